@@ -1,0 +1,1 @@
+"""What kernels and host code agree on: signatures, parameters, keys and the manifest."""

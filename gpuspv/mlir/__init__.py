@@ -1,0 +1,1 @@
+"""MLIR text and xDSL IR: reading, checking, outlining and printing."""
