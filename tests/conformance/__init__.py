@@ -1,0 +1,1 @@
+"""Op-by-op checks of the lowering, on real drivers, against independent references."""

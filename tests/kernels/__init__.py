@@ -1,0 +1,20 @@
+"""Whole kernels, each with inputs and a NumPy reference."""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from tests.kernels import corpus, pitfalls
+
+KERNELS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*/*.mlir"))}
+"""The source of each kernel, by name."""
+
+NEED_OPTIONAL_FEATURES = frozenset({"counter_rng", "dot_subgroup", "scan_shuffle", "spmv_csr"})
+"""The kernels with 64-bit values or subgroup ops."""
+
+
+def case(name):
+    """Return a fresh case for a kernel. Its name seeds the inputs."""
+    build = getattr(corpus if hasattr(corpus, name) else pitfalls, name)
+    return build(np.random.default_rng(zlib.crc32(name.encode())))

@@ -1,0 +1,27 @@
+"""Every whole kernel is valid SPIR-V and matches its reference on each standard target."""
+
+import pytest
+
+import gpuspv
+from gpuspv.diagnostics import CompileError
+from tests.kernels import KERNELS, NEED_OPTIONAL_FEATURES, case
+from tests.support.kernels import BARE_VULKAN, TARGETS, run_kernel, target_id
+
+RUNS = [
+    pytest.param(name, target, id=f"{name}-{target_id(target)}")
+    for name in KERNELS
+    for target in TARGETS
+    if target != BARE_VULKAN or name not in NEED_OPTIONAL_FEATURES
+]
+
+
+@pytest.mark.parametrize(("name", "target"), RUNS)
+def test_kernel_matches_its_reference(name, target):
+    launch = case(name)
+    launch.check(run_kernel(KERNELS[name], target, launch.args, launch.grid, launch.block))
+
+
+@pytest.mark.parametrize("name", sorted(NEED_OPTIONAL_FEATURES))
+def test_bare_vulkan_names_the_capability_to_add(name):
+    with pytest.raises(CompileError, match=rf"(?s){name}\.mlir:\d+:\d+: error: .*\+[A-Z]\w+"):
+        gpuspv.compile(KERNELS[name], targets=[BARE_VULKAN])

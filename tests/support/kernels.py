@@ -1,0 +1,69 @@
+"""Compile a kernel, validate it and run it on a real driver."""
+
+from functools import cache
+
+from gpuspv import compiler
+from gpuspv.diagnostics import CompileError
+from gpuspv.options import Options
+from gpuspv.targets import parse_target
+from tests.support import drivers
+from tests.support.spirv import validate
+
+_LAVAPIPE_FEATURES = """
+    Int8 Int16 Int64 Float16 Float64 StorageBuffer8BitAccess StorageBuffer16BitAccess
+    Int64Atomics AtomicFloat32AddEXT AtomicFloat32MinMaxEXT SignedZeroInfNanPreserve
+    GroupNonUniformArithmetic GroupNonUniformBallot GroupNonUniformClustered GroupNonUniformVote
+    GroupNonUniformShuffle GroupNonUniformShuffleRelative
+"""
+_POCL_FEATURES = "Float64 Int64Atomics Groups GroupNonUniformShuffle GroupNonUniformBallot"
+
+BARE_VULKAN = "bare=vulkan1.0"
+"""No optional feature, so every narrow type and float atomic is emulated."""
+
+RICH_VULKAN = "+".join(["rich=vulkan1.3", *_LAVAPIPE_FEATURES.split()])
+"""The optional features that lavapipe has."""
+
+OPENCL = "+".join(["opencl=opencl3.0", *_POCL_FEATURES.split()])
+"""The optional features that PoCL has."""
+
+TARGETS = (BARE_VULKAN, RICH_VULKAN, OPENCL)
+
+
+def target_id(target):
+    """Return the short name of a target, for test ids."""
+    return target.partition("=")[0]
+
+
+def is_vulkan(target):
+    return parse_target(target).env.api == "vulkan"
+
+
+class Program:
+    """The only `gpu.module` of a source (text or a path), built and validated for one target."""
+
+    def __init__(self, source, target, **options):
+        unit = compiler.read(source)
+        [module] = unit.modules
+        [artefact] = compiler.build(unit, module, [parse_target(target)], Options(**options))
+        if isinstance(artefact, CompileError):
+            raise artefact
+        validate(artefact)
+        self.artefact = artefact
+        self.signatures = {kernel.signature.name: kernel.signature for kernel in module.kernels}
+
+    def run(self, args, grid=(1, 1, 1), block=None, kernel=None, shared_bytes=0):
+        """Launch a kernel, by default the only one, and return its arguments afterwards."""
+        [name] = [kernel] if kernel else self.signatures
+        signature = self.signatures[name]
+        return drivers.run(self.artefact, name, signature, args, grid, block, shared_bytes)
+
+
+program = cache(Program)
+"""Builds each source and target once, for tests that share a module."""
+
+
+def run_kernel(
+    source, target, args, grid=(1, 1, 1), block=None, kernel=None, shared_bytes=0, **options
+):
+    """Compile, validate and launch a kernel. Return its arguments as they are afterwards."""
+    return Program(source, target, **options).run(args, grid, block, kernel, shared_bytes)
