@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+import json
+import re
+import zlib
+from collections.abc import Iterable
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 FORMAT = 1
+
+_UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_.+-]")
+_LONGEST_PART = 80
 
 Role = Literal["buffer", "value", "size", "stride", "offset", "workgroup"]
 
@@ -40,6 +47,7 @@ class KernelRecord(TypedDict):
 
 class ArtefactRecord(TypedDict):
     module: str
+    module_key: str  # unique in the source, where modules may share a name
     target: str
     api: Literal["vulkan", "opencl"]
     file: str
@@ -60,3 +68,38 @@ class Artefact(NamedTuple):
 
     record: ArtefactRecord
     binary: bytes
+
+
+def dumps(source_name: str, records: Iterable[ArtefactRecord]) -> str:
+    manifest: Manifest = {"format": FORMAT, "source": source_name, "artefacts": list(records)}
+    return json.dumps(manifest) + "\n"
+
+
+def loads(text: str | bytes) -> Manifest:
+    """Parse a manifest, or raise `ValueError` if the text is something else."""
+    match json.loads(text):
+        case {"format": int(found), "source": str(source), "artefacts": list(artefacts)}:
+            if found != FORMAT:
+                raise ValueError(f"it has format {found}, and this gpuspv reads format {FORMAT}")
+            return {"format": found, "source": source, "artefacts": artefacts}
+    raise ValueError("it lacks one of the keys 'format', 'source' and 'artefacts'")
+
+
+def manifest_file(stem: str) -> str:
+    return f"{stem}.manifest.json"
+
+
+def artefact_file(stem: str, module_key: str, target_name: str) -> str:
+    return f"{stem}.{module_key}.{file_name_part(target_name)}.spv"
+
+
+def glue_file(library: str, stem: str) -> str:
+    return f"{library}.{stem}.c"
+
+
+def file_name_part(text: str) -> str:
+    """Return text that any file system takes, with a checksum wherever it had to change."""
+    safe = _UNSAFE_IN_FILE_NAME.sub("_", text)[:_LONGEST_PART]
+    if safe == text:
+        return safe
+    return f"{safe}-{zlib.crc32(text.encode(errors='surrogateescape')):08x}"
