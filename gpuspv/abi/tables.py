@@ -1,0 +1,200 @@
+"""The tables that `<module>_blob` leads to, member for member as in runtime/gpuspv_glue.h.
+
+The glue prints them as C, and the runner fills them in through ctypes. A tuple stands for a
+pointer and, where C has one, the count before it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from gpuspv.abi.manifest import Artefact, ArtefactRecord, KernelRecord, Param
+from gpuspv.abi.signature import Argument, Signature, scalar_bytes
+
+DYNAMIC = -(2**63)
+"""GPUSPV_DYNAMIC."""
+
+PUSH = 2**32 - 1
+"""GPUSPV_PUSH."""
+
+
+class Api(IntEnum):
+    ANY = 0
+    VULKAN = 1
+    OPENCL = 2
+
+
+class Kind(IntEnum):
+    BOOL = 0
+    INT8 = 1
+    INT16 = 2
+    INT32 = 3
+    INT64 = 4
+    INDEX = 5
+    FLOAT = 6
+    DOUBLE = 7
+    MEMREF = 8
+    WORKGROUP_MEMREF = 9
+
+
+class Role(IntEnum):
+    BUFFER = 0
+    VALUE = 1
+    EXTENT = 2
+    WORKGROUP = 3
+    SHARED = 4
+
+
+class ArgumentTable(NamedTuple):
+    kind: Kind
+    slot: int
+    rank: int = 0
+    element_bytes: int = 0
+    row_major: int = 0
+    layout: tuple[int, ...] = ()
+
+
+class ParamTable(NamedTuple):
+    role: Role
+    argument: int
+    position: int
+    bytes: int
+    writes: int
+    set: int
+    binding: int
+    offset: int
+
+
+class KernelTable(NamedTuple):
+    name: str
+    arguments: tuple[ArgumentTable, ...]
+
+
+class EntryTable(NamedTuple):
+    block: tuple[int, ...]
+    subgroup_size: int
+    workgroup_memory: int
+    params: tuple[ParamTable, ...]
+
+
+class VariantTable(NamedTuple):
+    target: str
+    api: Api
+    binary: bytes
+    needs: tuple[str, ...]
+    entries: tuple[EntryTable, ...]
+
+
+class ModuleTable(NamedTuple):
+    name: str
+    kernels: tuple[KernelTable, ...]
+    variants: tuple[VariantTable, ...]
+
+
+_NAMED_KINDS = {
+    "i1": Kind.BOOL,
+    "index": Kind.INDEX,
+    "f16": Kind.FLOAT,
+    "bf16": Kind.FLOAT,
+    "f32": Kind.FLOAT,
+    "f64": Kind.DOUBLE,
+}
+
+
+def module_table(
+    name: str, signatures: Sequence[Signature], artefacts: Sequence[Artefact]
+) -> ModuleTable:
+    """Return the table of a module, whose `artefacts` are in order of preference."""
+    kernels = tuple(KernelTable(each.name, tuple(argument_tables(each))) for each in signatures)
+    return ModuleTable(name, kernels, tuple(_variant(each, kernels) for each in artefacts))
+
+
+def value_kind(scalar: str) -> Kind:
+    """Return the C type in which a caller passes a value of an MLIR scalar type."""
+    if scalar in _NAMED_KINDS:
+        return _NAMED_KINDS[scalar]
+    return Kind[f"INT{8 * scalar_bytes(scalar)}"]
+
+
+def argument_tables(signature: Signature) -> Iterator[ArgumentTable]:
+    slot = 0
+    for argument in signature.arguments:
+        table = _argument(argument, slot)
+        slot += 2 + len(table.layout) if table.layout else 1
+        yield table
+
+
+def _argument(argument: Argument, slot: int) -> ArgumentTable:
+    memref = argument.memref
+    if memref is None:
+        return ArgumentTable(value_kind(argument.scalar), slot)
+    rank = len(memref.sizes)
+    extents = (memref.offset, *memref.sizes, *(memref.strides or (None,) * rank))
+    return ArgumentTable(
+        Kind.WORKGROUP_MEMREF if memref.space == "workgroup" else Kind.MEMREF,
+        slot,
+        rank,
+        argument.element_bytes,
+        row_major=int(memref.strides is None),
+        layout=tuple(DYNAMIC if extent is None else extent for extent in extents),
+    )
+
+
+def _variant(artefact: Artefact, kernels: Sequence[KernelTable]) -> VariantTable:
+    record = artefact.record
+    by_name = {kernel["name"]: kernel for kernel in record["kernels"]}
+    return VariantTable(
+        record["target"],
+        Api[record["api"].upper()],
+        artefact.binary,
+        tuple(dict.fromkeys(_needs(record))),
+        tuple(_entry(by_name[kernel.name], kernel) for kernel in kernels),
+    )
+
+
+def _needs(record: ArtefactRecord) -> Iterator[str]:
+    yield from record["capabilities"]
+    yield from record["extensions"]
+    if record["api"] == "vulkan":
+        for kernel in record["kernels"]:
+            yield from kernel.get("features", ())
+            for width in kernel.get("preserved_float_widths", ()):
+                yield f"shaderSignedZeroInfNanPreserveFloat{width}"
+
+
+def _entry(record: KernelRecord, kernel: KernelTable) -> EntryTable:
+    block = record["workgroup_size"] or record.get("required_workgroup_size") or (0, 0, 0)
+    return EntryTable(
+        tuple(block),
+        record.get("subgroup_size", 0),
+        record["workgroup_memory"],
+        tuple(_param(param, kernel) for param in record["params"]),
+    )
+
+
+def _param(param: Param, kernel: KernelTable) -> ParamTable:
+    argument = param["arg"] or 0
+    role, position = Role.EXTENT, 0
+    match param["role"]:
+        case "buffer":
+            role = Role.BUFFER
+        case "workgroup":
+            role = Role.SHARED if param["arg"] is None else Role.WORKGROUP
+        case "value":
+            role, position = Role.VALUE, param.get("lane", 0)
+        case "size":
+            position = 1 + param["dim"]
+        case "stride":
+            position = 1 + kernel.arguments[argument].rank + param["dim"]
+    return ParamTable(
+        role,
+        argument,
+        position,
+        bytes=scalar_bytes(param["type"]) if role in (Role.VALUE, Role.EXTENT) else 0,
+        writes=int(role is Role.BUFFER and param.get("writes", True)),
+        set=PUSH if "push_offset" in param else param.get("set", 0),
+        binding=param.get("binding", 0),
+        offset=param.get("push_offset", param.get("byte_offset", param.get("spec_id", 0))),
+    )
