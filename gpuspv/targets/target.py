@@ -1,0 +1,121 @@
+"""Named targets: `[NAME=]PRESET[+Capability]...` and `[NAME=]#spirv.target_env<...>`."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gpuspv.diagnostics import CompileError, Diagnostic, Source
+from gpuspv.targets.attribute import read_env
+from gpuspv.targets.capabilities import (
+    API_NAMES,
+    CANONICAL,
+    exists_in,
+    extensions_for,
+    known_extensions,
+    lowest_version,
+)
+from gpuspv.targets.env import TargetEnv
+from gpuspv.targets.presets import PRESETS, lowest_preset
+from gpuspv.targets.scanner import Scanner
+
+_NAME_PREFIX = re.compile(r"([^=#]*)=")
+_SAFE_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
+
+
+class Target(NamedTuple):
+    name: str  # as the manifest shows it
+    env: TargetEnv
+
+
+def parse_target(text: str) -> Target:
+    prefix = _NAME_PREFIX.match(text)
+    scanner = Scanner(Source("<target>", text), prefix.end() if prefix else 0, aliases={})
+    if prefix and not _SAFE_NAME.fullmatch(prefix[1].strip()):
+        note = "use up to 64 letters, digits and '_.+-', and start with a letter, a digit or '_'"
+        raise scanner.error(f"{prefix[1]!r} cannot be a target's name", note, offset=0)
+    if scanner.token.startswith("#"):
+        env = read_env(scanner)
+        target = Target(_name_of(env), env)
+    else:
+        target = _read_preset(scanner)
+    if scanner.token:
+        raise scanner.unexpected("the end of the target", "give each target separately")
+    return target._replace(name=prefix[1].strip()) if prefix else target
+
+
+def parse_targets(texts: Iterable[str]) -> list[Target]:
+    """Parse targets in order of preference. An exact repeat counts once."""
+    targets: dict[str, Target] = {}
+    errors: list[Diagnostic] = []
+    for text in texts:
+        try:
+            target = parse_target(text)
+        except CompileError as error:
+            errors += error.diagnostics
+            continue
+        # Names become file names, and some file systems ignore case.
+        first = targets.setdefault(target.name.lower(), target)
+        if first != target:
+            message = f"the target name '{target.name}' is already taken by '{first.name}'"
+            note = "give each target a NAME= that differs in more than case"
+            errors.append(Diagnostic(message, Source("<target>", text).place(0), (note,)))
+    if errors:
+        raise CompileError(*errors)
+    return list(targets.values())
+
+
+def name_envs(envs: Iterable[TargetEnv]) -> list[Target]:
+    """Name the envs of a source. Only a repeat's name depends on the rest of the list."""
+    uses: Counter[str] = Counter()
+    targets = []
+    for env in envs:
+        name = _name_of(env)
+        uses[name] += 1
+        targets.append(Target(name if uses[name] == 1 else f"{name}-{uses[name]}", env))
+    return targets
+
+
+def _name_of(env: TargetEnv) -> str:
+    for name, preset in PRESETS.items():
+        if env == preset:
+            return name
+    major, minor = env.version
+    return f"{env.api}-spv{major}.{minor}-{zlib.crc32(str(env).encode()):08x}"
+
+
+def _read_preset(scanner: Scanner) -> Target:
+    words = [scanner.choice("preset", PRESETS)]
+    preset = PRESETS[words[0]]
+    capabilities, extensions = set(preset.capabilities), set(preset.extensions)
+    while scanner.accept("+"):
+        if scanner.token.startswith("SPV_"):
+            word = scanner.choice("extension", known_extensions())
+            extensions.add(word)
+        else:
+            word = _read_capability(scanner, words[0])
+            capabilities.add(word)
+            extensions |= extensions_for(word, preset.version)
+        words.append(word)
+    env = TargetEnv.create(preset.api, preset.version, capabilities, extensions)
+    return Target("+".join(words), env)
+
+
+def _read_capability(scanner: Scanner, preset_name: str) -> str:
+    preset = PRESETS[preset_name]
+    start = scanner.offset
+    name = scanner.choice("capability", CANONICAL)
+    if not exists_in(preset.api, name):
+        message = f"{API_NAMES[preset.api]} does not have the capability {name}"
+        raise scanner.error(message, f"remove '+{name}'", offset=start)
+    needed = lowest_version(name)
+    if needed > preset.version:
+        message = (
+            f"{name} needs SPIR-V {needed[0]}.{needed[1]}, "
+            f"but {preset_name} has only {preset.version[0]}.{preset.version[1]}"
+        )
+        newer = lowest_preset(preset.api, needed)
+        note = f"use {newer}+{name}" if newer else f"remove '+{name}'"
+        raise scanner.error(message, note, offset=start)
+    return name

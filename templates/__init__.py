@@ -1,0 +1,1 @@
+"""The Jinja templates for generated C, installed as `gpuspv.templates`."""
