@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+_LINE_WIDTH = 200
+"""A longer source line is shown only around the caret."""
+_MESSAGE_WIDTH = 2000
+
 
 class Place(NamedTuple):
     """A position in a file, counted from 1, with the text of its line."""
@@ -13,6 +17,8 @@ class Place(NamedTuple):
     line: int
     column: int
     text: str
+    hidden: int = 0
+    """How many characters of a long line come before `text`."""
 
 
 class Source(NamedTuple):
@@ -22,10 +28,19 @@ class Source(NamedTuple):
     text: str
 
     def place(self, offset: int) -> Place:
-        start = self.text.rfind("\n", 0, offset) + 1
-        end = self.text.find("\n", offset)
-        line = self.text[start : end if end >= 0 else None].rstrip("\r")
-        return Place(self.name, self.text.count("\n", 0, start) + 1, offset - start + 1, line)
+        text = self.text
+        start = text.rfind("\n", 0, offset) + 1
+        end = text.find("\n", offset)
+        end = len(text) if end < 0 else end
+        first = max(start, min(offset - _LINE_WIDTH // 2, end - _LINE_WIDTH))
+        shown = text[first : min(end, first + _LINE_WIDTH)].rstrip("\r")
+        if first + _LINE_WIDTH < end:
+            shown += "..."
+        line = text.count("\n", 0, start) + 1
+        return Place(self.name, line, offset - start + 1, shown, first - start)
+
+    def error(self, offset: int, message: str, *notes: str) -> CompileError:
+        return CompileError(Diagnostic(message, self.place(offset), notes))
 
 
 class Diagnostic(NamedTuple):
@@ -37,13 +52,16 @@ class Diagnostic(NamedTuple):
 
     def render(self, colour: bool = False) -> str:
         label = "\x1b[1;31merror:\x1b[0m" if colour else "error:"
+        message = _harmless(self.message)
         if self.place is None:
-            lines = [f"gpuspv: {label} {self.message}"]
+            lines = [f"gpuspv: {label} {message}"]
         else:
-            file, line, column, text = self.place
-            indent = "".join(c if c == "\t" else " " for c in text[: column - 1])
-            lines = [f"{file}:{line}:{column}: {label} {self.message}", text, f"{indent}^"]
-        return "\n".join([*lines, *(f"note: {note}" for note in self.notes)])
+            file, line, column, text, hidden = self.place
+            cut = "..." if hidden else ""
+            indent = _blank(_harmless(cut + text[: column - 1 - hidden]))
+            heading = f"{_harmless(file)}:{line}:{column}: {label} {message}"
+            lines = [heading, _harmless(cut + text), f"{indent}^"]
+        return "\n".join([*lines, *(f"note: {_harmless(note)}" for note in self.notes)])
 
 
 class CompileError(Exception):
@@ -67,4 +85,27 @@ def suggest(word: str, known: Iterable[str]) -> tuple[str, ...]:
     """Return a note that names the nearest known word, if one is near."""
     from difflib import get_close_matches
 
-    return tuple(f"did you mean '{near}'?" for near in get_close_matches(word, list(known), n=1))
+    nearest = get_close_matches(word[:_LINE_WIDTH], list(known), n=1)
+    return tuple(f"did you mean '{near}'?" for near in nearest)
+
+
+def _harmless(text: str) -> str:
+    """Escape what a terminal would obey or could not show, and shorten very long lines."""
+    lines = (
+        line if len(line) <= _MESSAGE_WIDTH else f"{line[:_MESSAGE_WIDTH]}..."
+        for line in text.split("\n")
+    )
+    shown = "\n".join(lines)
+    return "".join(c if c.isprintable() or c in "\t\n" else ascii(c)[1:-1] for c in shown)
+
+
+def _blank(text: str) -> str:
+    """Return white space that a terminal draws as wide as the text."""
+    from unicodedata import combining, east_asian_width
+
+    def space(character: str) -> str:
+        if character == "\t":
+            return character
+        return "  " if east_asian_width(character) in "WF" else " "
+
+    return "".join(space(character) for character in text if not combining(character))
