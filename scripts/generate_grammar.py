@@ -47,7 +47,7 @@ def needs(entries: list[Entry]) -> dict[str, object]:
 
 
 def operands(entry: Entry) -> str:
-    listed = entry.get("operands", entry.get("parameters", []))
+    listed = entry.get("operands", []) + entry.get("parameters", [])
     return " ".join(operand["kind"] + operand.get("quantifier", "") for operand in listed)
 
 
@@ -81,7 +81,6 @@ def generate(folder: Path) -> dict[str, str]:
     instructions = core["instructions"]
     glsl = load("extinst.glsl.std.450")["instructions"]
     opencl = load("extinst.opencl.std.100")["instructions"]
-    printf = load("extinst.nonsemantic.debugprintf")["instructions"]
     kinds = core["operand_kinds"]
     enums = {kind["kind"]: kind["enumerants"] for kind in kinds if "enumerants" in kind}
     masks = sorted(kind["kind"] for kind in kinds if kind["category"] == "BitEnum")
@@ -89,7 +88,7 @@ def generate(folder: Path) -> dict[str, str]:
     aliases = {
         alias: entry["enumerant"] for entry in enums["Capability"] for alias in names(entry)[1:]
     }
-    extended = {"GLSL.std.450": glsl, "OpenCL.std": opencl, "NonSemantic.DebugPrintf": printf}
+    extended = {"GLSL.std.450": glsl, "OpenCL.std": opencl}
 
     grammar = [
         '"""The numbers of SPIR-V\'s instructions and enumerants, and what each one needs."""\n',

@@ -2329,7 +2329,4 @@ EXTENDED: dict[str, Layouts] = {
         203: ("u_mul_hi", "IdRef IdRef"),
         204: ("u_mad_hi", "IdRef IdRef IdRef"),
     },
-    "NonSemantic.DebugPrintf": {
-        1: ("DebugPrintf", "IdRef IdRef*"),
-    },
 }

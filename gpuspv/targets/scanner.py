@@ -56,14 +56,20 @@ class Scanner:
         """Take one of the known words."""
         if self.token in known:
             return self.take()
-        same_letters = [word for word in known if word.lower() == self.token.lower()]
-        notes = [f"did you mean '{word}'?" for word in sorted(same_letters)[:1]]
-        notes = notes or list(suggest(self.token, known))
+        notes = self._suggest(known)
         if len(known) <= _MOST_CHOICES_SHOWN:
             notes.append(f"the choices are {', '.join(known)}")
         if self.token[:1].isalnum():
             raise self.error(f"unknown {what} '{self.token}'", *notes)
         raise self.unexpected(f"the {what}", *notes)
+
+    def _suggest(self, known: Collection[str]) -> list[str]:
+        """Prefer a word that the token starts, in any case, to one that only looks like it."""
+        start = self.token.lower()
+        completions = sorted(word for word in known if start and word.lower().startswith(start))
+        if completions:
+            return [f"did you mean '{min(completions, key=len)}'?"]
+        return list(suggest(self.token, known))
 
     def integer(self, what: str, least: int, most: int = 2**31 - 1) -> int:
         if _INTEGER.fullmatch(self.token):
