@@ -15,7 +15,7 @@ PREFIXES = {
         "libvulkan-loader 1.4.341.*",
         "libvulkan-headers 1.4.341.*",
         "spirv-tools 2026.2.*",
-        "spirv-headers 1.4.350.*",  # gpuspv/spirv/grammar.py is generated from this version
+        "spirv-headers 1.4.350.*",  # gpuspv/spirv/grammar.json is generated from this version
     ],
     "opencl": ["pocl-cpu 7.1.*", "ocl-icd", "opencl-headers"],
 }

@@ -11,6 +11,8 @@ def pytest_configure():
     """Put this Python's scripts and SPIRV-Tools on PATH, for gpuspv and for what it starts."""
     folders = [tools.PYTHON_BIN, tools.VULKAN / "bin", os.environ["PATH"]]
     os.environ["PATH"] = os.pathsep.join(map(str, folders))
+    # Tests start Python hundreds of times, and compiling gpuspv anew would be most of each start.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(params=["vulkan", "opencl"])
