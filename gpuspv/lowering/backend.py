@@ -1,0 +1,109 @@
+"""What differs between Vulkan and OpenCL, and what a module's kernels share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from gpuspv.abi.manifest import KernelRecord, Param
+from gpuspv.abi.signature import Space
+from gpuspv.lowering.kinds import Kind, kind_named
+from gpuspv.mlir.device import DeviceModule
+from gpuspv.options import Options
+from gpuspv.spirv.builder import Builder
+from gpuspv.spirv.requirements import Requirements, UnsupportedError
+from gpuspv.spirv.values import Type, Value
+from gpuspv.targets.env import TargetEnv
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.context import Context
+    from gpuspv.lowering.memory.storage import Storage
+
+Fetch = Callable[[], Value]
+"""Reads a parameter, so that one that is not used costs nothing."""
+
+
+class Backend(ABC):
+    """One module on its way to one target."""
+
+    table_storage_class: str
+    barrier_semantics: tuple[str, ...]
+    """Makes a barrier order buffers as well as workgroup memory."""
+
+    def __init__(self, module: DeviceModule, env: TargetEnv, options: Options) -> None:
+        self.module = module
+        self.env = env
+        self.options = options
+        needs = Requirements(env.version, env.capabilities, env.extensions)
+        self.spirv = Builder(needs, env.api == "opencl", not options.strip_names)
+        self.made: dict[Hashable, Any] = {}
+        """What rules make once per module."""
+        self._kinds: dict[str, Kind] = {}
+
+    def kind(self, name: str) -> Kind:
+        if name not in self._kinds:
+            self._kinds[name] = kind_named(self.spirv, name)
+        return self._kinds[name]
+
+    @cached_property
+    def op_names(self) -> frozenset[str]:
+        return frozenset(op.name for op in self.module.op.nested())
+
+    def builtin(self, context: Context, name: str, type_: Type) -> Value:
+        """Load a built-in variable."""
+        key = ("builtin", name)
+        if key not in self.made:
+            variable = self.made[key] = self.spirv.global_variable("Input", type_, name)
+            self.spirv.decorate(variable.id, "BuiltIn", self.spirv.needs.enum("BuiltIn", name))
+        return self.spirv.load(context.use(self.made[key]))
+
+    def grid_position(self, context: Context, name: str, axis: int) -> Value:
+        """Return one axis of a three-dimensional built-in, as an index."""
+        return self.builtin(context, name, self.spirv.vector(context.index.type, 3)).lane(axis)
+
+    def workgroup_size(self, context: Context, axis: int) -> Value:
+        size = context.kernel.signature.workgroup_size
+        if size is None:
+            return self._launched_size(context, axis)
+        return context.index.type.constant(size[axis])
+
+    def _preserve_special_values(self, function: int, record: KernelRecord, *widths: int) -> None:
+        for width in widths:
+            try:
+                self.spirv.execution_mode(function, "SignedZeroInfNanPreserve", width)
+            except UnsupportedError as error:
+                message = f"sets target_width, which {error.message}"
+                raise UnsupportedError(message, *error.notes) from None
+            record.setdefault("preserved_float_widths", []).append(width)
+
+    @abstractmethod
+    def _launched_size(self, context: Context, axis: int) -> Value:
+        """Return one axis of a workgroup size that the launch chooses."""
+
+    @abstractmethod
+    def parameter_types(self, context: Context, params: list[Param]) -> list[Type]:
+        """Return the parameter types of the entry point's function."""
+
+    @abstractmethod
+    def receive(
+        self, context: Context, params: list[Param], function_parameters: list[Value]
+    ) -> list[Storage | Fetch]:
+        """Return the memory or the value behind each param."""
+
+    @abstractmethod
+    def variable(
+        self, context: Context, space: Space, kind: Kind, count: int, name: str
+    ) -> Storage:
+        """Declare workgroup or private memory for `count` scalars."""
+
+    @abstractmethod
+    def table(self, context: Context, variable: Value) -> Storage:
+        """Return the memory of a constant table, for one kernel."""
+
+    @abstractmethod
+    def finish(
+        self, context: Context, function: int, memories: list[Storage], record: KernelRecord
+    ) -> None:
+        """Declare what is known once the kernel's body has been lowered."""

@@ -1,0 +1,134 @@
+"""The state of lowering one kernel for one target, and the walk over its ops."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, cast
+
+from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
+from xdsl.ir import Attribute, Block, Region, SSAValue
+
+from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.rules import RULES, find_rule
+from gpuspv.lowering.vectors import Vector
+from gpuspv.mlir.device import Kernel
+from gpuspv.mlir.ir import Op
+from gpuspv.mlir.lookup import line_and_column
+from gpuspv.mlir.types import scalar_name
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.backend import Backend
+    from gpuspv.lowering.memory.descriptor import Memref
+
+ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
+_NO_FAST_MATH: frozenset[str] = frozenset()
+_NO_SPECIAL_VALUES = frozenset({"nnan", "ninf", "nsz"})
+_CONTAINERS = (VectorType, MemRefType, UnrankedMemRefType)
+
+
+class Context:
+    """What rules work with. It also gathers what the kernel's entry point has to declare."""
+
+    def __init__(self, backend: Backend, kernel: Kernel) -> None:
+        self.backend = backend
+        self.spirv = backend.spirv
+        self.kernel = kernel
+        self.index = backend.kind("index")
+
+        self.op = kernel.op
+        self.fast_math = _NO_FAST_MATH
+        """The flags of the current op, once `read_fast_math` has been called for it."""
+        self.values: dict[SSAValue, Any] = {}
+        self.call_stack: tuple[Op, ...] = ()
+        self.made: dict[Hashable, Any] = {}
+        """What rules make once per kernel, such as variables and functions."""
+        self.dynamic_shared_memory: Memref | None = None
+        self.mask: Vector | None = None
+        """The mask of the enclosing `vector.mask`."""
+
+        self.variables: dict[int, Value] = {}
+        """The module-scope variables that the kernel uses, by id."""
+        self.features: set[str] = set()
+        self.workgroup_bytes = 0
+        self.has_barrier = False
+        self.float_widths: set[int] = set()
+        self._flags_seen: set[frozenset[str]] = set()
+        self._kinds: dict[int, Kind] = {}
+
+    def kind(self, type_: Attribute) -> Kind:
+        """Return the kind of a scalar type, or of the scalars in a vector or memref type."""
+        # Types are interned, and xDSL hashes one by walking it.
+        kind = self._kinds.get(id(type_))
+        if kind is None:
+            scalar = type_
+            while isinstance(scalar, _CONTAINERS):
+                scalar = scalar.element_type
+            kind = self._kinds[id(type_)] = self.backend.kind(scalar_name(scalar))
+            if kind.is_float:
+                self.float_widths |= {kind.type.bits, max(kind.type.bits, 32)}
+        return kind
+
+    def use(self, variable: Value) -> Value:
+        """Note that the kernel refers to a module-scope variable."""
+        self.variables[variable.id] = variable
+        return variable
+
+    def read_fast_math(self) -> frozenset[str]:
+        """Return the liberties that the current op allows."""
+        flags = _NO_FAST_MATH
+        if self.backend.options.fast_math:
+            flags = ALL_FAST_MATH
+        elif "fastmath" in self.op.properties:
+            flags = frozenset(self.op.words("fastmath"))
+        self.fast_math = flags
+        self._flags_seen.add(flags)
+        return flags
+
+    def allows_everywhere(self, liberties: frozenset[str] = _NO_SPECIAL_VALUES) -> bool:
+        """Tell whether the kernel computes with floats, and every such op has these flags."""
+        return bool(self._flags_seen) and all(liberties <= flags for flags in self._flags_seen)
+
+    def lower_block(self, block: Block, arguments: Sequence[Any] = ()) -> list[Any]:
+        """Lower a block up to its terminator, and return the terminator's lowered operands."""
+        values, enclosing = self.values, self.op
+        values.update(zip(block.args, arguments, strict=True))
+        marks_lines = self.backend.options.source_lines
+        op, terminator = cast("Op", block.first_op), cast("Op", block.last_op)
+        try:
+            while op is not terminator:
+                self.op = op
+                if marks_lines:
+                    self._mark_line(op)
+                lower = RULES.get(op.name) or find_rule(op.name)
+                lowered = lower(self, op, *map(values.__getitem__, op.inputs))
+                results = op.results
+                if len(results) == 1 and type(lowered) is not list:
+                    values[results[0]] = lowered
+                elif results:
+                    values.update(zip(results, lowered, strict=True))
+                op = op.next_op  # type: ignore[assignment]
+        except UnsupportedError as unsupported:
+            raise op.error(f"'{op.name}' {unsupported.message}", *unsupported.notes) from None
+        self.op = enclosing
+        return [values[operand] for operand in terminator.inputs]
+
+    def _mark_line(self, op: Op) -> None:
+        if op.source is not None:
+            # The folder is left out, so that the artefact is the same in every checkout.
+            file = self.spirv.string(PurePath(op.source.name).name)
+            self.spirv.statement("Line", file, *line_and_column(op))
+
+    def lower_region(
+        self, region: Region, arguments: Sequence[Any], results: Sequence[SSAValue]
+    ) -> list[Any]:
+        """Lower a region that may have several blocks, and return what it yields or returns."""
+        entry = region.first_block
+        assert entry is not None
+        if entry is region.last_block and cast("Op", entry.last_op).name != "ub.unreachable":
+            return self.lower_block(entry, arguments)
+        from gpuspv.lowering.ops.branches import lower_graph
+
+        return lower_graph(self, region, arguments, results)

@@ -1,0 +1,66 @@
+"""The loops of a region's control-flow graph."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, cast
+
+from xdsl.ir import Block, Region
+
+from gpuspv.mlir.dominance import Dominators
+from gpuspv.mlir.ir import Op
+
+
+class Loop(NamedTuple):
+    """Blocks and inner loops, the header first, in an order where only back edges go back."""
+
+    header: Block
+    members: list[Block | Loop]
+
+
+def successors(block: Block) -> list[Block]:
+    return list(cast("Op", block.last_op).successors)
+
+
+def loop_tree(region: Region) -> Loop:
+    """Return the reachable blocks as one outermost loop, which nothing branches back to."""
+    dominators = Dominators(region)
+    order = dominators.order
+    rank = {block: number for number, block in enumerate(order)}
+    predecessors: dict[Block, list[Block]] = {block: [] for block in order}
+    latches: dict[Block, list[Block]] = {}
+    for block in order:
+        for successor in successors(block):
+            if rank[successor] > rank[block]:
+                predecessors[successor].append(block)
+            elif dominators.dominates(successor, block):
+                latches.setdefault(successor, []).append(block)
+            else:
+                raise cast("Op", block.last_op).error(
+                    "this branch closes a loop that has more than one entry (irreducible flow)",
+                    "enter the loop through one block, and choose there where to go",
+                )
+    # An inner loop's header comes later than its outer loop's, and so claims its blocks last.
+    headers = sorted(latches, key=rank.__getitem__)
+    innermost = dict.fromkeys(order, order[0])
+    outer = {}
+    for header in headers:
+        outer[header] = innermost[header]
+        innermost.update(dict.fromkeys(_body(header, latches[header], predecessors), header))
+    loops = {header: Loop(header, []) for header in (order[0], *headers)}
+    for block in order:
+        if block in outer:
+            loops[outer[block]].members.append(loops[block])
+        loops[innermost[block]].members.append(block)
+    return loops[order[0]]
+
+
+def _body(
+    header: Block, latches: list[Block], predecessors: dict[Block, list[Block]]
+) -> set[Block]:
+    body, waiting = {header}, list(latches)
+    while waiting:
+        block = waiting.pop()
+        if block not in body:
+            body.add(block)
+            waiting += predecessors[block]
+    return body

@@ -1,0 +1,1 @@
+"""Memrefs: the memory behind them, their descriptors, and access to their elements."""

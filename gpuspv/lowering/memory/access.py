@@ -1,0 +1,148 @@
+"""Loads and stores, in the host's element layout whatever the target can address."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gpuspv.lowering import floats
+from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.memory.descriptor import Index, Memref
+from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.vectors import Vector
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+
+class Field(NamedTuple):
+    """An element that shares a 32-bit word with its neighbours."""
+
+    word: Value
+    """A pointer to that word."""
+    shift: Value
+    mask: int
+
+    def extract(self, word: Value) -> Value:
+        return word >> self.shift & self.mask
+
+    def cleared(self) -> Value:
+        """Return the mask that keeps only the neighbours."""
+        return ~(self.mask << self.shift)
+
+
+def field_of(storage: Storage, kind: Kind, index: Value) -> Field:
+    u32, per_word = storage.context.spirv.u32, 4 // kind.bytes
+    word = storage.pointer(u32, index >> (per_word.bit_length() - 1))
+    shift = (index.resize(u32) & (per_word - 1)) * (8 * kind.bytes)
+    return Field(word, shift, (1 << 8 * kind.bytes) - 1)
+
+
+def encode(kind: Kind, value: Value) -> Value:
+    """Return a scalar's bit pattern in an integer of 32 bits, or of 64 if it needs them."""
+    if kind.is_float:
+        return floats.to_bits(kind, value)
+    pattern = kind.unsigned(value)
+    return pattern if pattern.type.bits >= 32 else pattern.resize(kind.type.builder.u32)
+
+
+def decode(kind: Kind, pattern: Value) -> Value:
+    """Undo `encode`."""
+    if kind.is_float:
+        return floats.from_bits(kind, pattern)
+    return pattern.ne(0) if kind.bits == 1 else kind.from_integer(pattern)
+
+
+def atomic(instruction: str, storage: Storage, pointer: Value, *operands: Value) -> Value:
+    """Emit a relaxed atomic instruction, among all invocations that can reach the memory."""
+    spirv = storage.context.spirv
+    scope = spirv.scope("Workgroup" if storage.space == "workgroup" else "Device")
+    semantics = [spirv.semantics()] * (2 if instruction == "AtomicCompareExchange" else 1)
+    ids = [operand.id for operand in operands]
+    return spirv.emit(instruction, pointer.type.element, pointer.id, scope, *semantics, *ids)
+
+
+def note_write(storage: Storage) -> None:
+    if storage.space == "constant":
+        raise UnsupportedError("writes to a constant memref.global")
+    storage.is_written = True
+
+
+def load_scalar(storage: Storage, kind: Kind, position: Index) -> Value:
+    spirv, index = storage.context.spirv, storage.context.index.type.coerce(position)
+    if storage.holds(kind):
+        return spirv.load(storage.pointer(kind.type, index))
+    bits = 8 * kind.bytes
+    cell = storage.integer_cell(bits)
+    if cell.bits == bits:
+        pattern = spirv.load(storage.pointer(cell, index))
+        return decode(kind, pattern.resize(spirv.u32) if bits < 32 else pattern)
+    if cell.bits > bits:
+        field = field_of(storage, kind, index)
+        return decode(kind, field.extract(spirv.load(field.word)))
+    first = index * 2
+    low = spirv.load(storage.pointer(cell, first))
+    if kind.type.bits == 32:  # An index, which has 8 bytes in memory.
+        return low
+    value = floats.from_words(kind.type, low, spirv.load(storage.pointer(cell, first + 1)))
+    return kind.wrap(value)
+
+
+def store_scalar(storage: Storage, kind: Kind, position: Index, value: Value) -> None:
+    spirv, index = storage.context.spirv, storage.context.index.type.coerce(position)
+    note_write(storage)
+    if storage.holds(kind):
+        spirv.store(storage.pointer(kind.type, index), value)
+        return
+    bits = 8 * kind.bytes
+    cell = storage.integer_cell(bits)
+    if cell.bits == bits:
+        pattern = encode(kind, value)
+        if bits < 32:  # Not folded: a type that is only for storage has no constants.
+            pattern = pattern.convert("UConvert", cell)
+        spirv.store(storage.pointer(cell, index), pattern)
+    elif cell.bits > bits:
+        _store_field(storage, field_of(storage, kind, index), encode(kind, value))
+    else:
+        low, high = (value, value.sar(31)) if kind.type.bits == 32 else floats.words(value)
+        first = index * 2
+        spirv.store(storage.pointer(cell, first), low)
+        spirv.store(storage.pointer(cell, first + 1), high)
+
+
+def _store_field(storage: Storage, field: Field, pattern: Value) -> None:
+    spirv = storage.context.spirv
+    if storage.space == "private":
+        spirv.store(field.word, spirv.load(field.word) & field.cleared() | pattern << field.shift)
+    else:  # Other invocations may be storing the neighbours.
+        atomic("AtomicAnd", storage, field.word, field.cleared())
+        atomic("AtomicOr", storage, field.word, pattern << field.shift)
+
+
+def load_scalars(memref: Memref, positions: list[Index]) -> list[Value]:
+    kind = memref.kind
+    return list(memref.in_storage(lambda s: [load_scalar(s, kind, at) for at in positions]))
+
+
+def store_scalars(memref: Memref, positions: list[Index], values: list[Value]) -> None:
+    def store_all(storage: Storage) -> list[Value]:
+        for position, value in zip(positions, values, strict=True):
+            store_scalar(storage, memref.kind, position, value)
+        return []
+
+    memref.in_storage(store_all)
+
+
+def load(memref: Memref, indices: Sequence[Index]) -> Value | Vector:
+    """Load one element, which may be a vector."""
+    address = memref.address(indices)
+    if not memref.vector:
+        return load_scalars(memref, [address])[0]
+    return Vector.of(load_scalars(memref, [address + lane for lane in memref.lane_offsets()]))
+
+
+def store(memref: Memref, indices: Sequence[Index], value: Value | Vector) -> None:
+    address = memref.address(indices)
+    if isinstance(value, Vector):
+        store_scalars(memref, [address + lane for lane in memref.lane_offsets()], value.lanes())
+    else:
+        store_scalars(memref, [address], [value])

@@ -1,0 +1,113 @@
+"""Atomic updates of any element, by the target's own instruction or by compare-and-exchange."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.memory import access
+from gpuspv.lowering.memory.storage import Storage
+from gpuspv.spirv.values import Type, Value
+
+Update = Callable[[Value], Value]
+
+# By the op that combines the old value with the operand. None is an assignment.
+_INTEGER_INSTRUCTIONS = {
+    None: "AtomicExchange",
+    "arith.addi": "AtomicIAdd",
+    "arith.andi": "AtomicAnd",
+    "arith.ori": "AtomicOr",
+    "arith.xori": "AtomicXor",
+    "arith.maxsi": "AtomicSMax",
+    "arith.maxui": "AtomicUMax",
+    "arith.minsi": "AtomicSMin",
+    "arith.minui": "AtomicUMin",
+}
+
+
+def update(
+    storage: Storage,
+    kind: Kind,
+    index: Value,
+    compute: Update,
+    shortcut: tuple[str | None, Value] | None = None,
+) -> Value:
+    """Replace an element by `compute` of it, and return the old value.
+
+    `shortcut` is the op and operand that `compute` applies, if it is that simple.
+    """
+    access.note_write(storage)
+    if storage.space == "private":
+        old = access.load_scalar(storage, kind, index)
+        access.store_scalar(storage, kind, index, compute(old))
+        return old
+    if kind.bytes < 4:
+        return _update_field(storage, kind, access.field_of(storage, kind, index), compute)
+    if shortcut and shortcut[0] == "arith.addf" and _has_float_add(storage, kind):
+        storage.context.features.add(f"shaderBufferFloat{kind.bits}AtomicAdd")
+        pointer = storage.pointer(kind.type, index)
+        storage.context.spirv.needs.require(f"AtomicFloat{kind.bits}AddEXT")
+        return access.atomic("AtomicFAddEXT", storage, pointer, shortcut[1])
+    cell = _cell(storage, kind.type.bits)
+    is_split = cell.bits < 8 * kind.bytes and not storage.holds(kind)
+    pointer = storage.pointer(cell, index * 2 if is_split else index)
+    instruction = _INTEGER_INSTRUCTIONS.get(shortcut[0]) if shortcut else None
+    if shortcut and instruction and not kind.is_emulated:
+        old = access.atomic(instruction, storage, pointer, shortcut[1].bitcast(cell))
+    else:
+        old = _exchange_until_settled(
+            storage, pointer, lambda word: access.encode(kind, compute(access.decode(kind, word)))
+        )
+    if is_split:
+        _extend_sign(storage, pointer, storage.pointer(cell, index * 2 + 1))
+    return access.decode(kind, old)
+
+
+def _has_float_add(storage: Storage, kind: Kind) -> bool:
+    # On Vulkan the capability does not say whether workgroup memory has the instruction.
+    spirv = storage.context.spirv
+    reaches = storage.space == "global" or spirv.is_opencl
+    return reaches and spirv.needs.allows(f"AtomicFloat{kind.bits}AddEXT")
+
+
+def _cell(storage: Storage, bits: int) -> Type:
+    if bits == 64:
+        storage.context.spirv.needs.require("Int64Atomics")
+        place = "Shared" if storage.space == "workgroup" else "Buffer"
+        storage.context.features.add(f"shader{place}Int64Atomics")
+    return storage.atomic_cell(bits)
+
+
+def _update_field(storage: Storage, kind: Kind, field: access.Field, compute: Update) -> Value:
+    def replace(word: Value) -> Value:
+        new = access.encode(kind, compute(access.decode(kind, field.extract(word))))
+        return word & field.cleared() | new << field.shift
+
+    return access.decode(kind, field.extract(_exchange_until_settled(storage, field.word, replace)))
+
+
+def _exchange_until_settled(storage: Storage, pointer: Value, replace: Update) -> Value:
+    spirv = storage.context.spirv
+
+    def attempt(state: list[Value]) -> tuple[Value, list[Value]]:
+        (expected,) = state
+        found = access.atomic(
+            "AtomicCompareExchange", storage, pointer, replace(expected), expected
+        )
+        return found.ne(expected), [found]
+
+    return spirv.loop([spirv.load(pointer)], attempt)[0]
+
+
+def _extend_sign(storage: Storage, low: Value, high: Value) -> None:
+    """Bring the high word of a 32-bit index in line with its low word, which may keep changing."""
+
+    def sign() -> Value:
+        return access.atomic("AtomicLoad", storage, low).sar(31)
+
+    def attempt(state: list[Value]) -> tuple[Value, list[Value]]:
+        access.atomic("AtomicExchange", storage, high, state[0])
+        now = sign()
+        return now.ne(state[0]), [now]
+
+    storage.context.spirv.loop([sign()], attempt)

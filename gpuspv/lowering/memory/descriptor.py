@@ -1,0 +1,135 @@
+"""A memref while it is being compiled: which memory it looks into, and where."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.dialects.builtin import MemRefType, VectorType
+from xdsl.ir import Attribute
+
+from gpuspv.abi.signature import Layout, padded_shape
+from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.shapes import lane_number, positions
+from gpuspv.mlir.types import layout_of
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.context import Context
+
+Index = int | Value
+"""An index that costs no instruction while it is a Python number."""
+
+_MAX_VARIABLE_BYTES = 2**31 - 1
+
+
+class Memref(NamedTuple):
+    storages: tuple[Storage, ...]
+    """The memory, or each memory that control flow can have chosen."""
+    kind: Kind
+    vector: tuple[int, ...]
+    """The shape of a vector element."""
+    sizes: Sequence[Index]
+    strides: Sequence[Index]
+    offset: Index = 0
+    base: Index = 0
+    """Where a view starts, in scalars. The offset and strides count elements from there."""
+    choice: Index = 0
+    """Which of the storages it is."""
+
+    def address(self, indices: Iterable[Index]) -> Index:
+        """Return an element's position in its storage, in scalars."""
+        position = self.offset
+        for index, stride in zip(indices, self.strides, strict=True):
+            position = position + index * stride
+        if self.vector:
+            position = position * prod(padded_shape(self.vector))
+        return position + self.base
+
+    def lane_offsets(self) -> list[int]:
+        """Return where each lane of an element lies, in scalars from its start."""
+        padded = padded_shape(self.vector)
+        return [lane_number(position, padded) for position in positions(self.vector)]
+
+    def in_storage(self, access: Callable[[Storage], Sequence[Value]]) -> Sequence[Value]:
+        """Emit an access to the memory that the memref looks into when the kernel runs."""
+        choice = self.choice
+        if isinstance(choice, int):
+            return access(self.storages[choice])
+        first, *others = self.storages
+        cases = {i: (lambda s=storage: access(s)) for i, storage in enumerate(others, 1)}
+        return choice.type.builder.switch(choice, cases, lambda: access(first))  # type: ignore[arg-type]
+
+
+def row_major(sizes: Sequence[Index]) -> list[Index]:
+    strides: list[Index] = [1] if sizes else []
+    for size in reversed(sizes[1:]):
+        strides.append(size * strides[-1])
+    return strides[::-1]
+
+
+def vector_shape(type_: Attribute) -> tuple[int, ...]:
+    """Return the shape of a vector type, and nothing for a scalar type."""
+    return (type_.get_shape() or (1,)) if isinstance(type_, VectorType) else ()
+
+
+def describe(
+    storages: tuple[Storage, ...],
+    kind: Kind,
+    vector: tuple[int, ...],
+    layout: Layout,
+    dynamic: Iterable[Index],
+) -> Memref:
+    """Make a memref from its layout and a value for each `?`: sizes, strides, then offset."""
+    given = iter(dynamic)
+
+    def filled(entries: Iterable[int | None]) -> list[Index]:
+        return [next(given) if entry is None else entry for entry in entries]
+
+    sizes = filled(layout.sizes)
+    strides = row_major(sizes) if layout.strides is None else filled(layout.strides)
+    return Memref(storages, kind, vector, sizes, strides, *filled([layout.offset]))
+
+
+def dynamic_entries(memref: Memref, layout: Layout) -> list[Index]:
+    """Return the values that `describe` takes to make this memref with this layout."""
+    pairs = [
+        *zip(layout.sizes, memref.sizes, strict=True),
+        *zip(layout.strides or (), memref.strides, strict=False),
+        (layout.offset, memref.offset),
+    ]
+    return [value for entry, value in pairs if entry is None]
+
+
+def conformed(memref: Memref, type_: Attribute) -> Memref:
+    """Return a memref that takes from its type whatever the type fixes."""
+    if not isinstance(type_, MemRefType):
+        return memref
+    layout = layout_of(type_)
+    dynamic = dynamic_entries(memref, layout)
+    described = describe(memref.storages, memref.kind, memref.vector, layout, dynamic)
+    return described._replace(base=memref.base, choice=memref.choice)
+
+
+def allocate(context: Context, type_: Attribute, dynamic: Sequence[Value], name: str) -> Memref:
+    """Declare a variable for a memref type: workgroup memory if it says so, or else private."""
+    assert isinstance(type_, MemRefType)
+    layout, kind = layout_of(type_), context.kind(type_)
+    known = [value.known for value in dynamic if value.known is not None]
+    if len(known) < (*layout.sizes, *(layout.strides or ()), layout.offset).count(None):
+        raise UnsupportedError(
+            f"allocates {type_}, whose size is not a constant",
+            "give it a static shape, or use gpu.dynamic_shared_memory",
+        )
+    memref = describe((), kind, vector_shape(type_.element_type), layout, known)
+    last = memref.address(size - 1 for size in memref.sizes)
+    assert isinstance(last, int)
+    count = 0 if 0 in memref.sizes else last + prod(padded_shape(memref.vector))
+    if not 0 <= count * kind.bytes <= _MAX_VARIABLE_BYTES:
+        raise UnsupportedError(f"allocates {type_}, which is too large for a kernel's own memory")
+    space = layout.space if layout.space == "workgroup" else "private"
+    name = f"{context.kernel.signature.name}_{name}"
+    return memref._replace(storages=(context.backend.variable(context, space, kind, count, name),))

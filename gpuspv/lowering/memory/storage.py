@@ -1,0 +1,42 @@
+"""A piece of memory that memrefs look into."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+from gpuspv.abi.signature import Space
+from gpuspv.lowering.kinds import Kind
+from gpuspv.spirv.values import Type, Value
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.context import Context
+
+
+class Storage(ABC):
+    """A buffer, a variable or a table, seen as an array of cells.
+
+    A cell is the value of one element where the target can address that. Otherwise it is an
+    integer, which may hold several elements or half of one.
+    """
+
+    def __init__(self, context: Context, space: Space) -> None:
+        self.context = context
+        self.space = space
+        self.is_written = False
+
+    @abstractmethod
+    def holds(self, kind: Kind) -> bool:
+        """Tell whether a cell of `kind.type` is exactly one element of that kind."""
+
+    @abstractmethod
+    def integer_cell(self, bits: int) -> Type:
+        """Return the integer type that is nearest to `bits` among those that can be addressed."""
+
+    @abstractmethod
+    def pointer(self, cell: Type, index: Value) -> Value:
+        """Return a pointer to a cell of a type that `holds` or `integer_cell` has offered."""
+
+    def atomic_cell(self, bits: int) -> Type:
+        """Return the integer type for atomic updates of 32 or 64 bits."""
+        return self.context.spirv.integer(bits)

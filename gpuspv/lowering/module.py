@@ -1,0 +1,51 @@
+"""Lowering of a whole module for each of its targets."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gpuspv.abi.manifest import KernelRecord
+from gpuspv.diagnostics import CompileError
+from gpuspv.lowering.entry import lower_kernel
+from gpuspv.lowering.opencl import OpenCL
+from gpuspv.lowering.vulkan import Vulkan
+from gpuspv.mlir.device import DeviceModule
+from gpuspv.options import Options
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.targets.env import TargetEnv
+
+# Each level of nesting, and each call, takes about eight Python frames.
+_RECURSION_LIMIT = 4000
+
+
+class Lowered(NamedTuple):
+    binary: bytes
+    capabilities: list[str]
+    extensions: list[str]
+    kernels: list[KernelRecord]
+
+
+def lower(
+    module: DeviceModule, envs: Sequence[TargetEnv], options: Options
+) -> list[Lowered | CompileError]:
+    """Return, for each env, the module's SPIR-V or the reason that it has none."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    outcomes: list[Lowered | CompileError] = []
+    for env in envs:
+        try:
+            outcomes.append(_lower_for(module, env, options))
+        except CompileError as error:
+            outcomes.append(error)
+        except UnsupportedError as error:
+            outcomes.append(module.op.error(f"the module {error.message}", *error.notes))
+    return outcomes
+
+
+def _lower_for(module: DeviceModule, env: TargetEnv, options: Options) -> Lowered:
+    backend = (OpenCL if env.api == "opencl" else Vulkan)(module, env, options)
+    kernels = [lower_kernel(backend, kernel) for kernel in module.kernels]
+    needs = backend.spirv.needs
+    binary = backend.spirv.assemble()
+    return Lowered(binary, sorted(needs.capabilities), sorted(needs.extensions), kernels)

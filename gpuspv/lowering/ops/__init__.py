@@ -1,0 +1,1 @@
+"""One lowering rule per op, in a file per family of ops."""

@@ -1,0 +1,193 @@
+"""Unstructured branches, made structured as Vulkan demands.
+
+The blocks are laid out one after another, within their loops. A variable holds the number of the
+block that is to run next, and each block is skipped unless it is that one. So any exit, from any
+depth, needs no more than a store, and invocations come together again as early as they can.
+Values that pass between blocks go through variables, which drivers turn back into registers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, cast
+
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.ir import Block, Region, SSAValue
+
+from gpuspv.lowering.carrying import Carrier, map_parts
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.flow_graph import Loop, loop_tree
+from gpuspv.lowering.ops.constants import scalar_constant
+from gpuspv.lowering.rules import rule
+from gpuspv.mlir.constants import element_bits
+from gpuspv.mlir.ir import Op, ops_of
+from gpuspv.mlir.types import shape_of
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+Destination = Block | None
+"""None is the end of the region."""
+
+
+@rule("cf.assert")
+def assertion(context: Context, op: Op, condition: Value) -> None:
+    raise UnsupportedError(
+        "cannot stop a kernel on Vulkan or OpenCL", "report the failure through a buffer"
+    )
+
+
+@rule("cf.br", "cf.cond_br", "cf.switch")
+def branch(context: Context, op: Op, *operands: Any) -> None:
+    """The walk leaves a block's terminator to the block's owner, here `lower_graph`."""
+    raise UnsupportedError("must end a block of a function or of scf.execute_region")
+
+
+def lower_graph(
+    context: Context, region: Region, arguments: Sequence[Any], results: Sequence[SSAValue]
+) -> list[Any]:
+    return _Graph(context, region, results).lower(arguments)
+
+
+class _Graph:
+    def __init__(self, context: Context, region: Region, results: Sequence[SSAValue]) -> None:
+        self._context = context
+        self._spirv = context.spirv
+        self._tree = loop_tree(region)
+        self._results = results
+        self._next = self._spirv.variable(self._spirv.u32)
+        self._numbers: dict[Destination, int] = {b: i for i, b in enumerate([*region.blocks, None])}
+        self._inboxes: dict[Destination, tuple[Carrier, list[Value]]] = {}
+        self._awaited: set[Destination] = set()
+        """Where the branches so far can lead, apart from blocks that have been laid out."""
+        self._borrowed = {block: _borrowed_values(block) for block in region.blocks}
+        self._lent = {value for values in self._borrowed.values() for value in values}
+        self._spilled: dict[SSAValue, Any] = {}
+
+    def lower(self, arguments: Sequence[Any]) -> list[Any]:
+        self._run(self._tree.header, arguments)
+        self._lay_out(self._tree.members[1:])
+        return self._receive(None)
+
+    def _lay_out(self, members: Sequence[Block | Loop]) -> None:
+        for member in members:
+            if isinstance(member, Loop):
+                self._when_next(member.header, partial(self._repeat, member))
+            else:
+                self._when_next(member, partial(self._enter, member))
+
+    def _when_next(self, block: Block, emit: Callable[[], None]) -> None:
+        if block not in self._awaited:
+            return  # Only branches on constants lead here, and they go the other way.
+        self._awaited.remove(block)
+        if self._awaited:
+            self._spirv.if_else(self._is_next(block), emit)
+        else:  # No branch goes past it.
+            emit()
+
+    def _is_next(self, block: Block) -> Value:
+        return self._spirv.load(self._next).eq(self._numbers[block])
+
+    def _repeat(self, loop: Loop) -> None:
+        def once(state: list[Value]) -> tuple[Value, list[Value]]:
+            self._enter(loop.header)
+            self._lay_out(loop.members[1:])
+            return self._is_next(loop.header), []
+
+        outside, self._awaited = self._awaited, set()
+        self._spirv.loop([], once)
+        self._awaited.discard(loop.header)
+        self._awaited |= outside
+
+    def _enter(self, block: Block) -> None:
+        for value in self._borrowed[block]:
+            self._context.values[value] = map_parts(self._spilled[value], self._spirv.load)
+        self._run(block, self._receive(block))
+
+    def _run(self, block: Block, arguments: Sequence[Any]) -> None:
+        operands = self._context.lower_block(block, arguments)
+        ops = ops_of(block)
+        for value in (*block.args, *(result for op in ops for result in op.results)):
+            if value in self._lent:
+                self._spilled[value] = map_parts(self._context.values[value], self._spill)
+        try:
+            self._leave(ops[-1], operands)
+        except UnsupportedError as error:
+            raise ops[-1].error(f"'{ops[-1].name}' {error.message}", *error.notes) from None
+
+    def _spill(self, value: Value) -> Value:
+        variable = self._spirv.variable(value.type)
+        self._spirv.store(variable, value)
+        return variable
+
+    def _leave(self, op: Op, operands: list[Any]) -> None:
+        if op.name == "ub.unreachable":
+            self._go_to(None)
+            return
+        destinations: list[Destination] = list(op.successors) or [None]
+        chooses = op.name in ("cf.cond_br", "cf.switch")
+        passed = iter(operands[1:] if chooses else operands)
+        edges = [
+            partial(self._send, to, [next(passed) for _ in self._parameters(to)])
+            for to in destinations
+        ]
+        if not chooses:
+            edges[0]()
+        elif op.name == "cf.cond_br":
+            self._spirv.if_else(operands[0], *edges)
+        else:
+            kind = self._context.kind(op.inputs[0].type)
+            cases: dict[int, Any] = {}
+            for pattern, edge in zip(_case_patterns(op), edges[1:], strict=True):
+                cases.setdefault(scalar_constant(kind, pattern).known or 0, edge)
+            self._spirv.switch(kind.unsigned(operands[0]), cases, edges[0])
+
+    def _parameters(self, destination: Destination) -> Sequence[SSAValue]:
+        return self._results if destination is None else destination.args
+
+    def _inbox(self, destination: Destination) -> tuple[Carrier, list[Value]]:
+        if destination not in self._inboxes:
+            carrier = Carrier(self._context, self._parameters(destination))
+            self._inboxes[destination] = carrier, [self._spirv.variable(t) for t in carrier.types]
+        return self._inboxes[destination]
+
+    def _send(self, destination: Destination, values: list[Any]) -> None:
+        carrier, variables = self._inbox(destination)
+        for variable, part in zip(variables, carrier.flatten(values), strict=True):
+            self._spirv.store(variable, part)
+        self._go_to(destination)
+
+    def _go_to(self, destination: Destination) -> None:
+        self._awaited.add(destination)
+        self._spirv.store(self._next, self._spirv.u32.constant(self._numbers[destination]))
+
+    def _receive(self, destination: Destination) -> list[Any]:
+        carrier, variables = self._inbox(destination)
+        return carrier.rebuild([self._spirv.load(variable) for variable in variables])
+
+
+def _case_patterns(op: Op) -> Sequence[int]:
+    cases = op.get("case_values")
+    if not isinstance(cases, DenseIntOrFPElementsAttr):
+        return ()
+    patterns = element_bits(cases)
+    return list(patterns) * (shape_of(cases.type)[0] // len(patterns))
+
+
+def _borrowed_values(block: Block) -> list[SSAValue]:
+    """Return the values that a block uses from the others of its region.
+
+    Those of the entry block are left out: it always runs, so they need no variable.
+    """
+    region = cast("Region", block.parent)
+
+    def borrowed() -> Iterator[SSAValue]:
+        for op in ops_of(block):
+            for inner in op.nested():
+                for value in inner.inputs:
+                    owner = value.owner
+                    home = owner if isinstance(owner, Block) else cast("Block", owner.parent)
+                    if home.parent is region and home not in (block, region.first_block):
+                        yield value
+
+    return list(dict.fromkeys(borrowed()))

@@ -1,0 +1,71 @@
+"""Calls of device functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
+
+from gpuspv.lowering.carrying import Carrier
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.rules import rule
+from gpuspv.mlir.ir import Op
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+_MAX_PARAMETERS = 255
+_MAX_INLINED_OPS = 2_000_000
+
+
+@rule("func.call")
+def call(context: Context, op: Op, *arguments: Any) -> list[Any]:
+    name = op.string("callee") or ""
+    callee = context.backend.module.symbols[name]
+    if callee.regions[0].first_block is None:
+        raise UnsupportedError(f"calls @{name}, which has no body in this gpu.module")
+    if any(caller.string("callee") == name for caller in context.call_stack):
+        raise UnsupportedError(
+            f"calls @{name} recursively, which neither Vulkan nor OpenCL allows",
+            "write the recursion as a loop",
+        )
+    if _must_inline(context, op):
+        _count_inlined_ops(context, callee)
+        return _lower_body(context, op, callee, arguments)
+    parameters, results = Carrier(context, op.inputs), Carrier(context, op.results)
+    if len(parameters.types) > _MAX_PARAMETERS:
+        return _lower_body(context, op, callee, arguments)
+
+    def body(flat: list[Value]) -> list[Value]:
+        return results.flatten(_lower_body(context, op, callee, parameters.rebuild(flat)))
+
+    if callee not in context.made:
+        context.made[callee] = context.spirv.define(name, parameters.types, body)
+    return results.rebuild(context.spirv.call(context.made[callee], parameters.flatten(arguments)))
+
+
+def _must_inline(context: Context, op: Op) -> bool:
+    """Tell whether the callee can reach memory that only the calling function can name."""
+    types = (value.type for value in (*op.inputs, *op.results))
+    passes_memory = any(isinstance(type_, MemRefType | UnrankedMemRefType) for type_ in types)
+    return passes_memory or context.dynamic_shared_memory is not None
+
+
+def _count_inlined_ops(context: Context, callee: Op) -> None:
+    made = context.backend.made
+    made["inlined ops"] = made.get("inlined ops", 0) + sum(1 for _ in callee.nested())
+    if made["inlined ops"] > _MAX_INLINED_OPS:
+        raise UnsupportedError(
+            f"takes the module past {_MAX_INLINED_OPS:,} inlined ops",
+            "functions that take or return memrefs are inlined at every call",
+        )
+
+
+def _lower_body(context: Context, op: Op, callee: Op, arguments: Sequence[Any]) -> list[Any]:
+    caller = context.values, context.call_stack
+    # The call's operands stay known, since a returned memref is traced back to them.
+    context.values = dict(zip(op.inputs, arguments, strict=True))
+    context.call_stack = (*context.call_stack, op)
+    results = context.lower_region(callee.regions[0], arguments, op.results)
+    context.values, context.call_stack = caller
+    return results

@@ -1,0 +1,66 @@
+"""Constants and poison."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+from xdsl.dialects.builtin import MemRefType, VectorType
+from xdsl.ir import Attribute
+
+from gpuspv.lowering import floats
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.rules import rule
+from gpuspv.lowering.vectors import Vector
+from gpuspv.mlir.constants import element_bits
+from gpuspv.mlir.ir import Op
+from gpuspv.mlir.types import shape_of
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value, signed
+
+
+def scalar_constant(kind: Kind, pattern: int) -> Value:
+    if kind.is_float:
+        return floats.constant(kind, pattern)
+    if kind.name == "index":
+        return index_constant(kind, signed(pattern, 64))
+    return kind.type.from_bits(pattern)
+
+
+def index_constant(index: Kind, number: int) -> Value:
+    if not -(1 << index.bits - 1) <= number < 1 << index.bits:
+        raise UnsupportedError(
+            f"has the index {number}, which does not fit Vulkan's 32-bit index",
+            "compute with i64 instead, and add +Int64 to the target",
+        )
+    return index.type.constant(number)
+
+
+@rule("arith.constant", "index.constant", "index.bool.constant")
+def constant(context: Context, op: Op) -> Value | Vector:
+    type_ = op.results[0].type
+    kind, patterns = context.kind(type_), element_bits(op.properties["value"])
+    if not isinstance(type_, VectorType):
+        return scalar_constant(kind, patterns[0])
+    if len(patterns) == 1:
+        return Vector.splat(scalar_constant(kind, patterns[0]), prod(shape_of(type_)))
+    return Vector.of([scalar_constant(kind, pattern) for pattern in patterns])
+
+
+@rule("index.sizeof")
+def index_width(context: Context, op: Op) -> Value:
+    return context.index.type.constant(context.index.bits)
+
+
+@rule("ub.poison")
+def poison(context: Context, op: Op) -> Any:
+    """Poison may be any value, and zero is the one that no driver trips over."""
+    from gpuspv.lowering.carrying import Carrier
+    from gpuspv.lowering.memory.descriptor import allocate
+
+    type_: Attribute = op.results[0].type
+    if isinstance(type_, MemRefType):
+        return allocate(context, type_, [], "poison")
+    carrier = Carrier(context, op.results)
+    return carrier.rebuild([context.spirv.null(part) for part in carrier.types])

@@ -1,0 +1,135 @@
+"""Float ops of `arith`."""
+
+from __future__ import annotations
+
+import math
+
+from gpuspv.lowering import floats
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.rules import elementwise
+from gpuspv.spirv.builder import subroutine
+from gpuspv.spirv.grammar import ENUMS
+from gpuspv.spirv.values import Value
+
+_OPENCL_FLAGS = {"nnan": "NotNaN", "ninf": "NotInf", "nsz": "NSZ", "arcp": "AllowRecip"}
+
+
+def arithmetic(context: Context, instruction: str, a: Value, b: Value) -> Value:
+    """Emit a basic operation with the liberties that the current op allows."""
+    spirv, flags = context.spirv, context.fast_math
+    # Vulkan has one switch for fusing and reassociating.
+    if "contract" in flags and "reassoc" in flags:
+        result = spirv.emit(instruction, a.type, a.id, b.id)
+    else:
+        result = spirv.emit_exact(instruction, a, b)
+    if flags and spirv.is_opencl:
+        modes = [_OPENCL_FLAGS[flag] for flag in flags if flag in _OPENCL_FLAGS]
+        if len(modes) == len(_OPENCL_FLAGS) and flags >= {"contract", "reassoc"}:
+            modes.append("Fast")
+        spirv.decorate(result.id, "FPFastMathMode", sum(ENUMS["FPFastMathMode"][m] for m in modes))
+    return result
+
+
+def _register_arithmetic(name: str, instruction: str) -> None:
+    @elementwise(name)
+    def binary(context: Context, kind: Kind, a: Value, b: Value) -> Value:
+        result = arithmetic(context, instruction, a, b)
+        # f32 has bits enough that rounding its result again is as good as rounding once.
+        return floats.round_to(kind, result) if kind.is_emulated else result
+
+
+for _name, _instruction in {"addf": "FAdd", "subf": "FSub", "mulf": "FMul"}.items():
+    _register_arithmetic(f"arith.{_name}", _instruction)
+
+
+@elementwise("arith.divf")
+def divide(context: Context, kind: Kind, a: Value, b: Value) -> Value:
+    return floats.round_to(kind, arithmetic(context, "FDiv", floats.widen(a), floats.widen(b)))
+
+
+@elementwise("arith.negf")
+def negate(context: Context, kind: Kind, a: Value) -> Value:
+    return -a
+
+
+@elementwise("arith.remf")
+def remainder(context: Context, kind: Kind, a: Value, b: Value) -> Value:
+    a, b = floats.widen(a), floats.widen(b)
+    exact = a.extended(None, "fmod", b) if context.spirv.is_opencl else _fmod(a, b)
+    return floats.round_to(kind, exact)
+
+
+@subroutine
+def _fmod(a: Value, b: Value) -> Value:
+    """Long division, in which every step is exact. Vulkan's OpFRem is far from that."""
+    spirv = a.type.builder
+    dividend, divisor = floats.absolute(a), floats.absolute(b)
+    is_defined = ~(floats.is_nan(a) | floats.is_nan(b) | dividend.eq(math.inf) | divisor.eq(0))
+
+    def doubling(state: list[Value]) -> tuple[Value, list[Value]]:
+        return is_defined & (state[0] + state[0] <= dividend), state
+
+    (largest,) = spirv.loop([divisor], doubling, lambda state: [state[0] + state[0]])
+
+    def is_unfinished(state: list[Value]) -> tuple[Value, list[Value]]:
+        return is_defined & (state[0] >= divisor) & (state[1] >= divisor), state
+
+    def subtract(state: list[Value]) -> list[Value]:
+        rest, step = state
+        return [(rest >= step).select(rest - step, rest), step * 0.5]
+
+    rest, _ = spirv.loop([dividend, largest], is_unfinished, subtract)
+    return is_defined.select(floats.with_sign_word(rest, floats.sign_word(a)), math.nan)
+
+
+def _register_extremes(side: str) -> None:
+    is_minimum = side == "min"
+
+    @elementwise(f"arith.{side}imumf")
+    def propagating(context: Context, kind: Kind, a: Value, b: Value) -> Value:
+        """NaN wins, and negative zero is less than zero."""
+        takes_a = a < b if is_minimum else a > b
+        if "nsz" not in context.fast_math:
+            takes_a |= a.eq(b) & floats.is_negative(a if is_minimum else b)
+        if "nnan" not in context.fast_math:
+            takes_a |= floats.is_nan(a)
+        return takes_a.select(a, b)
+
+    @elementwise(f"arith.{side}numf")
+    def ignoring(context: Context, kind: Kind, a: Value, b: Value) -> Value:
+        """A number wins over NaN."""
+        spirv = context.spirv
+        if a.type.bits > 16:
+            if "nnan" in context.fast_math:
+                return a.extended(f"F{side.title()}", f"f{side}", b)
+            if spirv.is_opencl or spirv.needs.allows("SignedZeroInfNanPreserve"):
+                return a.extended(f"N{side.title()}", f"f{side}", b)
+        return ((a < b if is_minimum else a > b) | floats.is_nan(b)).select(a, b)
+
+
+_register_extremes("min")
+_register_extremes("max")
+
+_RELATIONS = {
+    "eq": "Equal",
+    "ne": "NotEqual",
+    "lt": "LessThan",
+    "le": "LessThanEqual",
+    "gt": "GreaterThan",
+    "ge": "GreaterThanEqual",
+}
+
+
+@elementwise("arith.cmpf")
+def compare(context: Context, kind: Kind, a: Value, b: Value) -> Value:
+    spirv = context.spirv
+    (predicate,) = context.op.words("predicate")
+    boolean = a.type.of(spirv.boolean())
+    if predicate in ("true", "false"):
+        return boolean.constant(predicate == "true")
+    if predicate in ("ord", "uno"):
+        is_unordered = floats.is_nan(a) | floats.is_nan(b)
+        return is_unordered if predicate == "uno" else ~is_unordered
+    order = "Ord" if predicate[0] == "o" else "Unord"
+    return spirv.emit(f"F{order}{_RELATIONS[predicate[1:]]}", boolean, a.id, b.id)

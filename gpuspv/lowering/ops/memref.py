@@ -1,0 +1,54 @@
+"""Reading, writing, copying and measuring memrefs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.memory import access
+from gpuspv.lowering.memory.descriptor import Index, Memref
+from gpuspv.lowering.rules import rule
+from gpuspv.lowering.vectors import Vector, pick
+from gpuspv.mlir.ir import Op
+from gpuspv.spirv.values import Value
+
+
+@rule("memref.load")
+def load(context: Context, op: Op, memref: Memref, *indices: Value) -> Value | Vector:
+    return access.load(memref, indices)
+
+
+@rule("memref.store")
+def store(context: Context, op: Op, value: Value | Vector, memref: Memref, *indices: Value) -> None:
+    access.store(memref, indices, value)
+
+
+@rule("memref.dim")
+def size(context: Context, op: Op, memref: Memref, dimension: Value) -> Value:
+    index = context.index.type
+    return pick(dimension, [index.coerce(size) for size in memref.sizes or [0]])
+
+
+@rule("memref.rank")
+def rank(context: Context, op: Op, memref: Memref) -> Value:
+    return context.index.type.constant(len(memref.sizes))
+
+
+@rule("memref.dealloc", "memref.prefetch")
+def nothing(context: Context, op: Op, *operands: object) -> None:
+    """A kernel's memory lasts as long as the kernel, and a prefetch is only a hint."""
+
+
+@rule("memref.copy")
+def copy(context: Context, op: Op, source: Memref, target: Memref) -> None:
+    index = context.index.type
+
+    def copy_within(outer: Sequence[Index]) -> list[Value]:
+        if len(outer) == len(source.sizes):
+            access.store(target, outer, access.load(source, outer))
+        else:
+            bounds = index.constant(0), index.coerce(source.sizes[len(outer)]), index.constant(1)
+            context.spirv.count(bounds, [], lambda position, _: copy_within([*outer, position]))
+        return []
+
+    copy_within([])

@@ -1,0 +1,86 @@
+"""Structured control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from xdsl.ir import Region
+
+from gpuspv.lowering.carrying import Carrier
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.ops.constants import index_constant
+from gpuspv.lowering.rules import rule
+from gpuspv.mlir.ir import Op
+from gpuspv.spirv.values import Value
+
+
+def _arm(context: Context, carrier: Carrier, region: Region) -> list[Value]:
+    block = region.first_block
+    return [] if block is None else carrier.flatten(context.lower_block(block))
+
+
+@rule("scf.if")
+def conditional(context: Context, op: Op, condition: Value) -> list[Any]:
+    carrier = Carrier(context, op.results)
+    then, otherwise = (partial(_arm, context, carrier, region) for region in op.regions)
+    has_else = op.regions[1].first_block is not None
+    return carrier.rebuild(context.spirv.if_else(condition, then, otherwise if has_else else None))
+
+
+@rule("scf.index_switch")
+def switch(context: Context, op: Op, selector: Value) -> list[Any]:
+    carrier = Carrier(context, op.results)
+    default, *arms = (partial(_arm, context, carrier, region) for region in op.regions)
+    patterns = (index_constant(context.index, case).known or 0 for case in op.integers("cases"))
+    cases = dict(zip(patterns, arms, strict=True))
+    return carrier.rebuild(context.spirv.switch(selector, cases, default))
+
+
+@rule("scf.execute_region", "memref.alloca_scope")
+def execute_region(context: Context, op: Op) -> list[Any]:
+    return context.lower_region(op.regions[0], [], op.results)
+
+
+@rule("scf.for")
+def for_loop(
+    context: Context, op: Op, start: Value, stop: Value, step: Value, *initial: Any
+) -> Any:
+    return counted_loop(context, op, (start, stop, step), initial)
+
+
+def counted_loop(
+    context: Context, op: Op, bounds: tuple[Value, Value, Value], initial: Sequence[Any]
+) -> list[Any]:
+    body = op.regions[0].blocks[0]
+    kind, carrier = context.kind(body.args[0].type), Carrier(context, body.args[1:])
+    is_signed = op.get("unsignedCmp") is None
+    is_narrow = kind.bits < 32 or kind.is_emulated
+    if is_narrow:  # Counting in a wider type, the last step cannot wrap round.
+        wide = kind.type if kind.bits > 32 else context.spirv.u32
+        start, stop, step = (kind.widen(b, is_signed).resize(wide, is_signed) for b in bounds)
+        bounds = start, stop, step
+
+    def iterate(counter: Value, state: list[Value]) -> list[Value]:
+        position = kind.from_integer(counter) if is_narrow else counter
+        return carrier.flatten(context.lower_block(body, [position, *carrier.rebuild(state)]))
+
+    return carrier.rebuild(
+        context.spirv.count(bounds, carrier.flatten(initial), iterate, is_signed)
+    )
+
+
+@rule("scf.while")
+def while_loop(context: Context, op: Op, *initial: Any) -> list[Any]:
+    before, after = (region.blocks[0] for region in op.regions)
+    looping, passing = Carrier(context, before.args), Carrier(context, after.args)
+
+    def test(state: list[Value]) -> tuple[Value, list[Value]]:
+        goes_on, *passed = context.lower_block(before, looping.rebuild(state))
+        return goes_on, passing.flatten(passed)
+
+    def body(passed: list[Value]) -> list[Value]:
+        return looping.flatten(context.lower_block(after, passing.rebuild(passed)))
+
+    return passing.rebuild(context.spirv.loop(looping.flatten(initial), test, body))

@@ -1,0 +1,131 @@
+"""Other ways of looking at a memref's memory. They change only its descriptor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import prod
+from typing import Any, cast
+
+from xdsl.dialects.builtin import ArrayAttr, MemRefType
+from xdsl.ir import Attribute
+from xdsl.ir.affine import AffineDimExpr
+
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.memory.descriptor import (
+    Index,
+    Memref,
+    conformed,
+    describe,
+    row_major,
+    vector_shape,
+)
+from gpuspv.lowering.rules import rule
+from gpuspv.mlir.ir import Op, integers_of
+from gpuspv.mlir.types import DYNAMIC, layout_of, shape_of
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+
+def _mixed(op: Op, name: str, dynamic: Iterator[Value]) -> list[Index]:
+    """Return a list of numbers in which operands stand for the dynamic ones."""
+    return [next(dynamic) if number == DYNAMIC else number for number in op.integers(name)]
+
+
+def _slice(op: Op, operands: Sequence[Value]) -> tuple[list[Index], ...]:
+    dynamic = iter(operands)
+    return tuple(_mixed(op, f"static_{part}", dynamic) for part in ("offsets", "sizes", "strides"))
+
+
+def _groups(op: Op) -> list[list[int]]:
+    groups = cast("ArrayAttr[Attribute]", op.properties["reassociation"])
+    return [integers_of(group) for group in groups.data]
+
+
+def _as_result(op: Op, source: Memref, **changes: Any) -> Memref:
+    return conformed(source._replace(**changes), op.results[0].type)
+
+
+@rule("memref.cast", "memref.memory_space_cast", "memref.assume_alignment")
+def same_memory(context: Context, op: Op, source: Memref) -> Memref | list[Memref]:
+    if not op.results:
+        return []
+    type_ = op.results[0].type
+    if isinstance(type_, MemRefType) and len(shape_of(type_)) != len(source.sizes):
+        raise UnsupportedError(f"casts a memref of rank {len(source.sizes)} to {type_}")
+    return conformed(source, type_)
+
+
+@rule("memref.distinct_objects")
+def distinct_objects(context: Context, op: Op, *sources: Memref) -> list[Memref]:
+    return list(sources)
+
+
+@rule("memref.subview")
+def subview(context: Context, op: Op, source: Memref, *operands: Value) -> Memref:
+    offsets, sizes, steps = _slice(op, operands)
+    offset = source.offset
+    for start, stride in zip(offsets, source.strides, strict=True):
+        offset = offset + start * stride
+    # The result may leave out dimensions of size one.
+    wanted, kept = shape_of(op.results[0].type), list[int]()
+    for dimension, size in enumerate(op.integers("static_sizes")):
+        if len(kept) < len(wanted) and size == wanted[len(kept)]:
+            kept.append(dimension)
+    strides = [source.strides[dimension] * steps[dimension] for dimension in kept]
+    return _as_result(op, source, offset=offset, sizes=[sizes[d] for d in kept], strides=strides)
+
+
+@rule("memref.reinterpret_cast")
+def reinterpret_cast(context: Context, op: Op, source: Memref, *operands: Value) -> Memref:
+    (offset,), sizes, strides = _slice(op, operands)
+    return _as_result(op, source, offset=offset, sizes=sizes, strides=strides)
+
+
+@rule("memref.transpose")
+def transpose(context: Context, op: Op, source: Memref) -> Memref:
+    order = [cast("AffineDimExpr", axis).position for axis in op.affine_map("permutation").results]
+    sizes, strides = [source.sizes[d] for d in order], [source.strides[d] for d in order]
+    return _as_result(op, source, sizes=sizes, strides=strides)
+
+
+@rule("memref.expand_shape")
+def expand_shape(context: Context, op: Op, source: Memref, *operands: Value) -> Memref:
+    sizes = _mixed(op, "static_output_shape", iter(operands))
+    strides: list[Index] = []
+    for group, stride in zip(_groups(op), source.strides, strict=True):
+        strides += [inner * stride for inner in row_major([sizes[d] for d in group])]
+    return _as_result(op, source, sizes=sizes, strides=strides or row_major(sizes))
+
+
+@rule("memref.collapse_shape")
+def collapse_shape(context: Context, op: Op, source: Memref) -> Memref:
+    index, groups = context.index.type, _groups(op)
+    strides: list[Index] = []
+    for first, *others in groups:
+        # The stride is that of the innermost dimension that has more than one element.
+        stride = source.strides[first]
+        for dimension in others:
+            is_single = index.coerce(source.sizes[dimension]).eq(1)
+            stride = is_single.select(stride, source.strides[dimension], index)
+        strides.append(stride)
+    sizes = [prod(source.sizes[dimension] for dimension in group) for group in groups]
+    return _as_result(op, source, sizes=sizes, strides=strides)
+
+
+@rule("memref.view")
+def view(context: Context, op: Op, source: Memref, shift: Value, *sizes: Value) -> Memref:
+    type_ = cast("MemRefType[Any]", op.results[0].type)
+    kind = context.kind(type_)
+    if shift.known is not None and shift.known % kind.bytes:
+        raise UnsupportedError(f"starts at byte {shift.known}, where no {kind.name} can lie")
+    vector = vector_shape(type_.element_type)
+    memref = describe(source.storages, kind, vector, layout_of(type_), sizes)
+    start = shift + source.base + source.offset
+    return memref._replace(base=start // kind.bytes, choice=source.choice)
+
+
+@rule("memref.extract_strided_metadata")
+def strided_metadata(context: Context, op: Op, source: Memref) -> list[Memref | Value]:
+    numbers = [source.offset, *source.sizes, *source.strides]
+    base = source._replace(offset=0, sizes=(), strides=())
+    return [base, *map(context.index.type.coerce, numbers)]

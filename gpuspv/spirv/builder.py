@@ -1,0 +1,298 @@
+"""Functions, their instructions and their structured control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import wraps
+from typing import NamedTuple, TypeVar, TypeVarTuple, cast
+
+from gpuspv.spirv.declarations import Declarations
+from gpuspv.spirv.grammar import ENUMS, GLSL, OPCODES, OPENCL
+from gpuspv.spirv.requirements import Requirements
+from gpuspv.spirv.values import Composite, Type, Value
+from gpuspv.spirv.writer import instruction
+
+Arm = Callable[[], Sequence[Value] | None]
+"""Emits one branch, and returns the values that it hands on."""
+
+_NO_CONTROL = 0
+_DECORATE = 3 << 16 | OPCODES["Decorate"]
+_NO_CONTRACTION = ENUMS["Decoration"]["NoContraction"]
+_LABEL = 2 << 16 | OPCODES["Label"]
+_BRANCH = 2 << 16 | OPCODES["Branch"]
+
+
+class Function(NamedTuple):
+    id: int
+    return_type: Type
+    results: list[Type]
+    """Several results travel as one struct."""
+
+
+class Builder(Declarations):
+    """Writes one module. Instructions go at the end of the function being defined."""
+
+    def __init__(self, needs: Requirements, is_opencl: bool, keeps_names: bool = True) -> None:
+        super().__init__(needs, is_opencl, keeps_names)
+        self.code: list[int] = []
+        self.subroutines: dict[Hashable, Function] = {}
+        self._variables: list[int] = []
+        self._label = 0
+        self._opcodes: dict[str, int] = {}
+
+    def emit(self, name: str, type_: Type, *operands: int) -> Value:
+        """Emit an instruction that has a result. Its operands are ids and literal words."""
+        try:
+            opcode = self._opcodes[name]
+        except KeyError:
+            opcode = self._opcodes[name] = self.needs.opcode(name)
+        result = self.bound
+        self.bound = result + 1
+        code = self.code
+        code += ((len(operands) + 3) << 16 | opcode, type_.id, result)
+        code += operands
+        return Value(result, type_)
+
+    def emit_exact(self, name: str, left: Value, right: Value) -> Value:
+        """Emit float arithmetic that the driver may neither fuse nor reassociate."""
+        result = self.emit(name, left.type, left.id, right.id)
+        if not self.is_opencl:  # There, an execution mode says so for the whole kernel.
+            self.annotations += (_DECORATE, result.id, _NO_CONTRACTION)
+        return result
+
+    def statement(self, name: str, *operands: int) -> None:
+        """Emit an instruction that has no result."""
+        self.needs.opcode(name)
+        self.code += instruction(name, *operands)
+
+    def extended(self, glsl: str | None, opencl: str | None, type_: Type, *operands: int) -> Value:
+        """Call a function of the API's extended instruction set, given its name in each."""
+        name = opencl if self.is_opencl else glsl
+        assert name is not None
+        library, numbers = ("OpenCL.std", OPENCL) if self.is_opencl else ("GLSL.std.450", GLSL)
+        return self.emit("ExtInst", type_, self.instruction_set(library), numbers[name], *operands)
+
+    def scope(self, name: str) -> int:
+        """Return the id of the constant that names an execution or memory scope."""
+        return self.u32.from_bits(ENUMS["Scope"][name]).id
+
+    def semantics(self, *names: str) -> int:
+        """Return the id of the constant that holds these memory semantics."""
+        return self.u32.from_bits(sum(ENUMS["MemorySemantics"][name] for name in names)).id
+
+    def join(self, lanes: Sequence[Value]) -> Value:
+        """Make a vector of two to four scalars. One scalar stays a scalar."""
+        if len(lanes) == 1:
+            return lanes[0]
+        type_ = self.vector(lanes[0].type, len(lanes))
+        if all(lane.known is not None for lane in lanes):
+            return self.constant_composite(type_, lanes)
+        joined = self.emit("CompositeConstruct", type_, *[lane.id for lane in lanes])
+        return Composite(joined.id, type_, tuple(lanes))
+
+    def members(self, struct: Value, types: Sequence[Type]) -> list[Value]:
+        return [self.emit("CompositeExtract", t, struct.id, i) for i, t in enumerate(types)]
+
+    def variable(self, pointee: Type) -> Value:
+        """Declare a variable of the function being defined."""
+        variable = Value(self.new_id(), self.pointer("Function", pointee))
+        storage = ENUMS["StorageClass"]["Function"]
+        self._variables += instruction("Variable", variable.type.id, variable.id, storage)
+        return variable
+
+    def element_pointer(self, base: Value, element: Type, *indices: Value) -> Value:
+        pointer = self.pointer(base.type.storage, element)
+        return self.emit("AccessChain", pointer, base.id, *[index.id for index in indices])
+
+    def load(self, pointer: Value) -> Value:
+        return self.emit("Load", pointer.type.element, pointer.id)
+
+    def store(self, pointer: Value, value: Value) -> None:
+        self.code += (3 << 16 | OPCODES["Store"], pointer.id, value.id)
+
+    def define(
+        self, name: str, types: Sequence[Type], body: Callable[[list[Value]], Sequence[Value]]
+    ) -> Function:
+        """Define a function, even in the middle of another. `body` returns its results."""
+        outer = self.code, self._variables, self._label
+        function = self.new_id()
+        parameters = [Value(self.new_id(), type_) for type_ in types]
+        entry = self.new_id()
+        self.code, self._variables, self._label = [], [], entry
+        results = body(parameters)
+        return_type = self._return(results)
+        signature = self.declare_type("TypeFunction", return_type.id, *[t.id for t in types])
+        words = self.definitions
+        words += instruction("Function", return_type.id, function, _NO_CONTROL, signature.id)
+        for parameter in parameters:
+            words += instruction("FunctionParameter", parameter.type.id, parameter.id)
+        words += (_LABEL, entry)
+        words += self._variables
+        words += self.code
+        words += instruction("FunctionEnd")
+        self.name(function, name)
+        self.code, self._variables, self._label = outer
+        return Function(function, return_type, [result.type for result in results])
+
+    def _return(self, results: Sequence[Value]) -> Type:
+        if not results:
+            self.statement("Return")
+            return self.void()
+        returned = results[0]
+        if len(results) > 1:
+            struct = self.struct([result.type for result in results])
+            returned = self.emit("CompositeConstruct", struct, *[result.id for result in results])
+        self.statement("ReturnValue", returned.id)
+        return returned.type
+
+    def call(self, function: Function, arguments: Sequence[Value]) -> list[Value]:
+        ids = [argument.id for argument in arguments]
+        returned = self.emit("FunctionCall", function.return_type, function.id, *ids)
+        if len(function.results) == 1:
+            return [returned]
+        return self.members(returned, function.results)
+
+    def if_else(self, condition: Value, then: Arm, otherwise: Arm | None = None) -> list[Value]:
+        """Emit a two-way branch, and return the values of the arm that was taken."""
+        if condition.known is not None:
+            taken = then if condition.known else otherwise
+            return list(taken() or ()) if taken else []
+        merge = self.new_id()
+        arms = {self.new_id(): arm for arm in (then, otherwise) if arm is not None}
+        on_true, on_false = [*arms, merge][:2]
+        self.code += instruction("SelectionMerge", merge, _NO_CONTROL)
+        self.code += instruction("BranchConditional", condition.id, on_true, on_false)
+        return self._converge(arms, merge)
+
+    def switch(self, selector: Value, cases: Mapping[int, Arm], default: Arm) -> list[Value]:
+        """Emit a branch on an integer, with cases keyed by bit pattern."""
+        merge, default_label = self.new_id(), self.new_id()
+        arms = {default_label: default}
+        targets: list[int] = []
+        for pattern, arm in cases.items():
+            label = self.new_id()
+            arms[label] = arm
+            is_wide = selector.type.bits == 64
+            targets += (pattern & 0xFFFF_FFFF, pattern >> 32) if is_wide else (pattern,)
+            targets.append(label)
+        self.code += instruction("SelectionMerge", merge, _NO_CONTROL)
+        self.code += instruction("Switch", selector.id, default_label, *targets)
+        return self._converge(arms, merge)
+
+    def _converge(self, arms: dict[int, Arm], merge: int) -> list[Value]:
+        handed_on, ends = [], []
+        for label, arm in arms.items():
+            self._start_block(label)
+            handed_on.append(arm() or ())
+            ends.append(self._label)
+            self.code += (_BRANCH, merge)
+        self._start_block(merge)
+        return [self._phi(choices, ends) for choices in zip(*handed_on, strict=True)]
+
+    def _phi(self, choices: Sequence[Value], labels: Sequence[int]) -> Value:
+        pairs = zip(choices, labels, strict=True)
+        operands = [word for value, label in pairs for word in (value.id, label)]
+        return self.emit("Phi", choices[0].type, *operands)
+
+    def loop(
+        self,
+        initial: Sequence[Value],
+        test: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
+        body: Callable[[list[Value]], Sequence[Value]] = lambda passed: passed,
+    ) -> list[Value]:
+        """Emit a loop shaped like `scf.while`.
+
+        `test` takes the loop's state, and returns whether to go on and the values to pass on:
+        to `body`, which returns the next state, or else out of the loop.
+        """
+        header, test_label, body_label, latch, merge = (self.new_id() for _ in range(5))
+        before = self._label
+        self.code += (_BRANCH, header)
+        self._start_block(header)
+        state, pending = [], []
+        for value in initial:
+            state.append(self._phi((value, value), (before, latch)))
+            pending.append(len(self.code) - 2)  # The body decides what comes round the latch.
+        self.code += instruction("LoopMerge", merge, latch, _NO_CONTROL)
+        self._fall_into(test_label)
+        goes_on, passed = test(state)
+        self.code += instruction("BranchConditional", goes_on.id, body_label, merge)
+        self._start_block(body_label)
+        for position, value in zip(pending, body(list(passed)), strict=True):
+            self.code[position] = value.id
+        self._fall_into(latch)
+        self.code += (_BRANCH, header)
+        self._start_block(merge)
+        return list(passed)
+
+    def count(
+        self,
+        bounds: tuple[Value, Value, Value],
+        initial: Sequence[Value],
+        body: Callable[[Value, list[Value]], Sequence[Value]],
+        is_signed: bool = True,
+    ) -> list[Value]:
+        """Emit a loop shaped like `scf.for`, over `bounds`: start, stop and step."""
+        start, stop, step = bounds
+
+        def test(state: list[Value]) -> tuple[Value, list[Value]]:
+            return state[0].slt(stop) if is_signed else state[0] < stop, state
+
+        def advance(state: list[Value]) -> list[Value]:
+            carried = body(state[0], state[1:])
+            return [state[0] + step, *carried]
+
+        return self.loop([start, *initial], test, advance)[1:]
+
+    def _start_block(self, label: int) -> None:
+        self.code += (_LABEL, label)
+        self._label = label
+
+    def _fall_into(self, label: int) -> None:
+        self.code += (_BRANCH, label)
+        self._start_block(label)
+
+
+Operands = TypeVarTuple("Operands")
+Results = TypeVar("Results", bound=Value | tuple[Value, ...])
+
+
+def lanewise(compute: Callable[..., Results], *operands: Value) -> Results:
+    """Apply a computation that takes only scalars to each lane of its operands."""
+    if operands[0].type.lanes == 1:
+        return compute(*operands)
+    join = operands[0].type.builder.join
+    rows = [compute(*lanes) for lanes in zip(*map(Value.split, operands), strict=True)]
+    if isinstance(rows[0], Value):
+        return cast("Results", join(cast("list[Value]", rows)))
+    columns = zip(*cast("list[tuple[Value, ...]]", rows), strict=True)
+    return cast("Results", tuple(map(join, columns)))
+
+
+def subroutine(
+    body: Callable[[*Operands], Results],
+) -> Callable[[*Operands], Results]:
+    """Emit a long computation on scalars as a function, once per module and operand types.
+
+    Calls on vectors are made lane by lane.
+    """
+    compute = cast("Callable[..., Value | tuple[Value, ...]]", body)
+
+    def results_of(parameters: list[Value]) -> Sequence[Value]:
+        results = compute(*parameters)
+        return (results,) if isinstance(results, Value) else results
+
+    def call(*operands: Value) -> Value | tuple[Value, ...]:
+        types = [operand.type for operand in operands]
+        builder, key = types[0].builder, (body, *types)
+        if key not in builder.subroutines:
+            name = f"gpuspv_{body.__name__.lstrip('_')}"
+            builder.subroutines[key] = builder.define(name, types, results_of)
+        results = builder.call(builder.subroutines[key], operands)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    @wraps(body)
+    def call_on_lanes(*operands: *Operands) -> Results:
+        return cast("Results", lanewise(call, *cast("tuple[Value, ...]", operands)))
+
+    return call_on_lanes

@@ -1,0 +1,93 @@
+"""What a module may use, and what it has used."""
+
+from __future__ import annotations
+
+from gpuspv.spirv.grammar import ENUMS, NEEDS, OPCODES
+
+
+class UnsupportedError(Exception):
+    """Something that SPIR-V or the target cannot express. The caller knows where it came from."""
+
+    def __init__(self, message: str, *notes: str) -> None:
+        super().__init__(message)
+        self.message = message
+        self.notes = notes
+
+
+class Requirements:
+    """Holds a module within a version, capabilities and extensions, and records those it uses."""
+
+    def __init__(
+        self, version: tuple[int, int], capabilities: frozenset[str], extensions: frozenset[str]
+    ) -> None:
+        self.version = version
+        self.capabilities: set[str] = set()
+        self.extensions: set[str] = set()
+        self._allowed_capabilities = capabilities
+        self._allowed_extensions = extensions
+
+    def allows(self, capability: str) -> bool:
+        """Tell whether a capability is listed, and so is the version or extension that has it."""
+        if capability not in self._allowed_capabilities:
+            return False
+        return self.has("Capability", capability)
+
+    def has(self, category: str, name: str) -> bool:
+        """Tell whether the version, or an allowed extension, has an op or enumerant."""
+        _, extensions, since = NEEDS[category].get(name, ((), (), self.version))
+        is_core = since is not None and since <= self.version
+        return is_core or not self._allowed_extensions.isdisjoint(extensions)
+
+    def require(self, capability: str) -> None:
+        if capability in self.capabilities:
+            return
+        if capability not in self._allowed_capabilities:
+            raise UnsupportedError(
+                f"needs the capability {capability}",
+                f"add +{capability} to the target, or list {capability} in its #spirv.target_env",
+            )
+        self._require_version("Capability", capability)
+        self.capabilities.add(capability)
+
+    def require_extension(self, extension: str) -> None:
+        if extension not in self._allowed_extensions:
+            raise UnsupportedError(
+                f"needs the extension {extension}",
+                f"list {extension} in the target's #spirv.target_env",
+            )
+        self.extensions.add(extension)
+
+    def opcode(self, name: str) -> int:
+        """Return an instruction's number, and require what it needs."""
+        self._require_for("Op", name)
+        return OPCODES[name]
+
+    def enum(self, category: str, name: str) -> int:
+        """Return an enumerant's number, and require what it needs."""
+        self._require_for(category, name)
+        return ENUMS[category][name]
+
+    def _require_for(self, category: str, name: str) -> None:
+        if name not in NEEDS[category]:
+            return
+        choices = NEEDS[category][name][0]
+        if choices and self.capabilities.isdisjoint(choices):
+            # Vulkan is not helped by being told to add Kernel.
+            useful = [choice for choice in choices if choice != "Kernel"] or choices
+            self.require(next(filter(self.allows, choices), useful[0]))
+        self._require_version(category, name)
+
+    def _require_version(self, category: str, name: str) -> None:
+        _, extensions, since = NEEDS[category].get(name, ((), (), self.version))
+        if since is not None and since <= self.version:
+            return
+        allowed = [extension for extension in extensions if extension in self._allowed_extensions]
+        if allowed:
+            self.extensions.add(allowed[0])
+        elif since is not None or extensions:
+            remedies = [f"SPIR-V {since[0]}.{since[1]}"] if since else []
+            remedies += [f"the extension {extension}" for extension in extensions[:1]]
+            raise UnsupportedError(
+                f"needs {name}, which takes {' or '.join(remedies)}",
+                "choose a later target, or change its #spirv.target_env",
+            )

@@ -1,0 +1,119 @@
+"""A module's sections, in SPIR-V's own order, and their assembly into a binary."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+
+from gpuspv.spirv.grammar import ENUMS, MAGIC, OPCODES
+from gpuspv.spirv.requirements import Requirements, UnsupportedError
+
+# From the specification's universal limits.
+MAX_ID_BOUND = 4_194_303
+MAX_INSTRUCTION_WORDS = 65_535
+
+_UNREGISTERED_GENERATOR = 0
+
+
+def string_words(text: str | bytes) -> tuple[int, ...]:
+    encoded = text.encode(errors="replace") if isinstance(text, str) else text
+    if b"\0" in encoded:
+        raise UnsupportedError("has a NUL character, which a SPIR-V string cannot hold")
+    count = len(encoded) // 4 + 1
+    return struct.unpack(f"<{count}I", encoded.ljust(4 * count, b"\0"))
+
+
+def instruction(name: str, *operands: int) -> tuple[int, ...]:
+    """Encode an instruction that needs no capability."""
+    if len(operands) >= MAX_INSTRUCTION_WORDS:
+        raise UnsupportedError(f"is too large for one SPIR-V instruction (Op{name})")
+    return ((len(operands) + 1) << 16 | OPCODES[name], *operands)
+
+
+class Writer:
+    """The parts of a module outside its functions' bodies."""
+
+    def __init__(self, needs: Requirements, is_opencl: bool, keeps_names: bool) -> None:
+        self.needs = needs
+        self.is_opencl = is_opencl
+        self.bound = 1
+        self.annotations: list[int] = []
+        self.declarations: list[int] = []
+        self.definitions: list[int] = []
+        self._keeps_names = keeps_names
+        self._imports: dict[str, int] = {}
+        self._strings: dict[str | bytes, int] = {}
+        self._debug_strings: list[int] = []
+        self._entry_points: list[int] = []
+        self._modes: list[int] = []
+        self._names: list[int] = []
+        needs.require("Kernel" if is_opencl else "Shader")
+        models = ("Physical64", "OpenCL") if is_opencl else ("Logical", "GLSL450")
+        self._models = needs.enum("AddressingModel", models[0]), ENUMS["MemoryModel"][models[1]]
+
+    def new_id(self) -> int:
+        self.bound += 1
+        return self.bound - 1
+
+    def instruction_set(self, name: str) -> int:
+        if name not in self._imports:
+            self._imports[name] = self.new_id()
+        return self._imports[name]
+
+    def string(self, text: str | bytes) -> int:
+        if text not in self._strings:
+            self._strings[text] = self.new_id()
+            self._debug_strings += instruction("String", self._strings[text], *string_words(text))
+        return self._strings[text]
+
+    def name(self, target: int, text: str) -> None:
+        if self._keeps_names:
+            self._names += instruction("Name", target, *string_words(text))
+
+    def name_member(self, struct_id: int, member: int, text: str) -> None:
+        if self._keeps_names:
+            self._names += instruction("MemberName", struct_id, member, *string_words(text))
+
+    def decorate(self, target: int, decoration: str, *operands: int) -> None:
+        number = self.needs.enum("Decoration", decoration)
+        self.annotations += instruction("Decorate", target, number, *operands)
+
+    def decorate_member(self, struct_id: int, member: int, decoration: str, *operands: int) -> None:
+        number = self.needs.enum("Decoration", decoration)
+        self.annotations += instruction("MemberDecorate", struct_id, member, number, *operands)
+
+    def entry_point(self, function: int, name: str, interface: Sequence[int]) -> None:
+        model = ENUMS["ExecutionModel"]["Kernel" if self.is_opencl else "GLCompute"]
+        words = string_words(name)
+        self._entry_points += instruction("EntryPoint", model, function, *words, *interface)
+
+    def execution_mode(self, function: int, mode: str, *operands: int) -> None:
+        number = self.needs.enum("ExecutionMode", mode)
+        self._modes += instruction("ExecutionMode", function, number, *operands)
+
+    def assemble(self) -> bytes:
+        if self.bound > MAX_ID_BOUND:
+            raise UnsupportedError(
+                f"needs {self.bound:,} SPIR-V ids, and a module may have {MAX_ID_BOUND:,}",
+                "split the module, or pass its large constant tables as arguments",
+            )
+        major, minor = self.needs.version
+        head = [MAGIC, major << 16 | minor << 8, _UNREGISTERED_GENERATOR, self.bound, 0]
+        for capability in sorted(self.needs.capabilities):
+            head += instruction("Capability", ENUMS["Capability"][capability])
+        for extension in sorted(self.needs.extensions):
+            head += instruction("Extension", *string_words(extension))
+        for name, set_id in self._imports.items():
+            head += instruction("ExtInstImport", set_id, *string_words(name))
+        head += instruction("MemoryModel", *self._models)
+        sections = (
+            head,
+            self._entry_points,
+            self._modes,
+            self._debug_strings,
+            self._names,
+            self.annotations,
+            self.declarations,
+            self.definitions,
+        )
+        return b"".join(struct.pack(f"<{len(words)}I", *words) for words in sections)
