@@ -1,0 +1,143 @@
+"""The methods that the tool adds to an Environment."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from pathlib import PurePath
+from typing import Any
+
+from SCons.Errors import UserError
+from SCons.Node import NodeList
+from SCons.Node.FS import File
+from SCons.Util import flatten
+
+from gpuspv.scons import project, settings
+from gpuspv.scons.internals import Directory, Node
+from gpuspv.scons.library import CFolder, Library
+from gpuspv.scons.settings import Environment
+from gpuspv.scons.units import Group, Unit
+
+
+def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: Any) -> NodeList:
+    """Compile sources to `.spv` files, in the folder `target` if given. Returns the manifests."""
+    if source is None:
+        target, source = None, target
+    env = settings.with_keywords(env, keywords, settings.SPIRV_KEYWORDS)
+    sources = _source_nodes(env, source)
+    here = env.Dir(".")
+    if target is None:
+        elsewhere = _flat_folders(here, [node for node in sources if not node.is_under(here)])
+        folders = {node: elsewhere.get(node, node.dir) for node in sources}
+    else:
+        folders = _flat_folders(_one(env, target, env.fs.Dir), sources)
+    _, units = _declare_units(env, folders, glue=False)
+    return NodeList([unit.manifest for unit in units])
+
+
+def spirv_library(env: Environment, target: Any, source: Any, **keywords: Any) -> NodeList:
+    """Compile sources to objects for a program or library, with the header `<target>.h`."""
+    call_env = settings.with_keywords(env, keywords, settings.LIBRARY_KEYWORDS)
+    folder = _one(call_env, [f"{item}.gpuspv" for item in flatten([target])], env.fs.Dir)
+    name = folder.name.removesuffix(".gpuspv")
+    files = _declare_c_folder(call_env, folder)
+    sources = _source_nodes(call_env, source)
+    group, _ = _declare_units(call_env, _flat_folders(folder, sources), glue=True)
+    library = Library(name, files, group)
+    declared = project.current()
+    declared.libraries.append(library)
+    declared.linker.add_glue(library.objects, files)
+    env.AppendUnique(CPPPATH=[files.search_path])
+
+    result = NodeList(library.objects)
+    if settings.switch(call_env, "runtime"):
+        compiled_by = env if keywords.keys() <= {*settings.LIBRARY_KEYWORDS} else files.env
+        result += _runtime_objects(compiled_by, files)
+    result.headers = NodeList([library.header, *files.headers])
+    result.manifests = NodeList([unit.manifest for unit in group.units])
+    return result
+
+
+def spirv_runtime(env: Environment, target: Any, **keywords: Any) -> NodeList:
+    """Compile the runtime alone, in the folder `target`, for libraries with `runtime=False`."""
+    call_env = settings.with_keywords(env, keywords, ())
+    files = _declare_c_folder(call_env, _one(call_env, target, env.fs.Dir))
+    result = NodeList(_runtime_objects(files.env, files))
+    result.headers = NodeList(files.headers)
+    return result
+
+
+def _one(env: Environment, target: Any, factory: Any) -> Node:
+    nodes = env.arg2nodes(target, factory)
+    if len(nodes) != 1:
+        raise UserError(f"gpuspv: expected one target, but got {len(nodes)}")
+    return nodes[0]
+
+
+def _source_nodes(env: Environment, source: Any) -> list[Node]:
+    items = [os.fspath(item) if isinstance(item, PurePath) else item for item in flatten([source])]
+    nodes = [node.disambiguate() for node in env.arg2nodes(items, env.fs.Entry)]
+    for node in nodes:
+        if not isinstance(node, File):
+            raise UserError(f"gpuspv: the source '{node}' is not a file")
+    return list(dict.fromkeys(nodes))
+
+
+def _stem(source: Node) -> str:
+    return str(os.path.splitext(source.name)[0])
+
+
+def _flat_folders(folder: Directory, sources: list[Node]) -> dict[Node, Directory]:
+    """Put all in `folder`, except that sources with one stem keep the folders that differ."""
+    by_stem = defaultdict(list)
+    for source in sources:
+        by_stem[_stem(source).lower()].append(source)
+    folders = dict.fromkeys(sources, folder)
+    for namesakes in by_stem.values():
+        if len(namesakes) > 1:
+            shared = os.path.commonpath([source.dir.abspath for source in namesakes])
+            for source in namesakes:
+                folders[source] = folder.Dir(f"./{os.path.relpath(source.dir.abspath, shared)}")
+    return folders
+
+
+def _declare_units(
+    env: Environment, folders: dict[Node, Directory], glue: bool
+) -> tuple[Group, list[Unit]]:
+    declared = project.current()
+    wanted = settings.read(env)  # Now, so that an error names the line of the call.
+    group = Group(env, glue)
+    units = []
+    for source, folder in folders.items():
+        stem = _stem(source)
+        unit = declared.units[folder].get(stem)
+        if unit is None:
+            unit = declared.units[folder][stem] = Unit(group, source, folder, stem)
+            group.units.append(unit)
+        elif unit.source is not source or settings.read(unit.group.env) != wanted:
+            raise UserError(
+                f"gpuspv: '{unit.manifest}' is already built from '{unit.source}' in another way; "
+                'give this call a folder of its own, as in env.Spirv("folder", sources)'
+            )
+        units.append(unit)
+    declared.groups.append(group)
+    return group, units
+
+
+def _declare_c_folder(env: Environment, folder: Directory) -> CFolder:
+    declared = project.current()
+    if "SharedObject" not in env["BUILDERS"] or not env.get("CC"):
+        raise UserError('gpuspv: a library needs a C compiler: use tools=["default", "gpuspv"]')
+    if any(files.folder is folder for files in declared.c_folders):
+        raise UserError(f"gpuspv: '{folder}' already holds a library; use another name or folder")
+    declared.c_folders.append(CFolder(env, folder))
+    return declared.c_folders[-1]
+
+
+def _runtime_objects(env: Environment, files: CFolder) -> list[Node]:
+    """Libraries of one Environment share the runtime that the first of them compiles."""
+    declared = project.current()
+    if id(env) not in declared.runtimes:
+        declared.runtimes[id(env)] = files.compile_runtime()
+        declared.linker.add_runtime(declared.runtimes[id(env)], files)
+    return declared.runtimes[id(env)]

@@ -1,0 +1,84 @@
+"""What one build knows of one source: its text, its job, and what is left from the last build."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from threading import Lock
+from typing import NamedTuple
+
+from SCons.Errors import BuildError
+
+from gpuspv.abi.manifest import Artefact, ArtefactRecord
+from gpuspv.scons import internals
+from gpuspv.scons.internals import Node
+from gpuspv.scons.jobs import Job, Result
+from gpuspv.scons.pool import Pool, Ticket
+from gpuspv.scons.settings import Settings
+
+
+class Kept(NamedTuple):
+    """An artefact that an earlier build made with today's tools and options."""
+
+    module_digest: str
+    env: str
+    record: ArtefactRecord
+
+
+class Compilation:
+    def __init__(self, source: Node, stem: str, settings: Settings, glue: bool, pool: Pool) -> None:
+        self._source = source
+        self._stem = stem
+        self._settings = settings
+        self._glue = glue
+        self._pool = pool
+        self._lock = Lock()
+        self.kept: dict[str, Kept] | None = None
+        self.ticket: Ticket | None = None
+        self.result: Result | None = None
+        self.failed = False
+
+    @cached_property
+    def name(self) -> str:
+        return str(internals.origin(self._source))
+
+    @cached_property
+    def text(self) -> bytes:
+        """Read once: what is signed is what is compiled, even if the file changes meanwhile."""
+        return bytes(internals.origin(self._source).get_contents())
+
+    def job(self) -> Job:
+        kept = self.kept or {}
+        built = frozenset((file, entry.module_digest, entry.env) for file, entry in kept.items())
+        targets, options = self._settings
+        return Job(self.name, self.text, self._stem, targets, options, self._glue, built)
+
+    def index(self) -> bytes:
+        return self._wait(lambda result: result.index is not None).index or b""
+
+    def artefact(self, file: str) -> Artefact:
+        return self._wait(lambda result: file in result.artefacts).artefacts[file]
+
+    def record(self, file: str, module_digest: str, env: str) -> ArtefactRecord:
+        kept = (self.kept or {}).get(file)
+        if kept is not None and (kept.module_digest, kept.env) == (module_digest, env):
+            return kept.record
+        return self.artefact(file).record
+
+    def _wait(self, is_enough: Callable[[Result], bool]) -> Result:
+        """Return the job's result, or print all of the source's errors, once, and fail."""
+        with self._lock:
+            if self.result is None:
+                self.result = self._pool.wait(self.ticket or self._pool.submit([self.job()])[0])
+            if not is_enough(self.result) and self.result.error is None:
+                # SCons wants one that was kept, as with `AlwaysBuild`.
+                everything = self.job()._replace(built=frozenset())
+                self.result = self._pool.wait(self._pool.submit([everything])[0])
+            if is_enough(self.result):
+                return self.result
+            if not self.failed and self.result.error is not None:
+                sys.stdout.flush()
+                sys.stderr.write(self.result.error.render(colour=sys.stderr.isatty()) + "\n")
+            self.failed = True
+            raise BuildError(errstr=f"{self.name} did not compile")

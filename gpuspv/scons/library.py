@@ -1,0 +1,168 @@
+"""A library's part of the graph: its header, the glue of each source, the runtime, the objects."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from SCons.Errors import BuildError, UserError
+from SCons.Util import flatten
+
+from gpuspv import runtime
+from gpuspv.abi import manifest
+from gpuspv.abi.manifest import Artefact
+from gpuspv.diagnostics import CompileError
+from gpuspv.scons import fingerprints, internals, jobs, settings
+from gpuspv.scons.internals import Directory, Inputs, Node, Output, Recipe
+from gpuspv.scons.settings import Environment
+from gpuspv.scons.units import Group, Unit
+
+if TYPE_CHECKING:
+    from gpuspv.glue import Glue
+
+
+class CFolder:
+    """Generated C, in `include/` and `src/`, with the runtime's headers."""
+
+    def __init__(self, env: Environment, folder: Directory) -> None:
+        self.folder = folder
+        self.include = folder.Dir("include")
+        self.src = folder.Dir("src")
+        self.outputs: list[Output] = []
+        # A string, because SCons looks in repositories only for those.
+        path = self.include.get_path(folder.fs.Top)
+        self.search_path = (path if Path(path).is_absolute() else f"#{path}").replace("$", "$$")
+        self.env = env.Override({"CPPPATH": [self.search_path, "$CPPPATH"]})
+        self.headers = [self.declare(self.include, name, _Copy(name)) for name in runtime.HEADERS]
+
+    def declare(self, folder: Directory, name: str, recipe: Recipe, source: Node = None) -> Output:
+        self.outputs.append(internals.declare(self.env, folder, name, recipe, source))
+        return self.outputs[-1]
+
+    def compile(self, source: Node) -> Node:
+        """Return an object that suits a program, a static library and a shared one alike."""
+        name = Path(source.name).stem + self.env.subst("$OBJSUFFIX")
+        target = self.env.SharedObject(self.src.File(name), source)[0]
+        internals.check_contents(target)
+        return target
+
+    def compile_runtime(self) -> list[Node]:
+        # From copies: a path to the installed package would keep objects out of a shared cache.
+        return [self.compile(self.declare(self.src, name, _Copy(name))) for name in runtime.SOURCES]
+
+
+class Library:
+    def __init__(self, name: str, files: CFolder, group: Group) -> None:
+        self.name = name
+        self.files = files
+        self.group = group
+        self.header = files.declare(files.include, f"{name}.h", _Header(self))
+        self.objects = [files.compile(self._declare_glue(unit)) for unit in group.units]
+        group.env.Requires(self.objects, self.header)
+        self._base = group.env.Dir(".")
+
+    def start(self) -> None:
+        self._template_folders = self._find_template_folders()
+        self.tools: Inputs = {
+            "gpuspv's glue or a built-in template": fingerprints.of_glue(),
+            "a template": fingerprints.of_folders(self._template_folders),
+        }
+        vars(self).pop("_glue", None)
+
+    def render(self, write: Callable[[Glue], str]) -> bytes:
+        try:
+            return write(self._glue).encode()
+        except CompileError as error:
+            sys.stderr.write(error.render(colour=sys.stderr.isatty()) + "\n")
+            raise BuildError(
+                errstr=f"the C of library '{self.name}' could not be generated"
+            ) from None
+
+    def path_of(self, unit: Unit) -> str:
+        """Return a source's stem, after the folders that tell it from its namesakes."""
+        path = Path(unit.folder.abspath, unit.stem)
+        return path.relative_to(self.files.folder.abspath).as_posix()
+
+    @cached_property
+    def _glue(self) -> Glue:
+        from gpuspv.glue import Glue
+
+        return Glue(self.name, self._template_folders)
+
+    def _declare_glue(self, unit: Unit) -> Output:
+        # A plain name: it goes through a shell, and an archive keeps no folders.
+        name = manifest.glue_file(self.name, manifest.file_name_part(self.path_of(unit)))
+        glue = self.files.declare(self.files.src, name, _Glue(self, unit), unit.source)
+        unit.dependents.append(glue)
+        return glue
+
+    def _find_template_folders(self) -> list[Path]:
+        env = self.group.env
+        folders = []
+        for item in flatten(env.get(settings.variable("templates")) or []):
+            folder = self._base.Dir(env.subst(item)) if isinstance(item, str) else env.Dir(item)
+            places = folder.srcnode().get_all_rdirs()
+            found = [Path(place.abspath) for place in places if Path(place.abspath).is_dir()]
+            if not found:
+                raise UserError(f"gpuspv: the template folder '{folder.srcnode()}' does not exist")
+            folders += found
+        return folders
+
+
+class _Copy(Recipe):
+    """A file of the runtime."""
+
+    def __init__(self, name: str) -> None:
+        self.path = runtime.DIRECTORY / name
+
+    def inputs(self) -> Inputs:
+        return {"gpuspv's runtime": fingerprints.of_bytes(self.make())}
+
+    def make(self) -> bytes:
+        return self.path.read_bytes()
+
+
+class _Header(Recipe):
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.units = library.group.units
+
+    def needs(self) -> list[Node]:
+        return [unit.index for unit in self.units]
+
+    def inputs(self) -> Inputs:
+        interfaces = {
+            f"the interface of {self.library.path_of(unit)}": fingerprints.of_data(unit.interface())
+            for unit in self.units
+        }
+        return interfaces | self.library.tools
+
+    def make(self) -> bytes:
+        return self.library.render(lambda glue: glue.header([u.interface() for u in self.units]))
+
+
+class _Glue(Recipe):
+    def __init__(self, library: Library, unit: Unit) -> None:
+        self.library = library
+        self.unit = unit
+
+    def needs(self) -> list[Node]:
+        return [self.unit.manifest]
+
+    def inputs(self) -> Inputs:
+        unit = self.unit
+        own = {
+            "the interface": fingerprints.of_data(unit.interface()),
+            "the host code": unit.summary["host_digest"],
+        }
+        return own | unit.artefact_digests() | self.library.tools
+
+    def make(self) -> bytes:
+        unit = self.unit
+        program = jobs.read_host_program(unit.index.get_contents())
+        records = manifest.loads(unit.manifest.get_contents())["artefacts"]
+        artefacts = [Artefact(r, unit.artefact(r["file"]).get_contents()) for r in records]
+        return self.library.render(lambda glue: glue.source(unit.interface(), program, artefacts))

@@ -1,0 +1,45 @@
+"""Finds what earlier builds left behind, and deletes what no source stands for any more."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+
+from gpuspv.scons import internals
+from gpuspv.scons.internals import Directory
+from gpuspv.scons.units import INDEX_FOLDER, STEM
+
+
+def files_by_stem(folder: Directory) -> dict[str, list[str]]:
+    """Return the manifests and artefacts that earlier builds made in a folder."""
+    files = defaultdict(list)
+    for name, inputs, _ in internals.made_earlier(folder):
+        if STEM in inputs:
+            files[inputs[STEM]].append(name)
+    return files
+
+
+def delete_for_deleted_sources(folder: Directory, files: dict[str, list[str]]) -> None:
+    """A source that is only left out of this build keeps its outputs, as it does in SCons."""
+    indexes = folder.Dir(INDEX_FOLDER)
+    for index, inputs, sources in internals.made_earlier(indexes):
+        if internals.has_builder(indexes, index) or STEM not in inputs:
+            continue
+        source = folder.fs.Top.File(os.path.join(".", sources[0]))
+        if not source.is_derived() and not internals.origin(source).exists():
+            for name in files.get(inputs[STEM], []):
+                _delete_unless_declared(folder, name)
+            _delete_unless_declared(indexes, index)
+
+
+def delete_from_library(folder: Directory) -> None:
+    """A library's folder holds that library alone, so what it does not declare is an orphan."""
+    for path, _, _ in os.walk(folder.abspath):
+        inner = folder.Dir(path)
+        for name, _, _ in internals.made_earlier(inner):
+            _delete_unless_declared(inner, name)
+
+
+def _delete_unless_declared(folder: Directory, name: str) -> None:
+    if not internals.has_builder(folder, name):
+        os.unlink(folder.entry_abspath(name))

@@ -1,0 +1,104 @@
+"""All that the builders have declared in this SCons process, and what happens around a build."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cache, partial
+from typing import Any
+
+from gpuspv.scons import internals, orphans
+from gpuspv.scons.internals import Directory, Node
+from gpuspv.scons.library import CFolder, Library
+from gpuspv.scons.linking import Linker
+from gpuspv.scons.pool import Pool
+from gpuspv.scons.units import Group, Run, Unit
+
+# SCons takes about as long to check this many sources as a worker takes to start.
+_SOURCES_THAT_HIDE_A_WORKER = 50
+
+
+class Project:
+    def __init__(self) -> None:
+        self.groups: list[Group] = []
+        self.units: dict[Directory, dict[str, Unit]] = defaultdict(dict)
+        """By output folder, then by stem."""
+        self.libraries: list[Library] = []
+        self.c_folders: list[CFolder] = []
+        self.runtimes: dict[int, list[Node]] = {}
+        """The runtime's objects, by the identity of the Environment that compiles them."""
+        self.linker = Linker()
+        self._run: Run | None = None
+        self._started: list[Group] = []
+
+    def start(self, options: Any, top: Directory, named: list[Node]) -> None:
+        if self._run is None:
+            self._connect(top)
+        else:
+            self._forget()
+        sources = sum(map(len, self.units.values()))
+        pool = Pool(options.num_jobs, worth_a_worker=sources >= _SOURCES_THAT_HIDE_A_WORKER)
+        writes = not (options.no_exec or options.question)
+        self._run = Run(pool, writes, bool(options.clean), set(named))
+        for group in self.groups:
+            group.start(self._run)
+        for library in self.libraries:
+            library.start()
+        for folder, units in self.units.items():
+            _start_folder(folder, units, writes)
+        if writes:
+            for files in self.c_folders:
+                orphans.delete_from_library(files.folder)
+        self._started = self.groups
+
+    def finish(self) -> None:
+        if self._run is not None:
+            self._run.pool.close()
+        for group in self._started:
+            group.finish()
+        self._started = []
+
+    def _connect(self, top: Directory) -> None:
+        derived = internals.derived_files(top)
+        self.linker.connect(derived)
+        by_manifest = {unit.manifest: unit for group in self.groups for unit in group.units}
+        for node in filter(internals.is_installed_copy, derived):
+            if node.sources[0] in by_manifest:
+                internals.wait_for(
+                    node, partial(_install_beside, node, by_manifest[node.sources[0]])
+                )
+
+    def _forget(self) -> None:
+        """With `--interactive`, SCons resets only the nodes that the last build reached."""
+        for group in self.groups:
+            for unit in group.units:
+                unit.forget()
+        for files in self.c_folders:
+            for node in files.outputs:
+                internals.forget(node)
+
+
+def _start_folder(folder: Directory, units: dict[str, Unit], writes: bool) -> None:
+    made_earlier = orphans.files_by_stem(folder)
+    for stem, unit in units.items():
+        unit.start(name for name in made_earlier.get(stem, []) if name.endswith(".spv"))
+    if writes:
+        orphans.delete_for_deleted_sources(folder, made_earlier)
+    # An SConscript or the command line may name an artefact that no build has made yet.
+    for name in internals.undeclared(folder):
+        stem = name.removesuffix(".spv").rpartition(".")[0] if name.endswith(".spv") else ""
+        while stem := stem.rpartition(".")[0]:
+            if stem in units:
+                units[stem].artefact(name)
+                break
+
+
+def _install_beside(manifest_copy: Node, unit: Unit) -> list[Node]:
+    """A manifest is of no use without its artefacts, so they are installed with it."""
+    return [internals.install_beside(manifest_copy, node) for node in unit.artefacts()]
+
+
+@cache
+def current() -> Project:
+    project = Project()
+    internals.observe_builds(project)
+    return project

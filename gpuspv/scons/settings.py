@@ -1,0 +1,103 @@
+"""The construction variables, and the builder keywords that override them."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any, NamedTuple
+
+from SCons.Errors import UserError
+from SCons.Util import flatten
+from SCons.Variables.BoolVariable import FALSE_STRINGS, TRUE_STRINGS
+
+from gpuspv.diagnostics import CompileError, suggest
+from gpuspv.options import Options
+from gpuspv.scons.jobs import NamedEnv
+from gpuspv.targets import parse_targets
+
+Environment = Any
+
+SPIRV_KEYWORDS = ("targets", *Options._fields)
+LIBRARY_KEYWORDS = (*SPIRV_KEYWORDS, "templates", "runtime")
+
+MESSAGES = {
+    "GPUSPVREADCOMSTR": "Reading $SOURCE",
+    "GPUSPVCOMSTR": "Compiling $TARGET",
+    "GPUSPVGENCOMSTR": "Generating $TARGET",
+}
+
+_WINDOWS_TOOLCHAIN = re.compile(r"mingw|windows|\.exe$")
+
+
+class Settings(NamedTuple):
+    """All in an Environment that decides what a source compiles to."""
+
+    targets: tuple[NamedEnv, ...]
+    """Empty when each module's own targets apply."""
+    options: Options
+
+
+def defaults() -> dict[str, Any]:
+    by_keyword = {"targets": [], "templates": [], "runtime": True, **Options()._asdict()}
+    return {variable(keyword): value for keyword, value in by_keyword.items()} | MESSAGES
+
+
+def variable(keyword: str) -> str:
+    return f"GPUSPV_{keyword.upper()}"
+
+
+def with_keywords(
+    env: Environment, keywords: dict[str, Any], known: tuple[str, ...]
+) -> Environment:
+    """Return `env` with a builder call's keywords in force. Upper-case ones are variables."""
+    overrides = {}
+    for keyword, value in keywords.items():
+        if keyword in known:
+            if value is not None:
+                overrides[variable(keyword)] = value
+        elif keyword.islower() and keyword != "parse_flags":
+            hints = suggest(keyword, known) or (f"the keywords are {', '.join(known)}",)
+            raise UserError(f"gpuspv: unknown keyword '{keyword}'; {hints[0]}")
+        else:
+            overrides[keyword] = value
+    return env.Override(overrides)
+
+
+def read(env: Environment) -> Settings:
+    options = Options(*(switch(env, field) for field in Options._fields))
+    return Settings(_parse(_target_texts(env)), options)
+
+
+def switch(env: Environment, keyword: str) -> bool:
+    """Return an on-off setting, which may be text from the command line."""
+    value = env.get(variable(keyword))
+    if not isinstance(value, str):
+        return bool(value)
+    word = env.subst(value).lower()
+    if word not in (*TRUE_STRINGS, *FALSE_STRINGS, ""):
+        raise UserError(f"gpuspv: '{keyword}' is True or False, not '{word}'")
+    return word in TRUE_STRINGS
+
+
+def system_libraries(env: Environment) -> list[str]:
+    """Return what the runtime must be linked with on the system that `env` builds for."""
+    if "GPUSPV_LIBS" in env:
+        return list(env.Split(env["GPUSPV_LIBS"]))
+    for_windows = _WINDOWS_TOOLCHAIN.search(env.subst("$CC $CCFLAGS $PROGSUFFIX"))
+    return [] if for_windows else ["dl", "m"]
+
+
+def _target_texts(env: Environment) -> tuple[str, ...]:
+    texts: list[str] = []
+    for item in flatten(env.get(variable("targets")) or []):
+        text = env.subst(str(item))
+        texts += [text] if "<" in text else text.replace(",", " ").split()
+    return tuple(texts)
+
+
+@cache
+def _parse(texts: tuple[str, ...]) -> tuple[NamedEnv, ...]:
+    try:
+        return tuple((name, str(env)) for name, env in parse_targets(texts))
+    except CompileError as error:
+        raise UserError(f"gpuspv: bad target\n{error}") from None

@@ -1,0 +1,301 @@
+"""One source's part of the graph: its index, its artefacts and its manifest.
+
+The index says what the source holds. Each artefact is made from two of its entries, a module and
+a target env, so an edit to any other leaves it alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from SCons.Errors import BuildError
+
+from gpuspv.abi import manifest
+from gpuspv.scons import fingerprints, internals, jobs, settings
+from gpuspv.scons.compilation import Compilation, Kept
+from gpuspv.scons.internals import Directory, Inputs, Node, Output, Recipe
+from gpuspv.scons.pool import Pool
+from gpuspv.scons.settings import Environment
+
+INDEX_FOLDER = ".gpuspv"
+
+STEM = "the source's name"
+"""The input that tells which source a file from an earlier build belongs to."""
+
+
+class Run(NamedTuple):
+    """One build of this SCons process."""
+
+    pool: Pool
+    writes: bool
+    """False for `-n` and `-q`."""
+    cleans: bool
+    named: set[Node]
+    """The artefacts on the command line."""
+
+
+class Pair(NamedTuple):
+    """A module and one of its targets."""
+
+    module: jobs.ModuleSummary
+    target: str
+    env: str
+
+
+class Group:
+    """The sources of one builder call."""
+
+    def __init__(self, env: Environment, glue: bool) -> None:
+        self.env = env
+        self.glue = glue
+        self.units: list[Unit] = []
+
+    def start(self, run: Run) -> None:
+        self.run = run
+        self.settings = settings.read(self.env)
+        options = self.settings.options
+        self.tools: Inputs = {
+            "gpuspv": fingerprints.of_compiler(),
+            "xDSL": fingerprints.of_xdsl(),
+            "a build option": " ".join(name for name, on in options._asdict().items() if on),
+        }
+        if options.optimize:
+            self.tools["spirv-opt"] = fingerprints.of_program("spirv-opt")
+        self._may_queue = run.writes and not run.cleans
+
+    def finish(self) -> None:
+        self._may_queue = False
+        for unit in self.units:
+            unit.remove_stale_outputs()
+
+    def queue_stale_sources(self) -> None:
+        """Start on all of them once SCons reaches one, so that workers never wait for SCons."""
+        if self._may_queue:
+            self._may_queue = False
+            stale = [unit.take_stock() for unit in self.units if unit.is_stale()]
+            tickets = self.run.pool.submit(compilation.job() for compilation in stale)
+            for compilation, ticket in zip(stale, tickets, strict=True):
+                compilation.ticket = ticket
+
+
+class Unit:
+    def __init__(self, group: Group, source: Node, folder: Directory, stem: str) -> None:
+        self.group = group
+        self.source = source
+        self.folder = folder
+        self.stem = stem
+        self.manifest = self._declare(manifest.manifest_file(stem), _Manifest(self))
+        self.index = self._declare(f"{INDEX_FOLDER}/{stem}.index", _Index(self))
+        self.index.add_source([source])
+        self.dependents = [self.manifest]
+        """The outputs that go stale with any artefact."""
+        self._artefacts: dict[str, Output] = {}
+
+    def artefact(self, file: str) -> Output:
+        """Declare a name that is, was or may turn out to be an artefact."""
+        if file not in self._artefacts:
+            self._artefacts[file] = self._declare(file, _Artefact(self, file))
+        return self._artefacts[file]
+
+    def artefacts(self) -> list[Output]:
+        """Return the artefacts to build or clean. There are none until the index is final."""
+        if self.group.run.cleans:
+            return [self.artefact(file) for file in sorted(self.owned)]
+        return [self.artefact(file) for file in self.pairs] if self.settle() else []
+
+    def start(self, made_earlier: Iterable[str]) -> None:
+        """Declare the last build's artefacts: a scanner may name them before the source is read."""
+        group = self.group
+        self.compilation = Compilation(
+            self.source, self.stem, group.settings, group.glue, group.run.pool
+        )
+        self._settled = False
+        self._load(self.index.get_contents())
+        self.owned = {*made_earlier, *self.pairs}
+        for file in self.owned:
+            self.artefact(file)
+
+    def forget(self) -> None:
+        outputs = [self.index, *self._artefacts.values(), *self.dependents]
+        for node in (internals.origin(self.source), self.source, *outputs):
+            internals.forget(node)
+
+    def settle(self) -> bool:
+        """Return whether the index is final. The first time that it is, delete the orphans."""
+        run = self.group.run
+        if not self._settled and not run.cleans and internals.is_finished(self.index):
+            self._settled = True
+            if self.compilation.result is not None:
+                self._load(self.compilation.result.index or b"")
+            elif internals.was_built(self.index):
+                self._load(self.index.get_contents())
+            if run.writes:
+                for file in self.owned - self.pairs.keys():
+                    internals.delete(self._artefacts[file])
+            self.owned.update(self.pairs)
+        return self._settled
+
+    def is_stale(self) -> bool:
+        """Return whether this build is sure to need the compiler for this source."""
+        if not internals.is_ready(self.source) or not internals.origin(self.source).exists():
+            return False
+        if not self.index.is_current():
+            return not self.index.is_cached()
+        artefacts = map(self.artefact, self.pairs)
+        return any(not node.is_current() and not node.is_cached() for node in artefacts)
+
+    def take_stock(self) -> Compilation:
+        """Note what the last build left that needs no lowering, before any of it is replaced."""
+        if self.compilation.kept is None:
+            self.compilation.kept = dict(self._kept())
+        return self.compilation
+
+    def remove_stale_outputs(self) -> None:
+        """After an error, leave nothing that the source no longer compiles to."""
+        if not self.compilation.failed or not self.group.run.writes:
+            return
+        stale = [self.artefact(file) for file in self.owned]
+        if self._settled:
+            for node in stale:
+                node.clear()
+            stale = [node for node in self.artefacts() if not node.is_current()]
+        for node in (*stale, *self.dependents):
+            internals.delete(node)
+
+    def interface(self) -> dict[str, Any]:
+        self.settle()
+        if self.compilation.failed and not self.summary["interface"]:  # Only with `-i`.
+            raise BuildError(errstr=f"{self.compilation.name} did not compile")
+        return self.summary["interface"]
+
+    def artefact_digests(self) -> Inputs:
+        return {_label(file): self._artefacts[file].digest() for file in self.pairs}
+
+    def _declare(self, name: str, recipe: Recipe) -> Output:
+        return internals.declare(self.group.env, self.folder, name, recipe, self.source)
+
+    def _load(self, index: bytes) -> None:
+        self.summary: jobs.Summary = {"modules": [], "interface": {}, "host_digest": ""}
+        self.pairs: dict[str, Pair] = {}
+        with suppress(ValueError, KeyError, TypeError):  # Missing or damaged, so it will be remade.
+            summary = jobs.read_summary(index)
+            self.pairs = {
+                manifest.artefact_file(self.stem, module["key"], name): Pair(module, name, env)
+                for module in summary["modules"]
+                for name, env in self.group.settings.targets or module["targets"]
+            }
+            self.summary = summary
+
+    def _kept(self) -> Iterable[tuple[str, Kept]]:
+        described = self.manifest.stored_inputs()
+        if described is None:
+            return
+        for record in manifest.loads(self.manifest.get_contents())["artefacts"]:
+            file = record["file"]
+            node = self._artefacts.get(file)
+            if node is None or node.stored_digest() != described.get(_label(file)):
+                continue
+            inputs = node.stored_inputs()
+            if inputs is not None and inputs.items() >= self.group.tools.items():
+                module_digest, env, *_ = inputs.values()
+                yield file, Kept(module_digest, env, record)
+
+
+def _label(file: str) -> str:
+    return f"`{file}'"
+
+
+class _UnitRecipe(Recipe):
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+
+    def prepare(self) -> None:
+        self.unit.take_stock()
+
+
+class _Index(_UnitRecipe):
+    message = "GPUSPVREADCOMSTR"
+
+    def needs(self) -> list[Node]:
+        self.unit.group.queue_stale_sources()
+        return []
+
+    def inputs(self) -> Inputs:
+        unit = self.unit
+        text = fingerprints.of_bytes(unit.compilation.text)
+        role = "library" if unit.group.glue else "artefacts"
+        return {_label(unit.source.name): text, STEM: unit.stem, "its use": role} | unit.group.tools
+
+    def make(self) -> bytes:
+        return self.unit.compilation.index()
+
+    def rehearse(self) -> None:
+        """Read the source in memory, so that a dry run lists the very artefacts to be made."""
+        if not internals.was_built(self.unit.source):
+            self.make()
+
+
+class _Artefact(_UnitRecipe):
+    message = "GPUSPVCOMSTR"
+
+    def __init__(self, unit: Unit, file: str) -> None:
+        super().__init__(unit)
+        self.file = file
+
+    def needs(self) -> list[Node]:
+        self.unit.settle()
+        return [self.unit.index]
+
+    def is_wanted(self) -> bool:
+        unit = self.unit
+        if unit.group.run.cleans:
+            return self.file in unit.owned
+        if self.file in unit.pairs:
+            return True
+        node = unit.artefact(self.file)
+        return node in unit.group.run.named and not node.rexists()  # `make` explains.
+
+    def inputs(self) -> Inputs:
+        if self.file not in self.unit.pairs:
+            return {}
+        module, target, env = self.unit.pairs[self.file]
+        return {
+            f"module @{module['name']}": module["digest"],
+            f"target env {target}": env,
+            STEM: self.unit.stem,
+        } | self.unit.group.tools
+
+    def reason_if_missing(self) -> str:
+        if self.file not in self.unit.pairs:
+            return super().reason_if_missing()
+        module, target, _ = self.unit.pairs[self.file]
+        return f"module @{module['name']} has no artefact for target env {target}"
+
+    def make(self) -> bytes:
+        unit = self.unit
+        if self.file not in unit.pairs:
+            known = ", ".join(unit.pairs)
+            raise BuildError(errstr=f"{unit.compilation.name} has no such artefact, only {known}")
+        return unit.compilation.artefact(self.file).binary
+
+
+class _Manifest(_UnitRecipe):
+    def needs(self) -> list[Node]:
+        return [self.unit.index, *self.unit.artefacts()]
+
+    def inputs(self) -> Inputs:
+        unit = self.unit
+        return {STEM: unit.stem, "the source's file": unit.source.name} | unit.artefact_digests()
+
+    def stands_for_inputs(self) -> bool:
+        return True  # It is what `env.Spirv` returns, so depending on it must cover the artefacts.
+
+    def make(self) -> bytes:
+        unit = self.unit
+        records = [
+            unit.compilation.record(file, pair.module["digest"], pair.env)
+            for file, pair in unit.pairs.items()
+        ]
+        return manifest.dumps(unit.source.name, records).encode()
