@@ -1,0 +1,17 @@
+"""Run a module of random kernels on a driver."""
+
+from tests.conformance.random_kernels.kernel import THREADS
+from tests.support.kernels import BARE_VULKAN, TARGETS, Program
+
+
+def targets_for(module):
+    return [target for target in TARGETS if target != BARE_VULKAN or not module.is_wide]
+
+
+def wrong_seeds(module, target):
+    program = Program(module.source, target)
+    results = {
+        name: program.run(args, block=(THREADS, 1, 1), kernel=name)
+        for name, args in module.arguments().items()
+    }
+    return module.wrong_seeds(results)

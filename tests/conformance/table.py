@@ -1,0 +1,128 @@
+"""One kernel that applies many rules, each to all the edge values on which it is defined."""
+
+from contextlib import suppress
+from itertools import cycle, islice, product
+
+import numpy as np
+
+from tests.conformance.edges import conversion_values, edge_values
+from tests.conformance.scalars import F16, F32, I32, I64
+from tests.conformance.semantics import UndefinedError, cast_rules
+
+BLOCK = 32
+
+
+def samples(rule, flushes_subnormals):
+    """Return each tuple of operands to try, with its results."""
+    if len(rule.operands) == 1:
+        choices = [conversion_values(rule.operands[0], rule.results[0])]
+    elif len(rule.operands) == 3:
+        choices = [edge_values(t)[:14] for t in rule.operands]
+    else:
+        choices = map(edge_values, rule.operands)
+    found = []
+    for operands in product(*choices):
+        with suppress(UndefinedError):
+            found.append((operands, rule.compute(*operands)))
+    types = rule.operands + rule.results
+
+    def may_flush(values):
+        return any(t != F16 and t.is_subnormal(v) for t, v in zip(types, values, strict=True))
+
+    return [(a, b) for a, b in found if not (flushes_subnormals and may_flush(a + b))]
+
+
+class Table:
+    """Each type has a buffer, with a row for each operand and result, and a column per sample."""
+
+    def __init__(self, rules, lanes, flushes_subnormals):
+        self.lanes = lanes
+        self.rows = {}
+        self.lines = []
+        self.loaded = {}
+        self.checks = []
+        sampled = [(rule, samples(rule, flushes_subnormals)) for rule in rules]
+        self.groups = -(-max(len(found) for _, found in sampled) // (BLOCK * (lanes or 1)))
+        self.columns = self.groups * BLOCK * (lanes or 1)
+        for rule, found in sampled:
+            assert found, f"no operands for {rule.syntax}"
+            self._add(rule, list(islice(cycle(found), self.columns)))
+
+    def _emit(self, text, count=1):
+        name = f"%v{len(self.lines)}"
+        self.lines.append(f"{name}:{count} = {text}")
+        return name
+
+    def _new_row(self, t, values):
+        """Return the row's number, and the address and types that a load or store of it takes."""
+        rows = self.rows.setdefault(t, [])
+        rows.append(values)
+        row = self._emit(f"arith.constant {len(rows) - 1} : index")
+        address = f"%{t.name}[{row}, %column] : memref<?x{self.columns}x{t.name}>"
+        return len(rows) - 1, address + (f", {t.type(self.lanes)}" if self.lanes else "")
+
+    @property
+    def _dialect(self):
+        return "vector" if self.lanes else "memref"
+
+    def _load(self, t, values):
+        key = t, repr(values)
+        if key not in self.loaded:
+            _, address = self._new_row(t, values)
+            self.loaded[key] = self._emit(f"{self._dialect}.load {address}")
+        return self.loaded[key]
+
+    def _widen(self, name, t, expected):
+        """A narrow store would hide stray high bits and missing rounding; widening shows them."""
+        if t.name == "index" or t.bits in (32, 64):
+            return name, t, expected
+        wide = F32 if t.is_float else I64 if t.is_wide else I32
+        rule = cast_rules(t, wide)[-1 if self.lanes else 0]
+        widened = [rule.function(value) for value in expected]
+        if not wide.is_float:
+            widened = [wide.wrap(value) for value in widened]
+        return self._emit(rule.text([name], self.lanes)), wide, widened
+
+    def _add(self, rule, found):
+        operands, results = zip(*found, strict=True)
+        columns = zip(rule.operands, zip(*operands, strict=True), strict=True)
+        names = [self._load(t, list(values)) for t, values in columns]
+        text = rule.text(names, self.lanes)
+        op = self._emit(text, len(rule.results))
+        for number, t in enumerate(rule.results):
+            values = [result[number] for result in results]
+            name, stored, expected = self._widen(f"{op}#{number}", t, values)
+            row, address = self._new_row(stored, [77] * self.columns)
+            self.lines.append(f"{self._dialect}.store {name}, {address}")
+            self.checks.append((f"{text} #{number}", operands, stored, row, expected))
+
+    def source(self):
+        arguments = [f"%{t.name}: memref<?x{self.columns}x{t.name}>" for t in self.rows]
+        lines = [
+            "gpu.module @kernels {",
+            f"gpu.func @table({', '.join(arguments)}) kernel {{",
+            "%thread = gpu.global_id x",
+            f"%lanes = arith.constant {self.lanes or 1} : index",
+            "%column = arith.muli %thread, %lanes : index",
+            *self.lines,
+            "gpu.return",
+            "}",
+            "}",
+        ]
+        return "\n".join(lines)
+
+    def arguments(self):
+        return [np.stack([t.array(row) for row in rows]) for t, rows in self.rows.items()]
+
+    def mistakes(self, results):
+        """Return a line for each op that gave a wrong result, with its first wrong operands."""
+        buffers = dict(zip(self.rows, results, strict=True))
+        lines = []
+        for text, operands, t, row, expected in self.checks:
+            actual = buffers[t][row].tolist()
+            triples = zip(operands, actual, t.array(expected).tolist(), strict=True)
+            # As text, NaN equals NaN and the two zeros differ.
+            wrong = {f"{x} gave {a}, not {b}": 0 for x, a, b in triples if repr(a) != repr(b)}
+            if wrong:
+                lines.append(f"{text}: {len(wrong)} wrong: {'; '.join(islice(wrong, 3))}")
+        return lines
