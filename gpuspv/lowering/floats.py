@@ -11,9 +11,10 @@ from gpuspv.spirv.values import Type, Value
 SIGN = 0x8000_0000
 MAGNITUDE = 0x7FFF_FFFF
 INFINITY = 0x7F80_0000
+_F64_INFINITY_WORD = 0x7FF0_0000
 _F16_INFINITY = 0x7C00
 _F16_REBIAS = (127 - 15) << 23
-_F16_SMALLEST_NORMAL = (127 - 14) << 23
+F16_SMALLEST_NORMAL = (127 - 14) << 23
 
 
 def constant(kind: Kind, pattern: int) -> Value:
@@ -64,11 +65,28 @@ def is_nan(value: Value) -> Value:
 
 def _is_nan_f64(value: Value) -> Value:
     low, high = words(value)
-    return (high & MAGNITUDE | low.ne(0).select(1, 0, low.type)) > 0x7FF0_0000
+    return (high & MAGNITUDE | low.ne(0).select(1, 0, low.type)) > _F64_INFINITY_WORD
+
+
+def is_finite(value: Value) -> Value:
+    """Test an f32 or f64 by its bits, for the same reason."""
+    infinity = INFINITY if value.type.bits == 32 else _F64_INFINITY_WORD
+    return (sign_word(value) & MAGNITUDE) < infinity
 
 
 def absolute(value: Value) -> Value:
     return value.extended("FAbs", "fabs")
+
+
+def square_root(value: Value) -> Value:
+    return value.extended("Sqrt", "sqrt")
+
+
+def exact_sum(a: Value, b: Value) -> tuple[Value, Value]:
+    """Return the rounded sum, and what the rounding lost."""
+    total = a + b
+    b_part = total - a
+    return total, (a - (total - b_part)) + (b - b_part)
 
 
 def with_sign_word(value: Value, sign: Value) -> Value:
@@ -81,6 +99,10 @@ def with_sign_word(value: Value, sign: Value) -> Value:
         return from_words(lane.type, low, high & MAGNITUDE | lane_sign & SIGN)
 
     return lanewise(replace, value, sign)
+
+
+def copy_sign(value: Value, sign: Value) -> Value:
+    return with_sign_word(value, sign_word(sign))
 
 
 def to_bits(kind: Kind, value: Value) -> Value:
@@ -153,7 +175,7 @@ def _encode_f16(value: Value) -> Value:
     subnormal = _shift_rounding(magnitude & 0x7F_FFFF | 0x80_0000, count)
     payload = magnitude >> 13 & 0x3FF
     nan = payload.eq(0).select(0x200, payload) | _F16_INFINITY
-    number = (magnitude < _F16_SMALLEST_NORMAL).select(subnormal, normal)
+    number = (magnitude < F16_SMALLEST_NORMAL).select(subnormal, normal)
     return (magnitude > INFINITY).select(nan, number) | bits >> 16 & 0x8000
 
 

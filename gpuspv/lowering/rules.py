@@ -30,12 +30,12 @@ ELEMENTWISE: dict[str, Rule] = {}
 # when those before it lack a rule.
 RULE_FILES = {
     "affine": ("affine",),
-    "arith": ("constants", "integer_arithmetic", "float_arithmetic", "casts"),
+    "arith": ("constants", "integer_arithmetic", "float_arithmetic", "casts", "scaling"),
     "cf": ("branches",),
     "func": ("calls",),
     "gpu": ("grid", "allocation"),
     "index": ("constants", "integer_arithmetic", "casts"),
-    "math": (),
+    "math": ("math_basics", "math_integers", "math_functions"),
     "memref": ("memref", "allocation", "views", "atomics"),
     "scf": ("structured",),
     "ub": ("constants",),

@@ -210,6 +210,16 @@ class Value:
         choices = type_.coerce(if_true).id, type_.coerce(if_false).id
         return builder.emit("Select", type_, condition.id, *choices)
 
+    def uniform_number(self) -> float | None:
+        """Return the constant that every lane is, if there is one. Integers read as unsigned."""
+        pattern, *others = {lane.known for lane in self.parts or (self,)}
+        if pattern is None or others:
+            return None
+        if self.type.family != "float":
+            return pattern
+        encoded = pattern.to_bytes(self.type.bits // 8, "little")
+        return float(struct.unpack(_FLOAT_FORMATS[self.type.bits], encoded)[0])
+
     def splat(self, lanes: int) -> Value:
         return self.type.builder.join([self] * lanes)
 

@@ -1,0 +1,127 @@
+"""The ops of `math` that OpenCL has as instructions, and that Vulkan needs expanded.
+
+Vulkan has instructions for some, but only for f32, and it lets them be far off or undefined for
+ordinary operands. They stand in when an op's fast-math flags allow that.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from operator import mul
+
+from gpuspv.lowering import floats
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.elementary import error_function, exponential, logarithm, power, trigonometric
+from gpuspv.lowering.elementary.formats import clamp
+from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.ops.math_integers import at_least_a_word
+from gpuspv.lowering.rules import elementwise
+from gpuspv.spirv.values import Value
+
+Function = Callable[..., Value]
+
+_MAY_APPROXIMATE = frozenset({"afn", "nnan", "ninf"})
+_MULTIPLIED_OUT = (1, 2, 3, 4)
+"""The constant exponents for which a product is quicker than a power, and nearly as precise."""
+
+# Each op has its name in OpenCL too.
+_EXPANSIONS: dict[str, Function] = {
+    "acos": trigonometric.acos,
+    "acosh": logarithm.acosh,
+    "asin": trigonometric.asin,
+    "asinh": logarithm.asinh,
+    "atan": trigonometric.atan,
+    "atan2": trigonometric.atan2,
+    "atanh": logarithm.atanh,
+    "cbrt": power.cbrt,
+    "cos": trigonometric.cos,
+    "cosh": exponential.cosh,
+    "erf": error_function.erf,
+    "erfc": error_function.erfc,
+    "expm1": exponential.expm1,
+    "log": logarithm.log,
+    "log10": logarithm.log10,
+    "log1p": logarithm.log1p,
+    "log2": logarithm.log2,
+    "sin": trigonometric.sin,
+    "sinh": exponential.sinh,
+    "tan": trigonometric.tan,
+    "tanh": exponential.tanh,
+}
+
+_APPROXIMATIONS: dict[str, Function] = {
+    "atan": lambda x: x.extended("Atan", None),
+    "cos": lambda x: x.extended("Cos", None),
+    "log": lambda x: x.extended("Log", None),
+    "log10": lambda x: x.extended("Log2", None) * math.log10(2),
+    "log2": lambda x: x.extended("Log2", None),
+    "sin": lambda x: x.extended("Sin", None),
+    "tan": lambda x: x.extended("Tan", None),
+    # A driver may divide one exponential by another, and both overflow.
+    "tanh": lambda x: clamp(x, -10, 10).extended("Tanh", None),
+}
+
+
+def _may_approximate(context: Context, kind: Kind) -> bool:
+    return kind.bits < 64 and context.fast_math >= _MAY_APPROXIMATE
+
+
+def _evaluate(name: str, context: Context, kind: Kind, *operands: Value) -> Value:
+    first, *others = map(floats.widen, operands)
+    if context.spirv.is_opencl:
+        result = first.extended(None, name, *others)
+    elif name in _APPROXIMATIONS and _may_approximate(context, kind):
+        result = _APPROXIMATIONS[name](first)
+    else:
+        result = _EXPANSIONS[name](first, *others)
+    return floats.round_to(kind, result)
+
+
+def _register(name: str) -> None:
+    @elementwise(f"math.{name}")
+    def function(context: Context, kind: Kind, *operands: Value) -> Value:
+        return _evaluate(name, context, kind, *operands)
+
+
+for _name in _EXPANSIONS:
+    _register(_name)
+
+
+@elementwise("math.sincos")
+def sine_and_cosine(context: Context, kind: Kind, x: Value) -> tuple[Value, Value]:
+    if context.spirv.is_opencl or _may_approximate(context, kind):
+        return _evaluate("sin", context, kind, x), _evaluate("cos", context, kind, x)
+    sine, cosine = trigonometric.sincos(floats.widen(x))
+    return floats.round_to(kind, sine), floats.round_to(kind, cosine)
+
+
+def _multiplied_out(base: Value, exponent: Value) -> Value | None:
+    count = exponent.uniform_number()
+    if count is None or count not in _MULTIPLIED_OUT:
+        return None
+    return reduce(mul, [base] * int(count))
+
+
+@elementwise("math.powf")
+def real_power(context: Context, kind: Kind, base: Value, exponent: Value) -> Value:
+    base = floats.widen(base)
+    if product := _multiplied_out(base, exponent):
+        return floats.round_to(kind, product)
+    exponent = floats.widen(exponent)
+    if context.spirv.is_opencl:
+        return floats.round_to(kind, base.extended(None, "pow", exponent))
+    compute = power.approximate_powf if _may_approximate(context, kind) else power.powf
+    return floats.round_to(kind, compute(base, exponent))
+
+
+@elementwise("math.fpowi")
+def whole_power(context: Context, kind: Kind, base: Value, exponent: Value) -> Value:
+    base, exponent_kind = floats.widen(base), context.kind(context.op.inputs[1].type)
+    count = at_least_a_word(exponent_kind, exponent, is_signed=True)
+    if product := _multiplied_out(base, count):
+        return floats.round_to(kind, product)
+    if context.spirv.is_opencl and count.type.bits == 32:
+        return floats.round_to(kind, base.extended(None, "pown", count))
+    return floats.round_to(kind, power.fpowi(base, count))
