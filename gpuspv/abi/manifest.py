@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 FORMAT = 1
 
-_UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_.+-]")
+_UNSAFE_IN_KEY = re.compile(r"[^A-Za-z0-9_-]")
+_UNSAFE_IN_TARGET = re.compile(r"[^A-Za-z0-9_.+-]")
 _LONGEST_PART = 80
 
 Role = Literal["buffer", "value", "size", "stride", "offset", "workgroup"]
@@ -37,6 +38,7 @@ class KernelRecord(TypedDict):
     name: str
     workgroup_size: list[int] | None
     params: list[Param]
+    arguments: NotRequired[list[str]]  # their types, spelt as in MLIR
     workgroup_memory: int  # bytes, without what the launch sizes
     # A fixed size that Vulkan must still be given through specialization constants.
     required_workgroup_size: NotRequired[list[int]]
@@ -89,17 +91,26 @@ def manifest_file(stem: str) -> str:
     return f"{stem}.manifest.json"
 
 
-def artefact_file(stem: str, module_key: str, target_name: str) -> str:
-    return f"{stem}.{module_key}.{file_name_part(target_name)}.spv"
+def artefact_file(stem: str, key: str, target_name: str) -> str:
+    return f"{stem}.{key}.{_safe_part(target_name, _UNSAFE_IN_TARGET)}.spv"
 
 
 def glue_file(library: str, stem: str) -> str:
     return f"{library}.{stem}.c"
 
 
-def file_name_part(text: str) -> str:
-    """Return text that any file system takes, with a checksum wherever it had to change."""
-    safe = _UNSAFE_IN_FILE_NAME.sub("_", text)[:_LONGEST_PART]
+def host_module_file(stem: str) -> str:
+    return f"{stem}.host.mlir"
+
+
+def module_key(name: str) -> str:
+    """A key has no dot, so that `a` with `b.c` and `a.b` with `c` give different files."""
+    return _safe_part(name, _UNSAFE_IN_KEY)
+
+
+def _safe_part(text: str, unsafe: re.Pattern[str]) -> str:
+    """Return text that any file system takes, with a checksum if it had to change."""
+    safe = unsafe.sub("_", text)[:_LONGEST_PART]
     if safe == text:
         return safe
     return f"{safe}-{zlib.crc32(text.encode(errors='surrogateescape')):08x}"

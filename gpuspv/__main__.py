@@ -1,0 +1,3 @@
+from gpuspv.cli import main
+
+main()

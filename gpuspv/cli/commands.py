@@ -1,0 +1,165 @@
+"""The commands and their options. Each imports what it needs only when it runs."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from gpuspv import __version__
+from gpuspv.cli.terminal import table
+from gpuspv.options import Options
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+_PATH = click.Path(readable=False, path_type=Path)
+
+_OPTION_HELP = {
+    "fast_math": "Treat every float op as if it had fastmath<fast>.",
+    "strip_names": "Leave out debug names.",
+    "source_lines": "Record each op's source line.",
+    "optimize": "Run spirv-opt on each artefact.",
+    "validate": "Run spirv-val on each artefact.",
+}
+
+_target_option = click.option(
+    "--target",
+    "-t",
+    "target_texts",
+    multiple=True,
+    metavar="TARGET",
+    help="[NAME=]PRESET[+Capability]... or [NAME=]#spirv.target_env<...>. Repeat it, "
+    "the preferred target first. Without it, each source chooses.",
+)
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _build_options(command: Command) -> Command:
+    for name in reversed(Options._fields):
+        flag = f"--{name.replace('_', '-')}"
+        command = click.option(flag, is_flag=True, help=_OPTION_HELP[name])(command)
+    return command
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def gpuspv() -> None:
+    """Compile MLIR GPU kernels to SPIR-V for Vulkan and OpenCL."""
+
+
+@gpuspv.command("compile")
+@click.argument("files", nargs=-1, required=True, type=_PATH)
+@_target_option
+@click.option("--output", "-o", required=True, type=_PATH, metavar="DIR", help="Where to write.")
+@click.option("--glue", metavar="NAME", help="Also write NAME.h, the glue and the runtime.")
+@click.option(
+    "--templates",
+    multiple=True,
+    type=_PATH,
+    metavar="DIR",
+    help="With --glue: look here for templates first.",
+)
+@click.option("--emit", type=click.Choice(["mlir"]), help="Also write <stem>.host.mlir.")
+@click.option("--depfile", type=_PATH, metavar="FILE", help="Write the inputs as a Make rule.")
+@click.option(
+    "--list-outputs", is_flag=True, help="Only print the outputs' names, apart from .spv files."
+)
+@click.option(
+    "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Use N cores instead of all."
+)
+@_build_options
+def compile_command(
+    files: tuple[Path, ...],
+    target_texts: tuple[str, ...],
+    output: Path,
+    glue: str | None,
+    templates: tuple[Path, ...],
+    emit: str | None,
+    depfile: Path | None,
+    list_outputs: bool,
+    jobs: int | None,
+    **options: bool,
+) -> None:
+    """Write a .spv per gpu.module and target, and a manifest per file."""
+    if templates and glue is None:
+        raise click.UsageError("--templates needs --glue.")
+    from gpuspv.cli.batch import Batch
+    from gpuspv.targets import parse_targets
+
+    batch = Batch(output, parse_targets(target_texts), Options(**options), emit == "mlir")
+    if glue is not None:
+        batch.add_glue(glue, templates)
+    if list_outputs:
+        click.echo("\n".join(batch.outputs(files)))
+    else:
+        batch.run(files, jobs, depfile)
+
+
+@gpuspv.command("run")
+@click.argument("file", type=_PATH)
+@_target_option
+@click.option("--entry", default="main", show_default=True, help="The host function to call.")
+@click.option("--link", multiple=True, type=_PATH, metavar="FILE", help="A C file to link in.")
+@_build_options
+def run_command(
+    file: Path, target_texts: tuple[str, ...], entry: str, link: tuple[Path, ...], **options: bool
+) -> None:
+    """Build a host function, and run it on a device."""
+    from gpuspv.runner import run
+
+    sys.exit(run(file, list(target_texts) or None, entry, link, Options(**options)))
+
+
+@gpuspv.command("inspect")
+@click.argument("file", type=_PATH)
+@_target_option
+@_json_option
+@click.option("--disassemble", "-d", is_flag=True, help="Also show the SPIR-V as text.")
+@_build_options
+def inspect_command(
+    file: Path, target_texts: tuple[str, ...], as_json: bool, disassemble: bool, **options: bool
+) -> None:
+    """Show what a source, a manifest or a .spv holds and needs."""
+    from gpuspv.cli import inspection
+
+    entries = inspection.inspect(file, target_texts, options, disassemble)
+    if as_json:
+        click.echo(json.dumps({"artefacts": entries}, indent=2))
+    else:
+        click.echo(inspection.as_text(file, entries))
+
+
+@gpuspv.command("targets")
+@_json_option
+def targets_command(as_json: bool) -> None:
+    """List the target presets."""
+    from gpuspv.targets import PRESETS
+
+    presets = [
+        (name, "{}.{}".format(*env.version), sorted(env.capabilities), env)
+        for name, env in PRESETS.items()
+    ]
+    if as_json:
+        listed = [
+            {"name": name, "spirv_version": version, "capabilities": allowed, "env": str(env)}
+            for name, version, allowed, env in presets
+        ]
+        click.echo(json.dumps(listed, indent=2))
+        return
+    rows = [(name, version, " ".join(allowed)) for name, version, allowed, _ in presets]
+    click.echo(table([("Preset", "SPIR-V", "Capabilities"), *rows]))
+    click.echo("\nAdd what your devices have with +Capability, as in vulkan1.2+Int64+Float16.")
+
+
+@gpuspv.command("init")
+@click.argument("folder", metavar="DIR", type=_PATH)
+def init_command(folder: Path) -> None:
+    """Write a starter project that builds with SCons."""
+    from gpuspv.cli.starter import write_starter
+
+    names = write_starter(folder)
+    click.echo(f"Wrote {', '.join(names)}. In {folder}, run: scons && ./app")

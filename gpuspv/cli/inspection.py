@@ -1,0 +1,139 @@
+"""`gpuspv inspect`: what a source, a manifest or a `.spv` holds and needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+import gpuspv
+from gpuspv.abi import manifest
+from gpuspv.abi.manifest import Artefact, Param
+from gpuspv.cli.terminal import table
+from gpuspv.diagnostics import CompileError, Diagnostic
+
+Entry = dict[str, Any]
+"""A manifest's record with the artefact's size, or the summary of a `.spv` that has none."""
+
+
+def inspect(
+    file: Path, targets: Sequence[str], options: Mapping[str, bool], disassemble: bool
+) -> list[Entry]:
+    if file.suffix not in (".spv", ".json"):
+        artefacts = gpuspv.compile(file, targets, **options)
+        found = [(dict(record), binary) for record, binary in artefacts]
+    elif targets or any(options.values()):
+        raise click.UsageError("Targets and build options apply only to a source.")
+    elif file.suffix == ".json":
+        found = [(dict(record), binary) for record, binary in _listed_in(file)]
+    else:
+        found = [_single(file)]
+    for entry, binary in found:
+        entry["bytes"] = len(binary)
+        if disassemble:
+            from gpuspv.spirv import disassembler
+
+            entry["disassembly"] = disassembler.disassemble(binary, str(entry["file"]))
+    return [entry for entry, _ in found]
+
+
+def as_text(file: Path, entries: Sequence[Entry]) -> str:
+    with _reading_manifest(file):
+        text = "\n\n".join("\n".join(_artefact_lines(entry)) for entry in entries)
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+@contextmanager
+def _reading_manifest(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise CompileError(Diagnostic(f"{file} is not a valid manifest: {problem}")) from None
+
+
+def _listed_in(file: Path) -> list[Artefact]:
+    with _reading_manifest(file):
+        records = manifest.loads(file.read_bytes())["artefacts"]
+        return [Artefact(each, (file.parent / each["file"]).read_bytes()) for each in records]
+
+
+def _single(file: Path) -> tuple[Entry, bytes]:
+    """The binary has the requirements and bindings. Only its manifest has the signatures."""
+    from gpuspv.spirv.summary import summarize
+
+    binary = file.read_bytes()
+    summary = summarize(binary, str(file))
+    parts = file.name.split(".")
+    for length in range(1, len(parts)):
+        with suppress(OSError, CompileError):
+            beside = file.with_name(manifest.manifest_file(".".join(parts[:length])))
+            for record, _ in _listed_in(beside):
+                if record["file"] == file.name:
+                    return {**summary, **record}, binary
+    return {"file": file.name, **summary}, binary
+
+
+def _artefact_lines(entry: Entry) -> Iterator[str]:
+    yield entry["file"]
+    facts = [(label, entry[label]) for label in ("module", "target") if label in entry]
+    facts += [
+        ("format", f"SPIR-V {entry['spirv_version']} for {entry['api']}, {entry['bytes']} bytes"),
+        ("capabilities", " ".join(entry["capabilities"]) or "none"),
+        ("extensions", " ".join(entry["extensions"]) or "none"),
+    ]
+    yield table(facts, indent="  ")
+    for kernel in entry["kernels"]:
+        arguments = f"({', '.join(kernel['arguments'])})" if "arguments" in kernel else ""
+        yield f"\n  kernel {kernel['name']}{arguments}"
+        yield table(list(_kernel_facts(kernel)), indent="    ")
+        if rows := _parameter_rows(kernel):
+            yield "\n" + table(rows, indent="    ")
+    if "disassembly" in entry:
+        yield "\n" + entry["disassembly"].rstrip()
+
+
+def _kernel_facts(kernel: Entry) -> Iterator[tuple[str, object]]:
+    size = kernel["workgroup_size"] or kernel.get("required_workgroup_size")
+    yield "workgroup size", " x ".join(map(str, size)) if size else "chosen by the launch"
+    if kernel.get("workgroup_memory"):
+        yield "workgroup memory", f"{kernel['workgroup_memory']} bytes"
+    for key in ("subgroup_size", "features", "modes", "parameters", "push_constants"):
+        if value := kernel.get(key):
+            yield key.replace("_", " "), ", ".join(value) if isinstance(value, list) else value
+
+
+def _parameter_rows(kernel: Entry) -> list[Sequence[object]]:
+    if params := kernel.get("params"):
+        return [("arg", "role", "type", "passed as"), *map(_param_row, params, range(len(params)))]
+    if bindings := kernel.get("bindings"):
+        columns = ("set", "binding", "storage_class", "name")
+        return [columns, *([each[column] for column in columns] for each in bindings)]
+    return []
+
+
+def _param_row(param: Param, position: int) -> Sequence[object]:
+    index = param.get("dim", param.get("lane"))
+    role = param["role"] + ("" if index is None else f" {index}")
+    if param.get("writes"):
+        role += ", written"
+    return (
+        "-" if param["arg"] is None else param["arg"],
+        role,
+        param["type"],
+        _place(param, position),
+    )
+
+
+def _place(param: Param, position: int) -> str:
+    if "push_offset" in param:
+        return f"push constant at byte {param['push_offset']}"
+    if "spec_id" in param:
+        return f"specialization constant {param['spec_id']}"
+    if "binding" not in param:
+        return f"kernel argument {position}"
+    within = f", byte {param['byte_offset']}" if "byte_offset" in param else ""
+    return f"set {param['set']}, binding {param['binding']}{within}"

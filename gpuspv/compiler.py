@@ -1,0 +1,264 @@
+"""The pipeline: read a source, outline its launches, and lower each module for each target."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gpuspv import host, lowering
+from gpuspv.abi.cnames import Scope, c_name_part
+from gpuspv.abi.interface import (
+    Interface,
+    KernelInterface,
+    ModuleInterface,
+    clashes,
+    public_functions,
+)
+from gpuspv.abi.manifest import Artefact, ArtefactRecord, artefact_file
+from gpuspv.diagnostics import CompileError, Diagnostic, Source, suggest
+from gpuspv.mlir import reader
+from gpuspv.mlir.device import DeviceModule, Kernel, device_modules
+from gpuspv.mlir.ir import Op, UnknownOp
+from gpuspv.mlir.lookup import host_ops
+from gpuspv.options import Options
+from gpuspv.targets import Target, parse_targets
+
+if TYPE_CHECKING:
+    from gpuspv.mlir.passes import ModuleOp
+
+_TARGET_NOTE = "while building for "
+
+
+class Unit(NamedTuple):
+    """One source, read, checked and outlined."""
+
+    source: Source
+    stem: str
+    roots: list[Op]
+    modules: list[DeviceModule]
+
+    @property
+    def file_name(self) -> str:
+        """The source's name without its folder, which would make outputs differ by checkout."""
+        return os.path.basename(self.source.name)
+
+
+def compile(
+    source: os.PathLike[str] | str | ModuleOp,
+    targets: Iterable[str] | str | None = None,
+    **options: bool,
+) -> list[Artefact]:
+    """Compile a file, MLIR text or an xDSL module, in memory.
+
+    Returns one artefact for each `gpu.module` and target, in that order. Without `targets`, the
+    source chooses them. `options` are the fields of `Options`. Raises one `CompileError` that
+    holds every error.
+    """
+    for name in options.keys() - Options._fields:
+        raise TypeError("; ".join([f"unknown option '{name}'", *suggest(name, Options._fields)]))
+    chosen = parse_targets([targets] if isinstance(targets, str) else targets or ())
+    return build_all(read(source), chosen, Options(**options))
+
+
+def read(source: os.PathLike[str] | str | Source | ModuleOp, glue: bool = False) -> Unit:
+    """Read a source. With `glue`, host functions are of use even if it has no kernel."""
+    source = _as_source(source)
+    roots = reader.read(source)
+    for root in roots:
+        if any(op.name == "gpu.launch" for op in host_ops(root)):
+            from gpuspv.mlir.outline import outline
+
+            outline(root)
+    modules = device_modules(roots)
+    if not modules and not (glue and host.signatures(roots)):
+        raise _no_kernel(source, roots)
+    return Unit(source, _stem(source), roots, modules)
+
+
+def build_all(unit: Unit, targets: Sequence[Target], options: Options) -> list[Artefact]:
+    """Build each module for `targets`, or for its own if there are none."""
+    results = [
+        result
+        for module in unit.modules
+        for result in build(unit, module, targets or module.targets, options)
+    ]
+    if errors := [result for result in results if isinstance(result, CompileError)]:
+        raise merge(errors)
+    return [result for result in results if isinstance(result, Artefact)]
+
+
+def build(
+    unit: Unit, module: DeviceModule, targets: Sequence[Target], options: Options
+) -> list[Artefact | CompileError]:
+    """Return an artefact, or the reason why there is none, for each target."""
+    results: list[Artefact | CompileError] = []
+    outcomes = lowering.lower(module, [target.env for target in targets], options)
+    for target, lowered in zip(targets, outcomes, strict=True):
+        try:
+            if isinstance(lowered, CompileError):
+                raise lowered
+            binary = _run_tools(lowered.binary, target, options)
+            results.append(Artefact(_record(unit, module, target, lowered), binary))
+        except CompileError as error:
+            results.append(_placed(error, module.op).with_note(_TARGET_NOTE + target.name))
+    return results
+
+
+def merge(errors: Iterable[CompileError]) -> CompileError:
+    """Join errors. One that several targets share shows once, and names them all."""
+    targets_of: dict[Diagnostic, dict[str, None]] = {}
+    for error in errors:
+        for diagnostic in error.diagnostics:
+            notes, names = diagnostic.notes, []
+            if notes and notes[-1].startswith(_TARGET_NOTE):
+                notes, names = notes[:-1], [notes[-1].removeprefix(_TARGET_NOTE)]
+            targets_of.setdefault(diagnostic._replace(notes=notes), {}).update(dict.fromkeys(names))
+    return CompileError(
+        *(
+            shared._replace(notes=(*shared.notes, _TARGET_NOTE + ", ".join(targets)))
+            if targets
+            else shared
+            for shared, targets in targets_of.items()
+        )
+    )
+
+
+def interface(unit: Unit) -> Interface:
+    """Return all that a library's header needs of this source."""
+    c_names = iter(_dispatch_names(unit.modules))
+    modules = [
+        ModuleInterface(
+            name=module.name,
+            key=module.key,
+            kernels=[
+                KernelInterface(c_name=next(c_names), signature=kernel.signature)
+                for kernel in module.kernels
+            ],
+        )
+        for module in unit.modules
+    ]
+    return {"source": unit.file_name, "modules": modules, "functions": host.signatures(unit.roots)}
+
+
+def host_program(unit: Unit) -> dict[str, Any]:
+    """Return the host functions as data for the glue; empty if the source has none."""
+    _check_c_names(unit)
+    return host.translate(unit.roots, unit.modules)
+
+
+def host_module(unit: Unit, targets: Sequence[Target], artefacts: Sequence[Artefact]) -> str:
+    """Return the host code as MLIR, with what `build_all` gave as `gpu.binary` ops.
+
+    This takes the modules out of the unit's IR, so it comes last.
+    """
+    from gpuspv.mlir.binaries import host_module_text
+
+    binaries = (artefact.binary for artefact in artefacts)
+    objects = {
+        module.op: [(target.env, next(binaries)) for target in targets or module.targets]
+        for module in unit.modules
+    }
+    return host_module_text(unit.roots, objects)
+
+
+def _as_source(source: os.PathLike[str] | str | Source | ModuleOp) -> Source:
+    if isinstance(source, Source):
+        return source
+    if isinstance(source, str) and ("\n" in source or "{" in source) and not os.path.isfile(source):
+        return reader.decode("<text>", source.encode(errors="surrogateescape"))
+    if isinstance(source, str | os.PathLike):
+        return reader.load(Path(source))
+    return reader.source_of(source)
+
+
+def _stem(source: Source) -> str:
+    """Sources that are not files have names such as `<text>`."""
+    is_file = not (source.name.startswith("<") and source.name.endswith(">"))
+    return Path(source.name).stem if is_file else source.name[1:-1]
+
+
+def _no_kernel(source: Source, roots: Sequence[Op]) -> CompileError:
+    note = "write a `gpu.func ... kernel` in a gpu.module, or a gpu.launch in a func.func"
+    ops = [op for root in roots for op in host_ops(root)]
+    for op in ops:
+        if isinstance(op, UnknownOp):
+            return op.problem
+    return source.error(ops[0].offset if ops else 0, "this file has no kernel", note)
+
+
+def _run_tools(binary: bytes, target: Target, options: Options) -> bytes:
+    if options.optimize or options.validate:
+        from gpuspv.spirv import tools
+
+        if options.optimize:
+            binary = tools.optimize(binary, target.env.api)
+        if options.validate:
+            tools.validate(binary, target.env.api)
+    return binary
+
+
+def _record(
+    unit: Unit, module: DeviceModule, target: Target, lowered: lowering.Lowered
+) -> ArtefactRecord:
+    minor, major = lowered.binary[5:7]  # of the header's version word
+    return {
+        "module": module.name,
+        "module_key": module.key,
+        "target": target.name,
+        "api": target.env.api,
+        "file": artefact_file(unit.stem, module.key, target.name),
+        "spirv_version": f"{major}.{minor}",
+        "capabilities": lowered.capabilities,
+        "extensions": lowered.extensions,
+        "kernels": [
+            {**kernel, "arguments": module.argument_types[kernel["name"]]}
+            for kernel in lowered.kernels
+        ],
+    }
+
+
+def _placed(error: CompileError, op: Op) -> CompileError:
+    """Give the op's place to the diagnostics that have none."""
+    return CompileError(
+        *(
+            each if each.place else op.error(each.message, *each.notes).diagnostics[0]
+            for each in error.diagnostics
+        )
+    )
+
+
+def _dispatch_names(modules: Sequence[DeviceModule]) -> list[str]:
+    """Name the kernels' C functions, without the library's prefix.
+
+    `a_b::c` and `a::b_c` would share a name. If host code launches both, they are usable without
+    it, so both get a number and the shared name does not exist.
+    """
+    named: list[tuple[str, Kernel]] = [
+        (c_name_part(module.name, kernel.signature.name), kernel)
+        for module in modules
+        for kernel in module.kernels
+    ]
+    uses = Counter(name for name, _ in named)
+    called_from_c = {name for name, kernel in named if not kernel.launches}
+    scope = Scope(uses)
+    return [
+        scope.claim(name) if uses[name] > 1 and name not in called_from_c else name
+        for name, _ in named
+    ]
+
+
+def _check_c_names(unit: Unit) -> None:
+    declared = interface(unit)
+    for position, message in clashes(public_functions(declared)):
+        ops = [kernel.op for module in unit.modules for kernel in module.kernels]
+        functions = {
+            op.string("sym_name"): op
+            for root in unit.roots
+            for op in host_ops(root)
+            if op.name == "func.func"
+        }
+        ops += [functions[function["name"]] for function in declared["functions"]]
+        raise ops[position].error(message, "rename one of them")

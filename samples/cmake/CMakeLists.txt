@@ -1,0 +1,27 @@
+# cmake -B build && cmake --build build && build/squares
+cmake_minimum_required(VERSION 3.20)
+project(squares C)
+
+find_program(GPUSPV gpuspv REQUIRED)
+
+set(kernels "${CMAKE_CURRENT_SOURCE_DIR}/squares.mlir")
+set(folder "${CMAKE_CURRENT_BINARY_DIR}/demo")
+set(compile "${GPUSPV}" compile ${kernels} --target vulkan1.1 --target opencl2.2
+    --glue demo -o "${folder}")
+
+# The outputs' names follow from the command line, so they are known before the build.
+execute_process(COMMAND ${compile} --list-outputs
+    OUTPUT_VARIABLE outputs OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+string(REPLACE "\n" ";" outputs "${outputs}")
+list(TRANSFORM outputs PREPEND "${folder}/")
+
+add_custom_command(OUTPUT ${outputs}
+    COMMAND ${compile} --depfile "${folder}/demo.d"
+    DEPENDS ${kernels}
+    DEPFILE "${folder}/demo.d"
+    VERBATIM)
+
+add_executable(squares main.c ${outputs})
+target_compile_features(squares PRIVATE c_std_11)
+target_include_directories(squares PRIVATE "${folder}")
+target_link_libraries(squares PRIVATE ${CMAKE_DL_LIBS} $<$<BOOL:${UNIX}>:m>)

@@ -1,0 +1,227 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.commands import gpuspv, run
+from tests.support.tools import PYTHON_BIN, ROOT
+
+SAXPY = (ROOT / "samples" / "saxpy" / "saxpy.mlir").read_text()
+BROKEN = SAXPY.replace("arith.addf", "arith.addff")
+PADDING = "// Enough text that the build is spread over the cores.\n" * 200
+
+
+def module(name):
+    return SAXPY.replace("@kernels", f"@{name}")
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+        self.out = folder / "out"
+
+    def write(self, **sources):
+        for stem, text in sources.items():
+            (self.folder / f"{stem}.mlir").write_text(text)
+        return [f"{stem}.mlir" for stem in sources]
+
+    def compile(self, *arguments, status=0):
+        return gpuspv("compile", *arguments, "-o", "out", cwd=self.folder, status=status)
+
+    def outputs(self):
+        return {path.name for path in self.out.iterdir()}
+
+    def stamps(self):
+        return {
+            path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in self.out.iterdir()
+        }
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+def test_outputs_lie_directly_in_the_folder_and_nowhere_else(project):
+    source = project.folder / "sub" / "é $#.mlir"
+    source.parent.mkdir()
+    source.write_text(SAXPY)
+    home = project.folder / "home"
+    home.mkdir()
+    elsewhere = {"HOME": str(home), "TMPDIR": str(home), "XDG_CACHE_HOME": str(home)}
+    command = ["compile", source, "--target", "vulkan1.1", "-t", "cl=opencl2.2", "-o", project.out]
+    result = run(sys.executable, "-m", "gpuspv", *command, cwd=home, env=elsewhere)
+
+    assert (result.stdout, result.stderr) == ("", "")
+    files = ["é $#.kernels.vulkan1.1.spv", "é $#.kernels.cl.spv"]
+    assert project.outputs() == {*files, "é $#.manifest.json"}
+    manifest = json.loads((project.out / "é $#.manifest.json").read_text())
+    assert (manifest["format"], manifest["source"]) == (1, source.name)
+    assert [record["file"] for record in manifest["artefacts"]] == files
+    assert list(home.iterdir()) == []
+    assert list(source.parent.iterdir()) == [source]
+
+
+def test_only_files_that_change_are_rewritten(project):
+    project.compile(*project.write(a=module("m") + module("n")), "--glue", "demo")
+    before = project.stamps()
+    project.compile(
+        *project.write(a=module("m") + module("n").replace("addf", "subf")), "--glue", "demo"
+    )
+    changed = {name for name, stamp in project.stamps().items() if stamp != before[name]}
+    assert changed == {"a.n.vulkan1.0.spv", "demo.a.c"}
+
+
+def test_removed_modules_and_targets_lose_their_files(project):
+    project.compile(
+        *project.write(a=module("m") + module("n"), b=SAXPY), "-tvulkan1.1", "-topencl2.2"
+    )
+    project.compile(*project.write(a=module("m")), "-topencl2.2")
+    assert {name for name in project.outputs() if name.startswith("a.")} == {
+        "a.m.opencl2.2.spv",
+        "a.manifest.json",
+    }
+    assert "b.kernels.vulkan1.1.spv" in project.outputs()
+
+
+def test_a_source_that_leaves_the_library_loses_its_glue(project):
+    project.compile(*project.write(a=module("m"), b=module("n")), "--glue", "demo")
+    (project.out / "demo.mine.c").write_text("")
+    project.compile("a.mlir", "--glue", "demo")
+    assert {name for name in project.outputs() if name.startswith("demo.")} == {
+        "demo.h",
+        "demo.a.c",
+        "demo.mine.c",
+    }
+
+
+def test_errors_are_all_reported_and_leave_nothing_stale(project):
+    extras = ["--glue", "demo", "--emit", "mlir"]
+    project.compile(*project.write(a=module("a"), b=module("b"), c=module("c")), *extras)
+    project.write(a=BROKEN)
+    (project.folder / "c.mlir").unlink()
+
+    errors = project.compile("a.mlir", "b.mlir", "c.mlir", *extras, status=1).stderr
+
+    assert errors.startswith("a.mlir:13:14: error: ")
+    assert "c.mlir" in errors
+    assert "\x1b" not in errors
+    assert {name for name in project.outputs() if not name.startswith("gpuspv")} == {
+        "b.b.vulkan1.0.spv",
+        "b.manifest.json",
+        "b.host.mlir",
+        "demo.b.c",
+    }
+
+
+def test_one_failing_target_leaves_none_of_the_source(project):
+    files = project.write(a=SAXPY.replace("f32", "f64"))
+    errors = project.compile(*files, "-tvulkan1.1+Float64", "-tvulkan1.1", status=1).stderr
+    assert "while building for vulkan1.1\n" in errors
+    assert project.outputs() == set()
+
+
+def test_a_write_that_fails_leaves_no_partial_output(project):
+    (project.out / "a.kernels.opencl2.2.spv").mkdir(parents=True)
+    errors = project.compile(*project.write(a=SAXPY), "-tvulkan1.1", "-topencl2.2", status=1).stderr
+    assert "a.kernels.opencl2.2.spv: Is a directory" in errors
+    assert project.outputs() == {"a.kernels.opencl2.2.spv"}
+
+
+def test_an_edited_manifest_gets_no_other_file_deleted(project):
+    project.out.mkdir()
+    listed = [{"file": name} for name in ("../a.mlir", "notes.txt", "b.k.t.spv")]
+    manifest = {"format": 1, "source": "a.mlir", "artefacts": listed}
+    for name in ("a.manifest.json", "notes.txt", "b.k.t.spv"):
+        (project.out / name).write_text(json.dumps(manifest))
+    project.compile(*project.write(a=SAXPY))
+    assert {"notes.txt", "b.k.t.spv"} < project.outputs()
+    assert (project.folder / "a.mlir").exists()
+
+
+def test_two_sources_with_one_stem_are_refused(project):
+    (project.folder / "sub").mkdir()
+    files = project.write(**{"a": SAXPY, "sub/A": SAXPY})
+    assert "a.mlir and sub/A.mlir would both write" in project.compile(*files, status=1).stderr
+    project.compile("a.mlir", "sub/../a.mlir")
+
+
+def test_an_output_never_replaces_a_source(project):
+    files = project.write(**{"a": SAXPY, "a.host": SAXPY})
+    gpuspv("compile", *files, "--emit", "mlir", "-o", ".", cwd=project.folder, status=1)
+    assert (project.folder / "a.host.mlir").read_text() == SAXPY
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        (["a.mlir"], 2, "--output"),
+        (["a.mlir", "-o", "out", "--templates", "."], 2, "--glue"),
+        (["a.mlir", "-o", "out", "--target", "vulkan11"], 1, "did you mean 'vulkan1.1'"),
+        (["a.mlir", "-o", "a.mlir"], 1, "a.mlir: File exists"),
+        (["a.mlir", "-o", "out", "--glue", "../x"], 1, "cannot name a library"),
+        ([".", "-o", "out"], 1, "directory"),
+    ],
+)
+def test_exit_status(project, arguments, status, said):
+    project.write(a=SAXPY)
+    assert said in gpuspv("compile", *arguments, cwd=project.folder, status=status).stderr
+
+
+def test_options_reach_the_artefact(project):
+    project.compile(*project.write(a=SAXPY), "--source-lines", "--validate")
+    assert b"a.mlir" in (project.out / "a.kernels.vulkan1.0.spv").read_bytes()
+
+
+def test_workers_give_what_one_process_gives(project):
+    sources = {f"s{i}": module(f"m{i}") + PADDING * (i % 3) for i in range(12)}
+    files = project.write(**sources | {"s3": BROKEN, "s8": BROKEN + PADDING * 9})
+    results = []
+    for jobs in ("1", "3"):
+        out = project.folder / jobs
+        errors = gpuspv(
+            "compile", *files, "-j", jobs, "-o", out, cwd=project.folder, status=1
+        ).stderr
+        results.append((errors, {path.name: path.read_bytes() for path in out.iterdir()}))
+    assert results[0] == results[1]
+    assert len(results[0][1]) == 20
+    assert errors.index("s3.mlir") < errors.index("s8.mlir")
+
+
+def test_a_terminal_gets_progress_and_colour(project):
+    files = project.write(a=SAXPY + PADDING * 3, b=BROKEN)
+    screen, terminal = pty.openpty()
+    command = [PYTHON_BIN / "gpuspv", "compile", *files, "-o", "out"]
+    subprocess.run(command, cwd=project.folder, stderr=terminal, env=os.environ | {"NO_COLOR": ""})
+    shown = os.read(screen, 1 << 16)
+    os.close(screen)
+    os.close(terminal)
+    assert b"1/2" in shown
+    assert b"\x1b[1;31merror:" in shown
+
+
+def test_the_listed_outputs_and_the_depfile_are_true(project):
+    (project.folder / "mine").mkdir()
+    (project.folder / "mine" / "unused.j2").write_text("")
+    arguments = [*project.write(**{"a b$#": SAXPY}), "--glue", "demo", "--templates", "mine"]
+    listed = project.compile(*arguments, "--list-outputs").stdout.splitlines()
+    assert not project.out.exists()
+
+    project.compile(*arguments, "--depfile", "deps/demo.d")
+
+    assert {name for name in project.outputs() if not name.endswith(".spv")} == set(listed)
+    rule = (project.folder / "deps" / "demo.d").read_text()
+    assert rule.startswith("out/demo.h: \\\n  a\\ b$$\\#.mlir \\\n")
+    assert all(
+        name in rule for name in ("mine/unused.j2", "compiler.py", "source.c.j2", "gpuspv.h")
+    )
+
+
+def test_compile_imports_no_more_than_it_needs(project):
+    command = ["-X", "importtime", "-m", "gpuspv", "compile", *project.write(a=SAXPY), "-o", "out"]
+    imported = run(sys.executable, *command, cwd=project.folder).stderr.split()
+    assert "xdsl.dialects.builtin" in imported
+    assert not {"jinja2", "SCons", "xdsl.dialects.arith", "gpuspv.mlir.outline"} & set(imported)
