@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from xdsl.parser import AttrParser
     from xdsl.printer import Printer
 
-    from gpuspv.targets import TargetEnv
 
 T = TypeVar("T")
 
@@ -107,7 +106,14 @@ class Opaque(Spelt[str]):
     name = "gpuspv.opaque"
 
 
-class ForeignType(Spelt[str], TypeAttribute):
+class Refusal(NamedTuple):
+    text: str
+    advice: str
+    tensor: Attribute | None = None
+    """The type itself, if it is a tensor that a dense constant can have."""
+
+
+class ForeignType(Spelt[Refusal], TypeAttribute):
     """A type that gpuspv cannot compile, such as a tensor, kept as its MLIR text.
 
     Only the signatures of host functions and the results of an `UnknownOp` hold one.
@@ -115,11 +121,20 @@ class ForeignType(Spelt[str], TypeAttribute):
 
     name = "gpuspv.foreign"
 
+    def __str__(self) -> str:
+        return self.data.text
+
 
 class HandleType(Spelt[str], TypeAttribute):
-    """A type with no parameters: `types.TOKEN` or `types.CONTEXT`."""
+    """A type with no parameters: `TOKEN`, `ASYNC_TOKEN` or `CONTEXT` in `types`."""
 
     name = "gpuspv.handle"
+
+
+class AsyncValueType(Spelt[Attribute], TypeAttribute):
+    """`!async.value`. Its data is the type of the value."""
+
+    name = "gpuspv.async_value"
 
 
 class Matrix(NamedTuple):

@@ -13,13 +13,14 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FloatAttr,
     FloatData,
+    IntAttr,
     IntegerAttr,
     IntegerType,
 )
 from xdsl.ir import Attribute
 
 from gpuspv.abi.signature import scalar_bytes
-from gpuspv.mlir.types import I64, bit_width, element_of, scalar_name
+from gpuspv.mlir.types import I64, bit_width, element_of, scalar_name, signed
 
 UNSIGNED_CODES: dict[int, Literal["B", "H", "I", "Q"]] = {1: "B", 2: "H", 4: "I", 8: "Q"}
 """The `struct` and `array` code for each size in bytes."""
@@ -69,6 +70,12 @@ def float_value(bits: int, scalar: str) -> float:
         double = (bits >> (8 * size - 1)) << 63 | 0x7FF << 52 | payload
         value = struct.unpack("<d", double.to_bytes(8, "little"))[0]
     return value
+
+
+def integer_attribute(bits: int, type: Attribute) -> Attribute:
+    """Make an integer from its bits, or from a value that its type holds."""
+    value = signed(bits % (1 << bit_width(type)), type)
+    return IntegerAttr.new((IntAttr(value), type))
 
 
 def float_attribute(bits: int, type: Attribute) -> Attribute:

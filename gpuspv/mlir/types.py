@@ -24,7 +24,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 
 from gpuspv.abi.signature import Layout, Space
-from gpuspv.mlir.attributes import HandleType, Keywords, Matrix, MmaMatrixType
+from gpuspv.mlir.attributes import AsyncValueType, HandleType, Keywords, Matrix, MmaMatrixType
 
 T = TypeVar("T", bound=Attribute)
 Sizes = tuple[int | None, ...]
@@ -35,6 +35,7 @@ DYNAMIC = DYNAMIC_INDEX
 NONE = NoneAttr()
 INDEX = IndexType()
 TOKEN = HandleType("!gpu.async.token")
+ASYNC_TOKEN = HandleType("!async.token")
 CONTEXT = HandleType("!disc_ral.context")
 I1, I8, I16, I32, I64 = builtin.i1, builtin.i8, builtin.i16, builtin.i32, builtin.i64
 FLOATS: dict[str, builtin.AnyFloat] = {
@@ -86,7 +87,7 @@ def memref_type(
     return _intern(key, lambda: MemRefType(element, shape, layout, space))
 
 
-def unranked_memref_type(element: Attribute, space: Attribute = NONE) -> Attribute:
+def unranked_memref_type(element: Attribute, space: Attribute = NONE) -> UnrankedMemRefType[Any]:
     return _intern(("unranked", id(element), space), lambda: UnrankedMemRefType(element, space))
 
 
@@ -100,6 +101,10 @@ def mma_matrix_type(shape: tuple[int, ...], element: Attribute, operand: str) ->
     return _intern(key, lambda: MmaMatrixType(Matrix(shape, element, operand)))
 
 
+def async_value_type(value: Attribute) -> AsyncValueType:
+    return _intern(("async", id(value)), lambda: AsyncValueType(value))
+
+
 def scalar_name(type: Attribute) -> str:
     """Return `iN` (for `siN` and `uiN` too), `index`, `f16`, `bf16`, `f32` or `f64`."""
     return f"i{type.bitwidth}" if isinstance(type, IntegerType) else type.name
@@ -108,6 +113,13 @@ def scalar_name(type: Attribute) -> str:
 def bit_width(scalar: Attribute) -> int:
     """Return the width of an integer or float type; 64 for `index`."""
     return 64 if isinstance(scalar, IndexType) else cast(IntegerType, scalar).bitwidth
+
+
+def signed(bits: int, scalar: Attribute) -> int:
+    """Return the value of an integer's bits: two's complement, unless its type is `uiN`."""
+    width = bit_width(scalar)
+    unsigned = isinstance(scalar, IntegerType) and scalar.signedness.data is Signedness.UNSIGNED
+    return bits if unsigned or bits >> (width - 1) == 0 else bits - (1 << width)
 
 
 def is_float(type: Attribute) -> bool:

@@ -1,0 +1,34 @@
+"""The index dialect."""
+
+from __future__ import annotations
+
+from gpuspv.mlir import types
+from gpuspv.mlir.dialects.arith import CASTS_INDEX
+from gpuspv.mlir.dialects.properties import BOOLEAN, enum, number
+from gpuspv.mlir.rows import Row, rows, table
+
+ROWS = table(
+    rows(
+        "add sub mul divs divu rems remu ceildivs ceildivu floordivs maxs maxu mins minu "
+        "shl shrs shru and or xor",
+        "index",
+        "lhs:index rhs:index -> index",
+        "%lhs , %rhs attrs",
+    ),
+    Row(
+        "index.cmp",
+        "lhs:index rhs:index -> i1",
+        "@pred ( %lhs , %rhs ) attrs",
+        properties={"pred": enum("index.cmp_predicate")},
+    ),
+    rows(
+        "casts castu",
+        "index",
+        "input:Counter -> Counter2",
+        "%input attrs : Counter to Counter2",
+        check=CASTS_INDEX,
+    ),
+    Row("index.constant", "-> index", "attrs @value", properties={"value": number(types.INDEX)}),
+    Row("index.bool.constant", "-> i1", "attrs @value", properties={"value": BOOLEAN}),
+    Row("index.sizeof", "-> index", "attrs"),
+)

@@ -1,0 +1,17 @@
+"""The ub dialect."""
+
+from __future__ import annotations
+
+from gpuspv.mlir.attributes import Opaque
+from gpuspv.mlir.dialects.properties import ANYTHING
+from gpuspv.mlir.rows import Row, table
+
+ROWS = table(
+    Row(
+        "ub.poison",
+        "-> Any",
+        "attrs (? < @value > ?) : Any",
+        properties={"value": ANYTHING.optional(Opaque("#ub.poison"))},
+    ),
+    Row("ub.unreachable", "", "attrs", terminator=True),
+)

@@ -1,0 +1,79 @@
+"""From a file, text or an xDSL module to checked IR."""
+
+from __future__ import annotations
+
+import codecs
+import gc
+import sys
+from os import PathLike, fspath
+from typing import TYPE_CHECKING
+
+from gpuspv.diagnostics import CompileError, Diagnostic, Source
+from gpuspv.mlir import limits
+from gpuspv.mlir.ir import Op
+from gpuspv.mlir.syntax.files import FileParser
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+_FRAMES_PER_LEVEL = 30
+"""What the reader and the walks after it may use for each level of nesting."""
+
+_OTHER_FORMATS = {
+    b"ML\xefR": ("MLIR bytecode", "print it as text: mlir-opt FILE -o FILE.mlir"),
+    b"\x03\x02\x23\x07": ("a SPIR-V binary", "give its MLIR source, or use gpuspv inspect"),
+    codecs.BOM_UTF16_LE: ("UTF-16", "save it as UTF-8"),
+    codecs.BOM_UTF16_BE: ("UTF-16", "save it as UTF-8"),
+}
+
+
+def load(path: str | PathLike[str]) -> Source:
+    name = fspath(path)
+    try:
+        with open(name, "rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise CompileError(Diagnostic(f"cannot read {name}: {error.strerror}")) from None
+    return decode(name, data)
+
+
+def decode(name: str, data: bytes) -> Source:
+    """Return a file's text. Bytes that are not UTF-8 may stand in comments and strings."""
+    empty = Source(name, "")
+    for magic, (format, advice) in _OTHER_FORMATS.items():
+        if data.startswith(magic):
+            raise empty.error(0, f"this file is {format}, not MLIR text in UTF-8", advice)
+    if b"\0" in data[:64]:
+        raise empty.error(0, "this file is UTF-16 or binary, not MLIR text", "save it as UTF-8")
+    _check_size(name, len(data))
+    return Source(name, data.decode("utf-8-sig", errors="surrogateescape"))
+
+
+def source_of(module: ModuleOp, name: str = "module.mlir") -> Source:
+    """Return the text of a module built from xDSL's own dialects."""
+    from gpuspv.mlir.stock import print_module
+
+    return Source(name, print_module(module))
+
+
+def read(source: Source) -> list[Op]:
+    """Return a `builtin.module` for each part of the source, with every op checked."""
+    _check_size(source.name, len(source.text))
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * limits.NESTING))
+    collecting = gc.isenabled()
+    gc.disable()  # Nearly all that is made here stays alive, so collections only cost time.
+    try:
+        modules = list(FileParser(source).modules())
+    finally:
+        if collecting:
+            gc.enable()
+    if not modules:
+        advice = "write a gpu.func marked 'kernel' in a gpu.module; 'gpuspv init' makes an example"
+        raise source.error(0, "this file is empty: it has no kernel", advice)
+    return modules
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > limits.FILE_BYTES:
+        message = f"this file is larger than the limit of {limits.FILE_BYTES >> 20} MiB"
+        raise Source(name, "").error(0, message, "split it, or pass its tables as buffers")

@@ -1,0 +1,1 @@
+"""The parser, in layers: tokens, types, attributes, values and regions, then statements."""

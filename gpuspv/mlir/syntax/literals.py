@@ -1,0 +1,166 @@
+"""Numbers of a given type, one at a time or by the million."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterator
+from math import prod
+
+from xdsl.dialects.builtin import IntegerType, Signedness
+from xdsl.ir import Attribute
+
+from gpuspv.abi.signature import scalar_bytes
+from gpuspv.mlir import limits
+from gpuspv.mlir.constants import UNSIGNED_CODES, float_bits
+from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.syntax.scanner import INTEGER, Scanner, pattern
+from gpuspv.mlir.types import bit_width, element_of, is_float, scalar_name, shape_of
+
+FLOAT = r"\d++\.\d*+(?:[eE][-+]?\d++)?"
+
+_ELEMENT = rf"[\[\s]*+(?:(?:-\s*+)?(?:{FLOAT}|{INTEGER})|true|false)[\]\s]*+"
+_ELEMENTS = rf"{_ELEMENT}(?:,{_ELEMENT})*+"
+_ONLY_STRUCTURE = dict.fromkeys(code for code in range(128) if chr(code) not in "[],")
+_NO_STRUCTURE = dict.fromkeys(map(ord, "[] \t\r\n\f\v"))
+_BATCH = 1 << 20
+
+
+class BadLiteral(ValueError):
+    """A number that its type cannot hold."""
+
+
+def literal_bits(literal: str, scalar: Attribute) -> int:
+    """Return the bit pattern of a number or a boolean, written without spaces."""
+    width = bit_width(scalar)
+    if "." in literal:
+        if not is_float(scalar):
+            raise BadLiteral(f"{literal} is not an integer, but its type is {spell(scalar)}")
+        return float_bits(float(literal), scalar.name)
+    if literal in ("true", "false"):
+        if width != 1:
+            raise BadLiteral(f"{literal} is an i1, but its type is {spell(scalar)}")
+        return int(literal == "true")
+    if is_float(scalar) and not literal.startswith("0x"):
+        fix = "leave out the sign" if "x" in literal else f"write {literal}.0"
+        raise BadLiteral(f"{literal} is an integer, but its type is {spell(scalar)}: {fix}")
+    digits = literal.lstrip("-")
+    value = int(literal, 16 if "x" in literal else 10) if len(digits) < 100 else 1 << width
+    if value not in _range(scalar):
+        raise BadLiteral(f"{literal} does not fit {spell(scalar)}")
+    return value % (1 << width)
+
+
+def dense_data(scanner: Scanner, start: int, end: int, type: Attribute) -> bytes:
+    """Return the elements of the `dense` literal between two offsets; just one for a splat."""
+    scalar, shape = element_of(type), shape_of(type)
+    body = scanner.text[start:end]
+    if "//" in body:
+        body = pattern(r"//[^\n]*").sub(lambda comment: " " * len(comment[0]), body)
+    try:
+        if body.startswith('"'):
+            return raw_data(from_hex(body.rstrip()), type, packed_booleans=True)
+        if not body.strip() and prod(shape) == 0:
+            return b""
+        numbers = _check_numbers(scanner, start, body)
+        structure = body.translate(_ONLY_STRUCTURE)
+        if structure and not _has_shape(structure, shape):
+            raise BadLiteral(f"the elements do not have the shape of {spell(type)}")
+        if prod(shape) == 0:
+            return b""
+        if not numbers:
+            raise BadLiteral(f"{spell(type)} needs {prod(shape)} elements")
+        return b"".join(_pack(batch, scalar) for batch in _batches(body))
+    except BadLiteral as problem:
+        raise scanner.error(str(problem), at=start) from None
+
+
+def check_size(scanner: Scanner, type: Attribute, at: int) -> None:
+    size = prod(shape_of(type)) * scalar_bytes(scalar_name(element_of(type)))
+    if size > limits.CONSTANT_BYTES:
+        limit = f"the limit of {limits.CONSTANT_BYTES >> 20} MiB"
+        raise scanner.error(f"this constant is larger than {limit}", "pass it as a buffer", at=at)
+
+
+def from_hex(string: str) -> bytes:
+    """Decode `"0x..."`, given with its quotes."""
+    try:
+        if string.startswith('"0x') and string.endswith('"'):
+            return bytes.fromhex(string[3:-1])
+    except ValueError:
+        pass
+    raise BadLiteral('expected a string of hex digit pairs that starts with "0x"')
+
+
+def raw_data(data: bytes, type: Attribute, packed_booleans: bool = False) -> bytes:
+    """Check a constant's little-endian bytes, and widen each element to its size in a buffer."""
+    scalar, count = element_of(type), prod(shape_of(type))
+    width, size = bit_width(scalar), scalar_bytes(scalar_name(scalar))
+    if width == 1 and packed_booleans:
+        if data in (b"\x00", b"\xff"):
+            return bytes([data[0] & 1])
+        if len(data) == (count + 7) // 8:
+            return bytes(data[index // 8] >> index % 8 & 1 for index in range(count))
+    stored = (width + 7) // 8
+    if len(data) not in (stored, stored * count):
+        raise BadLiteral(f"{spell(type)} needs {stored * count} bytes, but this has {len(data)}")
+    if width == 8 * size:
+        return data
+    elements = (data[at : at + stored] for at in range(0, len(data), stored))
+    bits = (int.from_bytes(element, "little") % (1 << width) for element in elements)
+    return array(UNSIGNED_CODES[size], bits).tobytes()
+
+
+def _range(scalar: Attribute) -> range:
+    width = bit_width(scalar)
+    half = 1 << (width - 1)
+    if is_float(scalar):
+        return range(2 * half)
+    signedness = scalar.signedness.data if isinstance(scalar, IntegerType) else Signedness.SIGNED
+    low = 0 if signedness is Signedness.UNSIGNED else -half
+    return range(low, half if signedness is Signedness.SIGNED else 2 * half)
+
+
+def _check_numbers(scanner: Scanner, start: int, body: str) -> bool:
+    """Refuse anything but numbers, commas and brackets, and say whether there is a number."""
+    if not body.strip("[], \t\r\n"):
+        return False
+    good = pattern(_ELEMENTS).match(body)
+    if good is None or good.end() < len(body):
+        scanner.move_to(start + (good.end() + body.startswith(",", good.end()) if good else 0))
+        raise scanner.expected("a number such as 1, -2.5 or 1.0e-3")
+    return True
+
+
+def _has_shape(structure: str, shape: tuple[int, ...]) -> bool:
+    """Compare a literal's brackets and commas with those that a shape calls for."""
+    expected = ""
+    for size in reversed(shape):
+        if size * (len(expected) + 1) > len(structure):
+            return False
+        expected = f"[{((expected + ',') * size)[:-1]}]"
+    return structure == expected
+
+
+def _batches(body: str) -> Iterator[str]:
+    """Yield runs of elements, so that a large table never exists as millions of strings."""
+    start = 0
+    while start < len(body):
+        end = body.find(",", start + _BATCH)
+        end = len(body) if end < 0 else end
+        yield body[start:end].translate(_NO_STRUCTURE)
+        start = end + 1
+
+
+def _pack(batch: str, scalar: Attribute) -> bytes:
+    literals = batch.split(",")
+    name = scalar_name(scalar)
+    if name in ("f32", "f64") and batch.count(".") == len(literals):
+        return array("f" if name == "f32" else "d", map(float, literals)).tobytes()
+    code = UNSIGNED_CODES[scalar_bytes(name)]
+    if not is_float(scalar) and pattern(r"(?:-?\d{1,20}+,?)*+").fullmatch(batch):
+        values = list(map(int, literals))
+        if min(values) in _range(scalar) and max(values) in _range(scalar):
+            mask = (1 << bit_width(scalar)) - 1
+            return array(code, [value & mask for value in values]).tobytes()
+    bits = {literal: literal_bits(literal, scalar) for literal in dict.fromkeys(literals)}
+    return array(code, map(bits.__getitem__, literals)).tobytes()

@@ -1,0 +1,254 @@
+"""Values, blocks and regions, with their scopes and dominance."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from gpuspv.diagnostics import CompileError, Source, suggest
+from gpuspv.mlir.attributes import ForeignType
+from gpuspv.mlir.ir import Op, UnknownOp, ops_of
+from gpuspv.mlir.rows import Draft, Regions
+from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.syntax.attributes import AttributeParser
+from gpuspv.mlir.syntax.scanner import BLANK, SUFFIX_NAME, Unsupported
+
+VALUE_NAME = f"(%{SUFFIX_NAME})"
+
+_VALUE = rf"{VALUE_NAME}(?:{BLANK}#0*(\d+))?"
+_LABEL = rf"(\^{SUFFIX_NAME})"
+
+
+class Mention(NamedTuple):
+    """One place where a value's name is written."""
+
+    name: str
+    suffix: str
+    """`#1` in `%x#1`; empty for the first result."""
+    offset: int
+    position: int
+    """Among the names in its statement."""
+
+    @property
+    def key(self) -> str:
+        return self.name + self.suffix
+
+
+class Argument(NamedTuple):
+    mention: Mention
+    type: Attribute
+
+
+class Untyped(NamedTuple):
+    """A result of an unknown op. Its first use says what type it has."""
+
+    op: UnknownOp
+    type: None = None
+
+
+class RegionParser(AttributeParser):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.values: dict[str, SSAValue | Untyped] = {}
+        self.defined: list[str] = []
+        """The keys of `values` that end with the current region."""
+        self.early: dict[str, tuple[Mention, SSAValue]] = {}
+        """Stand-ins for the values that have been used but not yet defined."""
+        self.labels: dict[str, tuple[Block, int]] = {}
+        self.mentions: list[Mention] = []
+        """Those of the current statement."""
+        self.repeatable = True
+        """Whether the current statement means the same wherever its text stands."""
+        self.tells_names_apart = False
+        """Whether its meaning depends on which of its names are the same."""
+        self.on_device = False
+        self._generic_ops: dict[str, bool] = {}
+
+    @abstractmethod
+    def statements(self, block: Block, stop: int) -> None:
+        """Read ops into a block, until something else or the offset `stop` comes."""
+
+    def mentions_op(self, name: str) -> bool:
+        """Say whether the file has an op in generic form, anywhere."""
+        if name not in self._generic_ops:
+            self._generic_ops[name] = f'"{name}"(' in self.text
+        return self._generic_ops[name]
+
+    def mention(self) -> Mention:
+        found = self.match(_VALUE)
+        if found is None:
+            raise self.expected("a value such as %x")
+        suffix = f"#{found[2]}" if found[2] and found[2] != "0" else ""
+        mention = Mention(found[1], suffix, found.start(), len(self.mentions))
+        self.mentions.append(mention)
+        return mention
+
+    def new_name(self) -> Mention:
+        mention = self.mention()
+        if mention.suffix:
+            raise self.error("a new value's name cannot have a '#'", at=mention.offset)
+        return mention
+
+    def operands(self) -> list[Mention]:
+        """Take any number of values with commas between them."""
+        return self.separated(self.mention) if self.at("%") else []
+
+    def argument(self) -> Argument:
+        mention = self.new_name()
+        self.expect(":")
+        return Argument(mention, self.type())
+
+    def refusal(self, type: ForeignType, at: int) -> Unsupported:
+        return self.unsupported(at, f"the type {type} is not supported", type.data.advice)
+
+    def resolve(self, mention: Mention, type: Attribute) -> SSAValue:
+        key = mention.key
+        value = self.values.get(key)
+        if isinstance(value, Untyped):
+            value = self.values[key] = _typed(value.op, type)
+        elif value is None:
+            if key not in self.early:
+                self.early[key] = mention, Block(arg_types=[type]).args[0]
+            value = self.early[key][1]
+        if value.type is not type and value.type != type:
+            raise self._mismatch(mention, value.type, type)
+        return value
+
+    def define(self, key: str, value: SSAValue | Untyped, at: int) -> None:
+        if key in self.values:
+            raise self.error(f"{key} is already defined", "give each value its own name", at=at)
+        self.values[key] = value
+        self.defined.append(key)
+        if self.early and key in self.early:
+            self._settle(*self.early.pop(key), value)
+
+    def successor(self) -> Block:
+        found = self.match(_LABEL)
+        if found is None:
+            raise self.expected("a block such as ^bb1")
+        if found[1] not in self.labels:
+            self.labels[found[1]] = Block(), found.start()
+        return self.labels[found[1]][0]
+
+    def region(self, draft: Draft, arguments: Sequence[Argument] = ()) -> Region:
+        """Read one of an op's regions. `arguments` are its entry block's, if already read."""
+        rules = draft.row.regions
+        outer = self.values, self.early, self.defined, self.labels, self.on_device
+        if rules.isolated:
+            self.values, self.early = {}, {}
+        self.defined, self.labels = [], {}
+        self.on_device |= rules.on_device
+        self.descend()
+        self.expect("{")
+        region = Region()
+        if arguments or not self.at(("}", "^")):
+            if self.at("^"):
+                raise self.error("the entry block has its arguments already, so it takes no label")
+            self._block(region, Block(), arguments)
+        while self.at("^"):
+            self._labelled_block(region)
+        if not self.take("}"):
+            raise self.expected("an op or '}'")
+        self.finish_region(region, rules)
+        for key in self.defined:
+            del self.values[key]
+        self.depth -= 1
+        self.values, self.early, self.defined, self.labels, self.on_device = outer
+        draft.regions.append(region)
+        return region
+
+    def finish_region(self, region: Region, rules: Regions) -> None:
+        for label, (block, offset) in self.labels.items():
+            if block.parent is None:
+                nearest = suggest(label, (other for other in self.labels if other != label))
+                raise self.error(f"there is no block {label} in this region", *nearest, at=offset)
+        if rules.isolated and self.early:
+            raise self._undefined(next(iter(self.early.values()))[0])
+        entry = region.first_block
+        if entry is not None and entry.first_use is not None:
+            raise cast(Op, entry.first_use.operation).error("nothing may branch to an entry block")
+        if entry is not region.last_block:
+            _check_dominance(region)
+
+    def _labelled_block(self, region: Region) -> None:
+        start = self.pos
+        block = self.successor()
+        if block.parent is not None:
+            raise self.error("this block is already defined", at=start)
+
+        def argument() -> Argument:
+            parsed = self.argument()
+            self.location()
+            return parsed
+
+        arguments = self.enclosed("()", argument) if self.at("(") else []
+        self.expect(":")
+        self._block(region, block, arguments)
+
+    def _block(self, region: Region, block: Block, arguments: Sequence[Argument]) -> None:
+        region.add_block(block)
+        for index, (mention, type) in enumerate(arguments):
+            if self.on_device and isinstance(type, ForeignType):
+                raise CompileError(*self.refusal(type, mention.offset).diagnostics)
+            self.define(mention.name, block.insert_arg(type, index), mention.offset)
+        self.statements(block, len(self.text))
+
+    def _settle(self, mention: Mention, stand_in: SSAValue, value: SSAValue | Untyped) -> None:
+        """Give a value to the ops that used it above its definition."""
+        if isinstance(value, Untyped):
+            value = self.values[mention.key] = _typed(value.op, stand_in.type)
+        if value.type != stand_in.type:
+            raise self._mismatch(mention, value.type, stand_in.type)
+        home = _home(value)
+        for use in stand_in.uses:
+            user: Operation | None = use.operation
+            while user is not None and user.parent_region() is not home.parent:
+                user = user.parent_op()
+            if user is None:
+                raise self._undefined(mention)
+            if user.parent is home:
+                raise self.error(f"{mention.key} is used before its definition", at=mention.offset)
+        stand_in.replace_all_uses_with(value)
+
+    def _mismatch(self, mention: Mention, actual: Attribute, wanted: Attribute) -> CompileError:
+        message = f"{mention.key} has the type {spell(actual)}, but is used as {spell(wanted)}"
+        return self.error(message, at=mention.offset)
+
+    def _undefined(self, mention: Mention) -> CompileError:
+        notes = suggest(mention.key, self.values.keys() - {mention.key})
+        if self.text.count(f"{mention.name} =") + self.text.count(f"{mention.name}:"):
+            notes = ("a value is visible only inside the function and region that define it",)
+        return self.error(f"undefined value {mention.key}", *notes, at=mention.offset)
+
+
+def _typed(op: UnknownOp, type: Attribute) -> SSAValue:
+    carrier = UnknownOp(result_types=[type]).placed_at(op)
+    carrier.problem = op.problem
+    cast(Block, op.parent).insert_op_before(carrier, op)
+    return carrier.results[0]
+
+
+def _home(value: SSAValue) -> Block:
+    owner = value.owner
+    return owner if isinstance(owner, Block) else cast(Block, owner.parent)
+
+
+def _check_dominance(region: Region) -> None:
+    from gpuspv.mlir.dominance import Dominators
+
+    dominators = Dominators(region)
+    for block in dominators.order:
+        for outer in ops_of(block):
+            for op in outer.nested() if outer.regions else (outer,):
+                for index, value in enumerate(op.inputs):
+                    home = _home(value)
+                    if home is block or home.parent is not region:
+                        continue
+                    if not dominators.dominates(home, block):
+                        message = (
+                            f"operand {index} of '{op.name}' is not defined on every path here"
+                        )
+                        raise op.error(message, "pass it as a block argument")

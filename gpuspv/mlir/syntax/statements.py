@@ -1,0 +1,242 @@
+"""Statements: an op with the names of its results.
+
+Kernels say the same few things about different values. So what the parser makes of a line is
+remembered under the line's text with its values' names taken out, and a line that reads the same
+costs one look-up and a check of its operands' types.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.ir import Attribute, Block, SSAValue
+
+from gpuspv.diagnostics import CompileError, Source
+from gpuspv.mlir import limits
+from gpuspv.mlir.ir import Op, UnknownOp
+from gpuspv.mlir.rows import Row
+from gpuspv.mlir.syntax.ops import OpParser
+from gpuspv.mlir.syntax.regions import VALUE_NAME, Mention, Untyped
+from gpuspv.mlir.syntax.scanner import BLANK, Unsupported, pattern
+from gpuspv.mlir.syntax.skipping import holds_kernel, skip_op
+
+Results = Sequence[tuple[int, int]]
+"""For each name left of the `=`, its position in the statement and how many results it has."""
+
+
+class Meaning(NamedTuple):
+    """What a line means, whatever its values are called."""
+
+    row: Row
+    results: Results
+    operands: list[tuple[int, str]]
+    """Each operand's position among the line's names, and its `#N`."""
+    operand_types: list[Attribute]
+    result_types: Sequence[Attribute]
+    properties: dict[str, Attribute]
+    attributes: dict[str, Attribute]
+    aliases: list[tuple[str, Attribute]]
+    repeats: list[int] | None
+    """Which of the names are the same, where that matters."""
+
+
+# The parser looks one token ahead, so the token after a line belongs to the line's key.
+_line = pattern(rf"([^\n/]{{0,500}}+){BLANK}(?=([\w.]++|.|$))").match
+_split_at_names = pattern(VALUE_NAME).split
+_MOST_MEANINGS = 20_000
+_meanings: dict[tuple[str, ...], Meaning] = {}
+
+
+class StatementParser(OpParser):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.links: list[Op] = []
+        """The ops whose rows have a `link` that is yet to run."""
+
+    def statements(self, block: Block, stop: int) -> None:
+        text = self.text
+        while (start := self.pos) < stop and text[start] not in "}^#!{":
+            line = _line(text, start)
+            assert line is not None
+            body, follower = line.groups()
+            end = line.end()
+            if " loc(" in body:
+                body, follower = body.partition(" loc(")[0], "loc"
+                end = start + len(body) + 1
+            parts = _split_at_names(body)
+            key, names = (follower, *parts[::2]), parts[1::2]
+            meaning = _meanings.get(key)
+            if meaning is None or not self._repeat(block, meaning, names, body, end):
+                self._statement(block, key, names, end)
+
+    def _repeat(
+        self, block: Block, meaning: Meaning, names: list[str], body: str, end: int
+    ) -> bool:
+        """Make the op of a known line. Return False if it needs, or has earned, a closer look."""
+        (
+            row,
+            results,
+            uses,
+            operand_types,
+            result_types,
+            properties,
+            attributes,
+            aliases,
+            repeats,
+        ) = meaning
+        values = self.values
+        operands: list[SSAValue] = []
+        for (position, suffix), type in zip(uses, operand_types):  # noqa: B905
+            value = values.get(names[position] + suffix)
+            if value is None or value.type is not type:
+                return False
+            operands.append(value)  # type: ignore[arg-type]
+        for name, definition in aliases:
+            if name not in self.aliases or self.aliases[name].value is not definition:
+                return False
+        if repeats is not None and repeats != _repeats(names):
+            return False
+        op = row.op_class(
+            operands=operands,
+            result_types=result_types,
+            properties=properties,
+            attributes=attributes,
+        )
+        start, self.pos = self.pos, end
+        op.source = self.source
+        op.offset = start + _name_offset(body) if results else start
+        if self.text.startswith("loc", end):
+            op.location_offset = self.location()
+        self._add(block, row, op, results, names, start)
+        return True
+
+    def _statement(self, block: Block, key: tuple[str, ...], names: list[str], end: int) -> None:
+        start, depth, links = self.pos, self.depth, len(self.links)
+        self.mentions = mentions = []
+        self.used_aliases.clear()
+        self.repeatable, self.tells_names_apart = True, False
+        results = self._results()
+        written = [mention.name for mention in mentions]
+        offset = self.pos
+        name, generic = self.op_name()
+        after_name = self.pos
+        if name == "spirv.module":
+            skip_op(self)
+            return
+        try:
+            row, op, operands = self.op(name, generic, offset)
+        except Unsupported as problem:
+            self.pos, self.depth = after_name, depth
+            del self.links[links:]
+            self._defer(block, problem, offset, results, written)
+            return
+        count = sum(size for _, size in results)
+        if results and count != len(op.results):
+            raise op.error(f"'{name}' has {len(op.results)} results, but {count} are named")
+        if row.replace is not None:
+            self._replace(block, row.replace(op), op, results, written, start)
+            return
+        fills_line = end == (self.pos if op.location_offset is None else op.location_offset)
+        if fills_line and len(mentions) == len(names) and self.repeatable:
+            self._remember(key, row, op, results, operands, names)
+        self._add(block, row, op, results, written, start)
+
+    def _results(self) -> Results:
+        def result() -> tuple[int, int]:
+            mention = self.new_name()
+            count = self.integer() if self.take(":") else 1
+            if not 1 <= count <= limits.RESULTS:
+                message = f"a name stands for 1 to {limits.RESULTS} results"
+                raise self.error(message, at=mention.offset)
+            return mention.position, count
+
+        if not self.at("%"):
+            return ()
+        results = self.separated(result)
+        self.expect("=")
+        return results
+
+    def _remember(
+        self,
+        key: tuple[str, ...],
+        row: Row,
+        op: Op,
+        results: Results,
+        operands: list[Mention],
+        names: list[str],
+    ) -> None:
+        if op.regions or op.successors:
+            return
+        if len(_meanings) >= _MOST_MEANINGS:
+            _meanings.clear()
+        _meanings[key] = Meaning(
+            row,
+            results,
+            [(mention.position, mention.suffix) for mention in operands],
+            [value.type for value in op.inputs],
+            [value.type for value in op.results],
+            dict(op.properties),
+            dict(op.attributes),
+            [(name, self.aliases[name].value) for name in self.used_aliases],
+            _repeats(names) if self.tells_names_apart else None,
+        )
+
+    def _add(
+        self, block: Block, row: Row, op: Op, results: Results, names: list[str], start: int
+    ) -> None:
+        block.add_op(op)
+        if len(op.results) == 1 and results:
+            self.define(names[0], op.results[0], start)
+        elif results:
+            self._define_all(results, names, op.results, start)
+        if row.link is not None:
+            self.links.append(op)
+        if row.terminator and not self.at(("}", "^")) and self.pos < len(self.text):
+            raise op.error(f"'{op.name}' must be the last op of its block")
+
+    def _define_all(
+        self, results: Results, names: list[str], values: Sequence[SSAValue | Untyped], start: int
+    ) -> None:
+        keys = (
+            f"{names[position]}#{index}" if index else names[position]
+            for position, count in results
+            for index in range(count)
+        )
+        for key, value in zip(keys, values, strict=True):
+            self.define(key, value, start)
+
+    def _replace(
+        self, block: Block, ops: list[Op], old: Op, results: Results, names: list[str], start: int
+    ) -> None:
+        old.drop_all_references()
+        block.add_ops(ops)
+        if results:
+            self._define_all(results, names, ops[-1].results, start)
+
+    def _defer(
+        self, block: Block, problem: Unsupported, offset: int, results: Results, names: list[str]
+    ) -> None:
+        """Pass over an op that cannot be compiled, unless a kernel depends on it."""
+        error = CompileError(*problem.diagnostics)
+        if self.on_device:
+            raise error from None
+        try:
+            location = skip_op(self)
+        except CompileError:
+            raise error from None
+        if holds_kernel(self.text, offset, self.pos):
+            raise error from None
+        op = UnknownOp()
+        op.source, op.offset, op.location_offset, op.problem = self.source, offset, location, error
+        block.add_op(op)
+        count = sum(size for _, size in results)
+        self._define_all(results, names, [Untyped(op)] * count, offset)
+
+
+def _repeats(names: list[str]) -> list[int]:
+    return [names.index(name) for name in names]
+
+
+def _name_offset(body: str) -> int:
+    return len(body) - len(body.partition("=")[2].lstrip())
