@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
+from gpuspv.diagnostics import CompileError
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.rules import RULES, find_rule
 from gpuspv.lowering.vectors import Vector
@@ -27,6 +28,10 @@ ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract",
 _NO_FAST_MATH: frozenset[str] = frozenset()
 _NO_SPECIAL_VALUES = frozenset({"nnan", "ninf", "nsz"})
 _CONTAINERS = (VectorType, MemRefType, UnrankedMemRefType)
+
+
+def located(error: UnsupportedError, op: Op) -> CompileError:
+    return op.error(f"'{op.name}' {error.message}", *error.notes)
 
 
 class Context:
@@ -111,7 +116,7 @@ class Context:
                     values.update(zip(results, lowered, strict=True))
                 op = op.next_op  # type: ignore[assignment]
         except UnsupportedError as unsupported:
-            raise op.error(f"'{op.name}' {unsupported.message}", *unsupported.notes) from None
+            raise located(unsupported, op) from None
         self.op = enclosing
         return [values[operand] for operand in terminator.inputs]
 

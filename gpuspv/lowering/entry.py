@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 from xdsl.ir import BlockArgument
 
@@ -12,12 +12,13 @@ from gpuspv.abi.params import DYNAMIC_SHARED_MEMORY, parameters
 from gpuspv.abi.signature import Argument
 from gpuspv.lowering import floats
 from gpuspv.lowering.backend import Backend
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.context import Context, located
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.descriptor import Memref, allocate, describe
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.vectors import Vector
 from gpuspv.mlir.device import Kernel
+from gpuspv.mlir.ir import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
@@ -75,6 +76,8 @@ def _lower_body(context: Context, received: dict[int | None, list[Any]]) -> None
     if None in received:
         shared = _memref(context, DYNAMIC_SHARED_MEMORY, context.backend.kind("i8"), received[None])
         context.dynamic_shared_memory = shared
+    for value in region.first_block.args:
+        _check_type(context, value)
     arguments: list[Memref | Vector | Value | None] = []
     for position, value in enumerate(region.first_block.args):
         if value.first_use is None:
@@ -86,15 +89,22 @@ def _lower_body(context: Context, received: dict[int | None, list[Any]]) -> None
     context.lower_region(region, arguments, ())
 
 
+def _check_type(context: Context, argument: BlockArgument) -> None:
+    """Blame the first op that uses an argument for a type that the target lacks."""
+    if argument.first_use is None:
+        return
+    try:
+        context.kind(argument.type)
+    except UnsupportedError as error:
+        users = (cast("Op", use.operation) for use in argument.uses)
+        first = min(users, key=lambda user: (user.name == "memref.dim", user.offset))
+        raise located(error, first) from None
+
+
 def _argument(
     context: Context, value: BlockArgument, argument: Argument, received: list[Any]
 ) -> Memref | Vector | Value:
-    try:
-        kind = context.kind(value.type)
-    except UnsupportedError as error:
-        user = value.first_use.operation.name if value.first_use else ""
-        message = f"passes argument {value.index} ({value.type}) to '{user}', which {error.message}"
-        raise UnsupportedError(message, *error.notes) from None
+    kind = context.kind(value.type)
     if argument.memref is not None:
         return _memref(context, argument, kind, received)
     convert = floats.round_to if kind.is_float else Kind.from_integer

@@ -254,7 +254,7 @@ class Builder(Declarations):
 
 
 Operands = TypeVarTuple("Operands")
-Results = TypeVar("Results", bound=Value | tuple[Value, ...])
+Results = TypeVar("Results", bound="Value | tuple[Value, ...]")
 
 
 def lanewise(compute: Callable[..., Results], *operands: Value) -> Results:

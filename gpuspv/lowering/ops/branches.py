@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Block, Region, SSAValue
 
 from gpuspv.lowering.carrying import Carrier, map_parts
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.context import Context, located
 from gpuspv.lowering.flow_graph import Loop, loop_tree
 from gpuspv.lowering.ops.constants import scalar_constant
 from gpuspv.lowering.rules import rule
@@ -113,7 +113,7 @@ class _Graph:
         try:
             self._leave(ops[-1], operands)
         except UnsupportedError as error:
-            raise ops[-1].error(f"'{ops[-1].name}' {error.message}", *error.notes) from None
+            raise located(error, ops[-1]) from None
 
     def _spill(self, value: Value) -> Value:
         variable = self._spirv.variable(value.type)

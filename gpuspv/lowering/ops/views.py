@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any, cast
 
-from xdsl.dialects.builtin import ArrayAttr, MemRefType
-from xdsl.ir import Attribute
-from xdsl.ir.affine import AffineDimExpr
+from xdsl.dialects.builtin import MemRefType
 
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.memory.descriptor import (
@@ -20,7 +18,9 @@ from gpuspv.lowering.memory.descriptor import (
     vector_shape,
 )
 from gpuspv.lowering.rules import rule
-from gpuspv.mlir.ir import Op, integers_of
+from gpuspv.mlir.affine import dimensions_of
+from gpuspv.mlir.dialects.memref_views import kept_dimensions, reassociation
+from gpuspv.mlir.ir import Op
 from gpuspv.mlir.types import DYNAMIC, layout_of, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
@@ -34,11 +34,6 @@ def _mixed(op: Op, name: str, dynamic: Iterator[Value]) -> list[Index]:
 def _slice(op: Op, operands: Sequence[Value]) -> tuple[list[Index], ...]:
     dynamic = iter(operands)
     return tuple(_mixed(op, f"static_{part}", dynamic) for part in ("offsets", "sizes", "strides"))
-
-
-def _groups(op: Op) -> list[list[int]]:
-    groups = cast("ArrayAttr[Attribute]", op.properties["reassociation"])
-    return [integers_of(group) for group in groups.data]
 
 
 def _as_result(op: Op, source: Memref, **changes: Any) -> Memref:
@@ -66,11 +61,7 @@ def subview(context: Context, op: Op, source: Memref, *operands: Value) -> Memre
     offset = source.offset
     for start, stride in zip(offsets, source.strides, strict=True):
         offset = offset + start * stride
-    # The result may leave out dimensions of size one.
-    wanted, kept = shape_of(op.results[0].type), list[int]()
-    for dimension, size in enumerate(op.integers("static_sizes")):
-        if len(kept) < len(wanted) and size == wanted[len(kept)]:
-            kept.append(dimension)
+    kept = kept_dimensions(op)
     strides = [source.strides[dimension] * steps[dimension] for dimension in kept]
     return _as_result(op, source, offset=offset, sizes=[sizes[d] for d in kept], strides=strides)
 
@@ -83,7 +74,7 @@ def reinterpret_cast(context: Context, op: Op, source: Memref, *operands: Value)
 
 @rule("memref.transpose")
 def transpose(context: Context, op: Op, source: Memref) -> Memref:
-    order = [cast("AffineDimExpr", axis).position for axis in op.affine_map("permutation").results]
+    order = cast("list[int]", dimensions_of(op.affine_map("permutation")))
     sizes, strides = [source.sizes[d] for d in order], [source.strides[d] for d in order]
     return _as_result(op, source, sizes=sizes, strides=strides)
 
@@ -92,14 +83,14 @@ def transpose(context: Context, op: Op, source: Memref) -> Memref:
 def expand_shape(context: Context, op: Op, source: Memref, *operands: Value) -> Memref:
     sizes = _mixed(op, "static_output_shape", iter(operands))
     strides: list[Index] = []
-    for group, stride in zip(_groups(op), source.strides, strict=True):
+    for group, stride in zip(reassociation(op), source.strides, strict=True):
         strides += [inner * stride for inner in row_major([sizes[d] for d in group])]
     return _as_result(op, source, sizes=sizes, strides=strides or row_major(sizes))
 
 
 @rule("memref.collapse_shape")
 def collapse_shape(context: Context, op: Op, source: Memref) -> Memref:
-    index, groups = context.index.type, _groups(op)
+    index, groups = context.index.type, reassociation(op)
     strides: list[Index] = []
     for first, *others in groups:
         # The stride is that of the innermost dimension that has more than one element.
