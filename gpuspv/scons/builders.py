@@ -12,11 +12,14 @@ from SCons.Node import NodeList
 from SCons.Node.FS import File
 from SCons.Util import flatten
 
+from gpuspv.abi.cnames import check_library_name
+from gpuspv.diagnostics import CompileError
 from gpuspv.scons import project, settings
 from gpuspv.scons.internals import Directory, Node
 from gpuspv.scons.library import CFolder, Library
 from gpuspv.scons.settings import Environment
 from gpuspv.scons.units import Group, Unit
+from gpuspv.targets import PRESETS
 
 
 def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: Any) -> NodeList:
@@ -29,6 +32,8 @@ def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: 
     if target is None:
         elsewhere = _flat_folders(here, [node for node in sources if not node.is_under(here)])
         folders = {node: elsewhere.get(node, node.dir) for node in sources}
+    elif isinstance(target, str) and target.partition("+")[0] in PRESETS:
+        raise UserError(f"gpuspv: 'target' is the output folder; did you mean targets={target!r}?")
     else:
         folders = _flat_folders(_one(env, target, env.fs.Dir), sources)
     _, units = _declare_units(env, folders, glue=False)
@@ -40,6 +45,10 @@ def spirv_library(env: Environment, target: Any, source: Any, **keywords: Any) -
     call_env = settings.with_keywords(env, keywords, settings.LIBRARY_KEYWORDS)
     folder = _one(call_env, [f"{item}.gpuspv" for item in flatten([target])], env.fs.Dir)
     name = folder.name.removesuffix(".gpuspv")
+    try:
+        check_library_name(name)
+    except CompileError as error:
+        raise UserError(str(error)) from None
     files = _declare_c_folder(call_env, folder)
     sources = _source_nodes(call_env, source)
     group, _ = _declare_units(call_env, _flat_folders(folder, sources), glue=True)
@@ -47,11 +56,11 @@ def spirv_library(env: Environment, target: Any, source: Any, **keywords: Any) -
     declared = project.current()
     declared.libraries.append(library)
     declared.linker.add_glue(library.objects, files)
-    env.AppendUnique(CPPPATH=[files.search_path])
+    _add_to_search_path(env, files)
 
     result = NodeList(library.objects)
     if settings.switch(call_env, "runtime"):
-        compiled_by = env if keywords.keys() <= {*settings.LIBRARY_KEYWORDS} else files.env
+        compiled_by = env if keywords.keys() <= {*settings.LIBRARY_KEYWORDS} else call_env
         result += _runtime_objects(compiled_by, files)
     result.headers = NodeList([library.header, *files.headers])
     result.manifests = NodeList([unit.manifest for unit in group.units])
@@ -62,7 +71,8 @@ def spirv_runtime(env: Environment, target: Any, **keywords: Any) -> NodeList:
     """Compile the runtime alone, in the folder `target`, for libraries with `runtime=False`."""
     call_env = settings.with_keywords(env, keywords, ())
     files = _declare_c_folder(call_env, _one(call_env, target, env.fs.Dir))
-    result = NodeList(_runtime_objects(files.env, files))
+    _add_to_search_path(env, files)
+    result = NodeList(_runtime_objects(call_env, files))
     result.headers = NodeList(files.headers)
     return result
 
@@ -132,6 +142,11 @@ def _declare_c_folder(env: Environment, folder: Directory) -> CFolder:
         raise UserError(f"gpuspv: '{folder}' already holds a library; use another name or folder")
     declared.c_folders.append(CFolder(env, folder))
     return declared.c_folders[-1]
+
+
+def _add_to_search_path(env: Environment, files: CFolder) -> None:
+    """For C that is compiled apart from the link, and for tools such as `compilation_db`."""
+    env["CPPPATH"] = [*flatten(env.get("CPPPATH") or []), files.search_path]
 
 
 def _runtime_objects(env: Environment, files: CFolder) -> list[Node]:

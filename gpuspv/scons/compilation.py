@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable
 from functools import cached_property
@@ -11,11 +12,18 @@ from typing import NamedTuple
 from SCons.Errors import BuildError
 
 from gpuspv.abi.manifest import Artefact, ArtefactRecord
+from gpuspv.diagnostics import CompileError
 from gpuspv.scons import internals
 from gpuspv.scons.internals import Node
 from gpuspv.scons.jobs import Job, Result
 from gpuspv.scons.pool import Pool, Ticket
 from gpuspv.scons.settings import Settings
+
+
+def report(error: CompileError) -> None:
+    """Print an error after the steps before it, and in one piece, since other threads print."""
+    sys.stdout.flush()
+    sys.stderr.write(error.render(sys.stderr.isatty() and not os.environ.get("NO_COLOR")) + "\n")
 
 
 class Kept(NamedTuple):
@@ -55,7 +63,7 @@ class Compilation:
         return Job(self.name, self.text, self._stem, targets, options, self._glue, built)
 
     def index(self) -> bytes:
-        return self._wait(lambda result: result.index is not None).index or b""
+        return self._wait(lambda result: bool(result.index_data)).index_data
 
     def artefact(self, file: str) -> Artefact:
         return self._wait(lambda result: file in result.artefacts).artefacts[file]
@@ -78,7 +86,6 @@ class Compilation:
             if is_enough(self.result):
                 return self.result
             if not self.failed and self.result.error is not None:
-                sys.stdout.flush()
-                sys.stderr.write(self.result.error.render(colour=sys.stderr.isatty()) + "\n")
+                report(self.result.error)
             self.failed = True
             raise BuildError(errstr=f"{self.name} did not compile")

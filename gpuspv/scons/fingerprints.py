@@ -36,8 +36,7 @@ def of_folders(folders: Iterable[Path]) -> str:
 
 @cache
 def of_compiler() -> str:
-    files = _files(PACKAGE, skipped=_AFTER_THE_COMPILER)
-    return _of_files(PACKAGE, (file for file in files if file.endswith(".py")))
+    return _of_files(PACKAGE, _files(PACKAGE, skipped=_AFTER_THE_COMPILER))
 
 
 @cache

@@ -38,7 +38,8 @@ _ACTION_NAME = "gpuspv "
 class Recipe:
     """How one output is made."""
 
-    message = "GPUSPVGENCOMSTR"
+    message: str | None = "GPUSPVGENCOMSTR"
+    """The variable with the line to print."""
 
     def needs(self) -> list[Node]:
         """Return the nodes to finish first. It is asked again whenever those have finished."""
@@ -81,6 +82,8 @@ class _Write(SCons.Action.FunctionAction):  # type: ignore[misc]
         self, target: list[Output], source: list[Node], env: Environment, executor: Any = None
     ) -> str:
         variable = target[0].recipe.message
+        if variable is None:
+            return ""
         text = env.get(variable) or MESSAGES[variable]
         if text != MESSAGES[variable]:
             return str(env.subst(text, raw=1, target=target, source=source))

@@ -15,6 +15,7 @@ from gpuspv.diagnostics import CompileError
 from gpuspv.options import Options
 
 if TYPE_CHECKING:
+    from gpuspv.abi.interface import Interface
     from gpuspv.targets import Target
 
 NamedEnv = tuple[str, str]
@@ -32,7 +33,8 @@ class Summary(TypedDict):
     """The first line of a source's index. The second, which may be long, is its host program."""
 
     modules: list[ModuleSummary]
-    interface: dict[str, Any]
+    interface: Interface | None
+    """Only for a source of a library."""
     host_digest: str
 
 
@@ -48,8 +50,8 @@ class Job(NamedTuple):
 
 
 class Result(NamedTuple):
-    index: bytes | None
-    """`None` when the source as a whole failed."""
+    index_data: bytes
+    """Empty when the source as a whole failed."""
     artefacts: dict[str, Artefact]
     error: CompileError | None
 
@@ -61,7 +63,7 @@ def run(job: Job) -> Result:
     try:
         unit = compiler.read(reader.decode(job.name, job.text), glue=job.glue)
     except CompileError as error:
-        return Result(None, {}, error)
+        return Result(b"", {}, error)
 
     modules: list[ModuleSummary] = []
     artefacts: dict[str, Artefact] = {}
@@ -85,10 +87,10 @@ def run(job: Job) -> Result:
                 artefacts[file] = outcome
 
     try:
-        interface = compiler.interface(unit) if job.glue else {}
+        interface = compiler.interface(unit) if job.glue else None
         host_program = compiler.host_program(unit) if job.glue else {}
     except CompileError as error:
-        return Result(None, {}, compiler.merge([*errors, error]))
+        return Result(b"", {}, compiler.merge([*errors, error]))
     index = _write_index(modules, interface, host_program)
     return Result(index, artefacts, compiler.merge(errors) if errors else None)
 
@@ -104,7 +106,7 @@ def read_host_program(index: bytes) -> dict[str, Any]:
 
 
 def _write_index(
-    modules: list[ModuleSummary], interface: dict[str, Any], host_program: dict[str, Any]
+    modules: list[ModuleSummary], interface: Interface | None, host_program: dict[str, Any]
 ) -> bytes:
     program = json.dumps(host_program).encode()
     digest = hashlib.sha256(program).hexdigest()

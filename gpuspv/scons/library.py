@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +15,7 @@ from gpuspv.abi import manifest
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError
 from gpuspv.scons import fingerprints, internals, jobs, settings
+from gpuspv.scons.compilation import report
 from gpuspv.scons.internals import Directory, Inputs, Node, Output, Recipe
 from gpuspv.scons.settings import Environment
 from gpuspv.scons.units import Group, Unit
@@ -28,6 +28,7 @@ class CFolder:
     """Generated C, in `include/` and `src/`, with the runtime's headers."""
 
     def __init__(self, env: Environment, folder: Directory) -> None:
+        self.env = env
         self.folder = folder
         self.include = folder.Dir("include")
         self.src = folder.Dir("src")
@@ -35,7 +36,6 @@ class CFolder:
         # A string, because SCons looks in repositories only for those.
         path = self.include.get_path(folder.fs.Top)
         self.search_path = (path if Path(path).is_absolute() else f"#{path}").replace("$", "$$")
-        self.env = env.Override({"CPPPATH": [self.search_path, "$CPPPATH"]})
         self.headers = [self.declare(self.include, name, _Copy(name)) for name in runtime.HEADERS]
 
     def declare(self, folder: Directory, name: str, recipe: Recipe, source: Node = None) -> Output:
@@ -76,10 +76,8 @@ class Library:
         try:
             return write(self._glue).encode()
         except CompileError as error:
-            sys.stderr.write(error.render(colour=sys.stderr.isatty()) + "\n")
-            raise BuildError(
-                errstr=f"the C of library '{self.name}' could not be generated"
-            ) from None
+            report(error)
+            raise BuildError(errstr=f"library {self.name} could not be generated") from None
 
     def path_of(self, unit: Unit) -> str:
         """Return a source's stem, after the folders that tell it from its namesakes."""
@@ -115,6 +113,8 @@ class Library:
 class _Copy(Recipe):
     """A file of the runtime."""
 
+    message = None
+
     def __init__(self, name: str) -> None:
         self.path = runtime.DIRECTORY / name
 
@@ -135,7 +135,7 @@ class _Header(Recipe):
 
     def inputs(self) -> Inputs:
         interfaces = {
-            f"the interface of {self.library.path_of(unit)}": fingerprints.of_data(unit.interface())
+            f"the interface of {self.library.path_of(unit)}": unit.interface_digest()
             for unit in self.units
         }
         return interfaces | self.library.tools
@@ -155,7 +155,7 @@ class _Glue(Recipe):
     def inputs(self) -> Inputs:
         unit = self.unit
         own = {
-            "the interface": fingerprints.of_data(unit.interface()),
+            "the interface": unit.interface_digest(),
             "the host code": unit.summary["host_digest"],
         }
         return own | unit.artefact_digests() | self.library.tools

@@ -35,6 +35,8 @@ class Linker:
         if not self._folders:
             return
         ours = set(self._folders)
+        for node in ours:
+            _extend(node, "CPPPATH", [self._folders[node][0].search_path])
         consumers = [node for node in derived if internals.combines_objects(node)]
         for node in consumers:
             stem = PurePath(node.name).stem

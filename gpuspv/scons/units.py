@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from SCons.Errors import BuildError
 
@@ -18,6 +18,9 @@ from gpuspv.scons.compilation import Compilation, Kept
 from gpuspv.scons.internals import Directory, Inputs, Node, Output, Recipe
 from gpuspv.scons.pool import Pool
 from gpuspv.scons.settings import Environment
+
+if TYPE_CHECKING:
+    from gpuspv.abi.interface import Interface
 
 INDEX_FOLDER = ".gpuspv"
 
@@ -128,7 +131,7 @@ class Unit:
         if not self._settled and not run.cleans and internals.is_finished(self.index):
             self._settled = True
             if self.compilation.result is not None:
-                self._load(self.compilation.result.index or b"")
+                self._load(self.compilation.result.index_data)
             elif internals.was_built(self.index):
                 self._load(self.index.get_contents())
             if run.writes:
@@ -164,11 +167,14 @@ class Unit:
         for node in (*stale, *self.dependents):
             internals.delete(node)
 
-    def interface(self) -> dict[str, Any]:
-        self.settle()
-        if self.compilation.failed and not self.summary["interface"]:  # Only with `-i`.
+    def interface(self) -> Interface:
+        if self.summary["interface"] is None:  # `-i` has carried on past an error.
             raise BuildError(errstr=f"{self.compilation.name} did not compile")
         return self.summary["interface"]
+
+    def interface_digest(self) -> str:
+        self.settle()
+        return fingerprints.of_data(self.summary["interface"])
 
     def artefact_digests(self) -> Inputs:
         return {_label(file): self._artefacts[file].digest() for file in self.pairs}
@@ -177,7 +183,7 @@ class Unit:
         return internals.declare(self.group.env, self.folder, name, recipe, self.source)
 
     def _load(self, index: bytes) -> None:
-        self.summary: jobs.Summary = {"modules": [], "interface": {}, "host_digest": ""}
+        self.summary: jobs.Summary = {"modules": [], "interface": None, "host_digest": ""}
         self.pairs: dict[str, Pair] = {}
         with suppress(ValueError, KeyError, TypeError):  # Missing or damaged, so it will be remade.
             summary = jobs.read_summary(index)

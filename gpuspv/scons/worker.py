@@ -27,7 +27,7 @@ def attempt(job: Job) -> Result:
 
 def failure(job: Job, message: str, note: str) -> Result:
     diagnostic = Diagnostic(f"{message} while compiling {job.name}", notes=(note,))
-    return Result(None, {}, CompileError(diagnostic))
+    return Result(b"", {}, CompileError(diagnostic))
 
 
 def serve() -> None:

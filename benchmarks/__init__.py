@@ -1,0 +1,1 @@
+"""Times gpuspv beside its peers. Run `python -m benchmarks [names]`."""
