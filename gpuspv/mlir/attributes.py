@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from xdsl.ir import Attribute, Data, TypeAttribute
 
+from gpuspv.targets import TargetEnv
+
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
     from xdsl.printer import Printer
@@ -56,7 +58,7 @@ class Keywords(Spelt[Choice]):
         return f"#{self.kind}<{words}>"
 
 
-class TargetEnvAttr(Spelt["TargetEnv"]):
+class TargetEnvAttr(Spelt[TargetEnv]):
     """`#spirv.target_env`."""
 
     name = "gpuspv.target_env"

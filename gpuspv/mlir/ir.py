@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self, cast
 
 from xdsl.dialects.builtin import (
+    UNKNOWN_LOC,
     AffineMapAttr,
     ArrayAttr,
     DenseArrayBase,
@@ -17,7 +18,17 @@ from xdsl.dialects.builtin import (
     StringAttr,
     SymbolRefAttr,
 )
-from xdsl.ir import Attribute, Block, Operation, OpOperands, OpTraits, SSAValue
+from xdsl.ir import (
+    Attribute,
+    Block,
+    Operation,
+    OpOperands,
+    OpResult,
+    OpTraits,
+    Region,
+    SSAValue,
+    SSAValues,
+)
 from xdsl.ir.affine import AffineMap
 
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
@@ -46,7 +57,7 @@ class Op(Operation):
     The accessors look among the properties first, then among the discardable attributes.
     """
 
-    traits: ClassVar[OpTraits] = OpTraits(())
+    traits: ClassVar[OpTraits] = OpTraits(tuple)
     operand_groups: ClassVar[Mapping[str, str]] = {}
     """Each group's name, with `?` if it is optional and `*` if it is variadic."""
     enum_cases: ClassVar[Mapping[str, Sequence[str]]] = {}
@@ -58,6 +69,29 @@ class Op(Operation):
     offset: int = 0
     location_offset: int | None = None
     """Where the op's `loc(...)` stands in the source."""
+
+    def __init__(
+        self,
+        operands: Sequence[SSAValue] = (),
+        result_types: Sequence[Attribute] = (),
+        properties: Mapping[str, Attribute] = {},
+        attributes: Mapping[str, Attribute] = {},
+        regions: Sequence[Region] = (),
+    ) -> None:
+        """Set only the fields that differ from their defaults: making ops is most of reading."""
+        self.inputs = inputs = tuple(operands)
+        if inputs:
+            _set_operands(self, inputs)
+        if len(result_types) == 1:
+            self.results = SSAValues((OpResult(result_types[0], self, 0),))
+        elif result_types:
+            results = enumerate(result_types)
+            self.results = SSAValues(OpResult(type, self, index) for index, type in results)
+        self.properties = {**properties}
+        self.attributes = {**attributes}
+        self.location = UNKNOWN_LOC
+        for region in regions:
+            self.add_region(region)
 
     @property
     def operands(self) -> OpOperands:

@@ -123,7 +123,7 @@ class Slot(NamedTuple):
 class Regions(NamedTuple):
     """What an op's regions may hold."""
 
-    count: int | None = 1
+    number: int | None = 1
     """None for any number."""
     terminators: tuple[str, ...] = ()
     """The ops that may end a block. Empty if blocks have no terminator."""
@@ -193,7 +193,7 @@ class Row:
         ends_freely = [NoTerminator()] * (not self.regions.terminators)
         members = {
             "name": self.name,
-            "traits": OpTraits((*traits, *ends_freely)),
+            "traits": OpTraits(lambda: (*traits, *ends_freely)),
             "operand_groups": {slot.name: slot.arity for slot in self.operands},
             "enum_cases": {name: kind.cases for name, kind in self.properties.items()},
         }

@@ -185,13 +185,22 @@ def _parallel(parser: RegionParser, draft: Draft) -> None:
     parser.region(draft, arguments)
 
 
+def bound_groups(op: Op, side: str) -> list[int]:
+    """Return how many results of the lower or upper map bound each loop of `affine.parallel`."""
+    sizes = list(element_bits(op.properties[f"{side}BoundsGroups"]))
+    return sizes * len(op.integers("steps")) if len(sizes) == 1 else sizes
+
+
+def reduction_kinds(op: Op) -> list[str]:
+    return [kinds.ATOMIC_KIND.cases[kind] for kind in op.integers("reductions")]
+
+
 def _check_parallel(op: Op) -> None:
     steps, reductions = op.integers("steps"), op.integers("reductions")
     require(op, all(step > 0 for step in steps), "needs positive steps")
     for side in ("lower", "upper"):
         groups: Any = op.properties[f"{side}BoundsGroups"]
-        sizes = list(element_bits(groups))
-        sizes *= len(steps) if len(sizes) == 1 else 1
+        sizes = bound_groups(op, side)
         covers = sum(sizes) == len(op.affine_map(f"{side}BoundsMap").results) and all(sizes)
         counted = types.shape_of(groups.type) == (len(steps),)
         require(op, covers and counted, "needs a {} bound and a step for each loop", side)
@@ -276,7 +285,7 @@ ROWS = table(
         "operands:index* -> Types",
         *(_applied("condition", "operands"), arrow("Types"), "region", else_region, "attrs"),
         properties={"condition": kinds.instance_of("an affine set", AffineSetAttr)},
-        regions=_BODY._replace(count=2, optional=(1,)),
+        regions=_BODY._replace(number=2, optional=(1,)),
         check=_check_if,
     ),
     Row(

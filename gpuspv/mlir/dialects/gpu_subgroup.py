@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute
 
 from gpuspv.mlir import types
-from gpuspv.mlir.attributes import MmaMatrixType
+from gpuspv.mlir.attributes import Keywords, MmaMatrixType
 from gpuspv.mlir.constants import integer_attribute
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.rules import (
@@ -23,6 +23,7 @@ from gpuspv.mlir.dialects.rules import (
 )
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.rows import Draft, Regions, Row, table
+from gpuspv.mlir.syntax.enums import keywords
 from gpuspv.mlir.syntax.formats import functional
 from gpuspv.mlir.syntax.regions import RegionParser
 
@@ -35,6 +36,16 @@ _UNARY = ("negatef", "negates", "extf")
 def _operation(parser: RegionParser, draft: Draft) -> None:
     if not parser.at("%"):
         draft.properties["op"] = _OPERATION.parse(parser)
+
+
+def _respell_operation(parser: RegionParser, draft: Draft) -> None:
+    """xDSL still has MLIR's old `min` and `max`, which are signed on integers."""
+    holder = draft.properties if "op" in draft.properties else draft.attributes
+    written = holder.get("op")
+    if isinstance(written, Keywords) and written.words in (("min",), ("max",)):
+        found = draft.written_types[1] if draft.written_types else draft.variables.values()
+        on_floats = any(types.is_float(types.element_of(type)) for type in found)
+        holder["op"] = keywords(written.kind, written.words[0] + ("numf" if on_floats else "si"))
 
 
 def _check_value(op: Op) -> None:
@@ -117,6 +128,7 @@ ROWS = table(
         functional("Scalar", "Scalar"),
         properties={"op": _OPERATION.optional(), "uniform": kinds.FLAG},
         regions=Regions(1, ("gpu.yield", *BRANCHES), optional=(0,), branching=True, isolated=True),
+        upgrade=_respell_operation,
         check=_check_all_reduce,
     ),
     terminator("gpu.yield"),
@@ -132,6 +144,7 @@ ROWS = table(
             "cluster_size": _POWER_OF_TWO.optional(),
             "cluster_stride": _POWER_OF_TWO.optional(integer_attribute(1, types.I32)),
         },
+        upgrade=_respell_operation,
         check=_check_subgroup_reduce,
     ),
     Row(

@@ -69,7 +69,9 @@ def _contraction_traits(parser: RegionParser, draft: Draft) -> None:
     iterators = draft.attributes.get("iterator_types")
     if isinstance(iterators, ArrayAttr):
         kind = "vector.iterator_type"
-        named = {StringAttr(case): keywords(kind, case) for case in CASES[kind]}
+        named: dict[Attribute, Attribute] = {
+            StringAttr(case): keywords(kind, case) for case in CASES[kind]
+        }
         draft.attributes["iterator_types"] = ArrayAttr(named.get(item, item) for item in iterators)
 
 

@@ -14,7 +14,7 @@ from gpuspv.mlir.spelling import BARE_NAME, spell
 from gpuspv.mlir.syntax import affine, literals, spirv
 from gpuspv.mlir.syntax.aliases import SIGIL_NAME
 from gpuspv.mlir.syntax.enums import CASES, parse_keywords
-from gpuspv.mlir.syntax.literals import FLOAT, BadLiteral
+from gpuspv.mlir.syntax.literals import FLOAT, LiteralError
 from gpuspv.mlir.syntax.scanner import BLANK, INTEGER, pattern
 from gpuspv.mlir.syntax.types import TypeParser
 
@@ -156,7 +156,7 @@ class AttributeParser(TypeParser):
     def _bits(self, literal: str, scalar: Attribute, at: int) -> int:
         try:
             return literals.literal_bits(literal, scalar)
-        except BadLiteral as problem:
+        except LiteralError as problem:
             raise self.error(str(problem), at=at) from None
 
     def _number(self) -> Attribute:
@@ -169,8 +169,16 @@ class AttributeParser(TypeParser):
         if not types.is_scalar(scalar):
             note = f"write dense<{literal}> for a vector"
             raise self.error(f"a number cannot have the type {spell(scalar)}", note, at=start)
-        make = float_attribute if types.is_float(scalar) else integer_attribute
-        return make(self._bits(literal, scalar, start), scalar)
+        key = literal, id(scalar)
+        if key not in self._numbers:
+            make = float_attribute if types.is_float(scalar) else integer_attribute
+            self._numbers[key] = make(self._bits(literal, scalar, start), scalar)
+        return self._numbers[key]
+
+    @cached_property
+    def _numbers(self) -> dict[tuple[str, int], Attribute]:
+        """By text and type, because xDSL is slow to make one."""
+        return {}
 
     def _foreign_constant(self, start: int, type: ForeignType) -> Attribute:
         self.foreign_constant = type
@@ -218,7 +226,7 @@ class AttributeParser(TypeParser):
         try:
             data = literals.from_hex(self.text[start:end])[_RESOURCE_ALIGNMENT_BYTES:]
             return literals.raw_data(data, type)
-        except BadLiteral as problem:
+        except LiteralError as problem:
             raise self.error(str(problem), at=start) from None
 
     @cached_property

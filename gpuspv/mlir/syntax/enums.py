@@ -15,7 +15,7 @@ CASES = {
         "arith.fastmath": "reassoc nnan ninf nsz arcp contract afn",
         "arith.overflow": "nsw nuw",
         "gpu.address_space": "global workgroup private",
-        "gpu.all_reduce_op": _COMBINING,
+        "gpu.all_reduce_op": f"{_COMBINING} min max",
         "gpu.broadcast": "first_active_lane specific_lane",
         "gpu.dim": "x y z",
         "gpu.mma_element_wise": (
@@ -29,7 +29,7 @@ CASES = {
     }.items()
 }
 
-_FLAG_GROUPS = {
+_FLAG_GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     "arith.fastmath": {"none": (), "fast": CASES["arith.fastmath"]},
     "arith.overflow": {"none": ()},
 }

@@ -25,7 +25,7 @@ _NO_STRUCTURE = dict.fromkeys(map(ord, "[] \t\r\n\f\v"))
 _BATCH = 1 << 20
 
 
-class BadLiteral(ValueError):
+class LiteralError(ValueError):
     """A number that its type cannot hold."""
 
 
@@ -34,19 +34,19 @@ def literal_bits(literal: str, scalar: Attribute) -> int:
     width = bit_width(scalar)
     if "." in literal:
         if not is_float(scalar):
-            raise BadLiteral(f"{literal} is not an integer, but its type is {spell(scalar)}")
+            raise LiteralError(f"{literal} is not an integer, but its type is {spell(scalar)}")
         return float_bits(float(literal), scalar.name)
     if literal in ("true", "false"):
         if width != 1:
-            raise BadLiteral(f"{literal} is an i1, but its type is {spell(scalar)}")
+            raise LiteralError(f"{literal} is an i1, but its type is {spell(scalar)}")
         return int(literal == "true")
     if is_float(scalar) and not literal.startswith("0x"):
         fix = "leave out the sign" if "x" in literal else f"write {literal}.0"
-        raise BadLiteral(f"{literal} is an integer, but its type is {spell(scalar)}: {fix}")
+        raise LiteralError(f"{literal} is an integer, but its type is {spell(scalar)}: {fix}")
     digits = literal.lstrip("-")
     value = int(literal, 16 if "x" in literal else 10) if len(digits) < 100 else 1 << width
     if value not in _range(scalar):
-        raise BadLiteral(f"{literal} does not fit {spell(scalar)}")
+        raise LiteralError(f"{literal} does not fit {spell(scalar)}")
     return value % (1 << width)
 
 
@@ -64,13 +64,13 @@ def dense_data(scanner: Scanner, start: int, end: int, type: Attribute) -> bytes
         numbers = _check_numbers(scanner, start, body)
         structure = body.translate(_ONLY_STRUCTURE)
         if structure and not _has_shape(structure, shape):
-            raise BadLiteral(f"the elements do not have the shape of {spell(type)}")
+            raise LiteralError(f"the elements do not have the shape of {spell(type)}")
         if prod(shape) == 0:
             return b""
         if not numbers:
-            raise BadLiteral(f"{spell(type)} needs {prod(shape)} elements")
+            raise LiteralError(f"{spell(type)} needs {prod(shape)} elements")
         return b"".join(_pack(batch, scalar) for batch in _batches(body))
-    except BadLiteral as problem:
+    except LiteralError as problem:
         raise scanner.error(str(problem), at=start) from None
 
 
@@ -88,7 +88,7 @@ def from_hex(string: str) -> bytes:
             return bytes.fromhex(string[3:-1])
     except ValueError:
         pass
-    raise BadLiteral('expected a string of hex digit pairs that starts with "0x"')
+    raise LiteralError('expected a string of hex digit pairs that starts with "0x"')
 
 
 def raw_data(data: bytes, type: Attribute, packed_booleans: bool = False) -> bytes:
@@ -102,7 +102,7 @@ def raw_data(data: bytes, type: Attribute, packed_booleans: bool = False) -> byt
             return bytes(data[index // 8] >> index % 8 & 1 for index in range(count))
     stored = (width + 7) // 8
     if len(data) not in (stored, stored * count):
-        raise BadLiteral(f"{spell(type)} needs {stored * count} bytes, but this has {len(data)}")
+        raise LiteralError(f"{spell(type)} needs {stored * count} bytes, but this has {len(data)}")
     if width == 8 * size:
         return data
     elements = (data[at : at + stored] for at in range(0, len(data), stored))

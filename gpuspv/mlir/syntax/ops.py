@@ -56,11 +56,12 @@ class OpParser(RegionParser):
             result_types=result_types,
             properties=draft.properties,
             attributes=draft.attributes,
-            successors=draft.successors,
             regions=draft.regions,
         )
+        if draft.successors:
+            op.successors = draft.successors
         op.source, op.offset, op.location_offset = self.source, start, self.location()
-        if op.regions or row.regions.count:
+        if op.regions or row.regions.number:
             check_regions(op, row, generic)
         if row.successors not in (None, len(draft.successors)):
             raise op.error(f"'{name}' takes {row.successors} successors")
@@ -214,8 +215,8 @@ def _split(slots: list[Slot], items: Sequence[T], sizes: list[int] | None) -> li
 
 def check_regions(op: Op, row: Row, generic: bool) -> None:
     rules = row.regions
-    if rules.count not in (None, len(op.regions)):
-        raise op.error(f"'{op.name}' takes {rules.count} regions, not {len(op.regions)}")
+    if rules.number not in (None, len(op.regions)):
+        raise op.error(f"'{op.name}' takes {rules.number} regions, not {len(op.regions)}")
     for index, region in enumerate(op.regions):
         if region.first_block is None:
             if index in rules.optional:
@@ -239,7 +240,7 @@ def _check_ending(op: Op, row: Row, block: Block, generic: bool) -> None:
     if last is not None and not isinstance(last, UnknownOp) and dialects.row(last.name).terminator:
         raise last.error(f"'{last.name}' cannot stand here: a block of '{op.name}' {ending}")
     if row.regions.implicit and not generic:
-        nested = dialects.row(allowed[0]).regions.count or 0
+        nested = dialects.row(allowed[0]).regions.number or 0
         regions = [Region(Block()) for _ in range(nested)]
         block.add_op(dialects.create(allowed[0], regions=regions, at=op))
     elif allowed and not isinstance(last, UnknownOp):

@@ -14,7 +14,7 @@ from gpuspv.mlir.ir import Op, UnknownOp, ops_of
 from gpuspv.mlir.rows import Draft, Regions
 from gpuspv.mlir.spelling import spell
 from gpuspv.mlir.syntax.attributes import AttributeParser
-from gpuspv.mlir.syntax.scanner import BLANK, SUFFIX_NAME, Unsupported
+from gpuspv.mlir.syntax.scanner import BLANK, SUFFIX_NAME, UnsupportedError
 
 VALUE_NAME = f"(%{SUFFIX_NAME})"
 
@@ -101,7 +101,7 @@ class RegionParser(AttributeParser):
         self.expect(":")
         return Argument(mention, self.type())
 
-    def refusal(self, type: ForeignType, at: int) -> Unsupported:
+    def refusal(self, type: ForeignType, at: int) -> UnsupportedError:
         return self.unsupported(at, f"the type {type} is not supported", type.data.advice)
 
     def resolve(self, mention: Mention, type: Attribute) -> SSAValue:

@@ -28,7 +28,7 @@ _ESCAPED = {b'"': b'"', b"\\": b"\\", b"n": b"\n", b"t": b"\t"}
 _LONGEST_INTEGER = 1000
 
 
-class Unsupported(CompileError):
+class UnsupportedError(CompileError):
     """Well-formed MLIR, perhaps, that gpuspv cannot compile. In host code it is deferred."""
 
 
@@ -58,8 +58,8 @@ class Scanner:
     def error(self, message: str, *notes: str, at: int | None = None) -> CompileError:
         return self.source.error(self.pos if at is None else at, message, *notes)
 
-    def unsupported(self, at: int, message: str, *notes: str) -> Unsupported:
-        return Unsupported(*self.source.error(at, message, *notes).diagnostics)
+    def unsupported(self, at: int, message: str, *notes: str) -> UnsupportedError:
+        return UnsupportedError(*self.source.error(at, message, *notes).diagnostics)
 
     def expected(self, what: str, *notes: str) -> CompileError:
         found = pattern(r"(?s)[%^#!@]?[\w$.]{1,40}|.").match(self.text, self.pos)

@@ -1,8 +1,8 @@
 """Statements: an op with the names of its results.
 
 Kernels say the same few things about different values. So what the parser makes of a line is
-remembered under the line's text with its values' names taken out, and a line that reads the same
-costs one look-up and a check of its operands' types.
+remembered under the line's text with its values' names, and a constant's number, taken out. A line
+that reads the same then costs one look-up and a check of its operands' types.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from gpuspv.mlir.ir import Op, UnknownOp
 from gpuspv.mlir.rows import Row
 from gpuspv.mlir.syntax.ops import OpParser
 from gpuspv.mlir.syntax.regions import VALUE_NAME, Mention, Untyped
-from gpuspv.mlir.syntax.scanner import BLANK, Unsupported, pattern
+from gpuspv.mlir.syntax.scanner import BLANK, UnsupportedError, pattern
 from gpuspv.mlir.syntax.skipping import holds_kernel, skip_op
 
 Results = Sequence[tuple[int, int]]
@@ -30,9 +30,8 @@ class Meaning(NamedTuple):
 
     row: Row
     results: Results
-    operands: list[tuple[int, str]]
-    """Each operand's position among the line's names, and its `#N`."""
-    operand_types: list[Attribute]
+    operands: list[tuple[int, str, Attribute]]
+    """Each operand's position among the line's names, its `#N` and its type."""
     result_types: Sequence[Attribute]
     properties: dict[str, Attribute]
     attributes: dict[str, Attribute]
@@ -44,6 +43,7 @@ class Meaning(NamedTuple):
 # The parser looks one token ahead, so the token after a line belongs to the line's key.
 _line = pattern(rf"([^\n/]{{0,500}}+){BLANK}(?=([\w.]++|.|$))").match
 _split_at_names = pattern(VALUE_NAME).split
+_constant_number = pattern(r'(.*?arith\.constant(?: |"\(\) <\{value = ))-?\d[\w.+-]*+( : .*)').match
 _MOST_MEANINGS = 20_000
 _meanings: dict[tuple[str, ...], Meaning] = {}
 
@@ -64,56 +64,48 @@ class StatementParser(OpParser):
             if " loc(" in body:
                 body, follower = body.partition(" loc(")[0], "loc"
                 end = start + len(body) + 1
-            parts = _split_at_names(body)
+            number = _constant_number(body) if "arith.constant" in body else None
+            parts = _split_at_names(f"{number[1]}0{number[2]}" if number else body)
             key, names = (follower, *parts[::2]), parts[1::2]
             meaning = _meanings.get(key)
-            if meaning is None or not self._repeat(block, meaning, names, body, end):
+            operands = meaning and self._operands(meaning, names)
+            if meaning is None or operands is None:
                 self._statement(block, key, names, end)
+                continue
+            row, results = meaning.row, meaning.results
+            op = row.op_class(
+                operands, meaning.result_types, meaning.properties, meaning.attributes
+            )
+            op.source = self.source
+            op.offset = (
+                start + len(body) - len(body.partition("=")[2].lstrip()) if results else start
+            )
+            if number:
+                self.pos = start + number.end(1)
+                op.properties["value"] = self.attribute()
+            self.pos = end
+            if follower == "loc":
+                op.location_offset = self.location()
+            self._add(block, row, op, results, names, start)
 
-    def _repeat(
-        self, block: Block, meaning: Meaning, names: list[str], body: str, end: int
-    ) -> bool:
-        """Make the op of a known line. Return False if it needs, or has earned, a closer look."""
-        (
-            row,
-            results,
-            uses,
-            operand_types,
-            result_types,
-            properties,
-            attributes,
-            aliases,
-            repeats,
-        ) = meaning
+    def _operands(self, meaning: Meaning, names: list[str]) -> list[SSAValue] | None:
+        """Return a known line's operands, or None if something differs this time."""
         values = self.values
         operands: list[SSAValue] = []
-        for (position, suffix), type in zip(uses, operand_types):  # noqa: B905
+        for position, suffix, type in meaning.operands:
             value = values.get(names[position] + suffix)
             if value is None or value.type is not type:
-                return False
-            operands.append(value)  # type: ignore[arg-type]
-        for name, definition in aliases:
+                return None
+            operands.append(value)
+        for name, definition in meaning.aliases:
             if name not in self.aliases or self.aliases[name].value is not definition:
-                return False
-        if repeats is not None and repeats != _repeats(names):
-            return False
-        op = row.op_class(
-            operands=operands,
-            result_types=result_types,
-            properties=properties,
-            attributes=attributes,
-        )
-        start, self.pos = self.pos, end
-        op.source = self.source
-        op.offset = start + _name_offset(body) if results else start
-        if self.text.startswith("loc", end):
-            op.location_offset = self.location()
-        self._add(block, row, op, results, names, start)
-        return True
+                return None
+        return operands if meaning.repeats is None or meaning.repeats == _repeats(names) else None
 
     def _statement(self, block: Block, key: tuple[str, ...], names: list[str], end: int) -> None:
         start, depth, links = self.pos, self.depth, len(self.links)
-        self.mentions = mentions = []
+        self.mentions = []
+        mentions = self.mentions
         self.used_aliases.clear()
         self.repeatable, self.tells_names_apart = True, False
         results = self._results()
@@ -126,7 +118,7 @@ class StatementParser(OpParser):
             return
         try:
             row, op, operands = self.op(name, generic, offset)
-        except Unsupported as problem:
+        except UnsupportedError as problem:
             self.pos, self.depth = after_name, depth
             del self.links[links:]
             self._defer(block, problem, offset, results, written)
@@ -134,9 +126,6 @@ class StatementParser(OpParser):
         count = sum(size for _, size in results)
         if results and count != len(op.results):
             raise op.error(f"'{name}' has {len(op.results)} results, but {count} are named")
-        if row.replace is not None:
-            self._replace(block, row.replace(op), op, results, written, start)
-            return
         fills_line = end == (self.pos if op.location_offset is None else op.location_offset)
         if fills_line and len(mentions) == len(names) and self.repeatable:
             self._remember(key, row, op, results, operands, names)
@@ -173,8 +162,10 @@ class StatementParser(OpParser):
         _meanings[key] = Meaning(
             row,
             results,
-            [(mention.position, mention.suffix) for mention in operands],
-            [value.type for value in op.inputs],
+            [
+                (mention.position, mention.suffix, value.type)
+                for mention, value in zip(operands, op.inputs, strict=True)
+            ],
             [value.type for value in op.results],
             dict(op.properties),
             dict(op.attributes),
@@ -185,7 +176,13 @@ class StatementParser(OpParser):
     def _add(
         self, block: Block, row: Row, op: Op, results: Results, names: list[str], start: int
     ) -> None:
-        block.add_op(op)
+        if row.replace is None:
+            block.add_op(op)
+        else:
+            replacements = row.replace(op)
+            op.drop_all_references()
+            block.add_ops(replacements)
+            op = replacements[-1] if replacements else op
         if len(op.results) == 1 and results:
             self.define(names[0], op.results[0], start)
         elif results:
@@ -206,16 +203,13 @@ class StatementParser(OpParser):
         for key, value in zip(keys, values, strict=True):
             self.define(key, value, start)
 
-    def _replace(
-        self, block: Block, ops: list[Op], old: Op, results: Results, names: list[str], start: int
-    ) -> None:
-        old.drop_all_references()
-        block.add_ops(ops)
-        if results:
-            self._define_all(results, names, ops[-1].results, start)
-
     def _defer(
-        self, block: Block, problem: Unsupported, offset: int, results: Results, names: list[str]
+        self,
+        block: Block,
+        problem: UnsupportedError,
+        offset: int,
+        results: Results,
+        names: list[str],
     ) -> None:
         """Pass over an op that cannot be compiled, unless a kernel depends on it."""
         error = CompileError(*problem.diagnostics)
@@ -236,7 +230,3 @@ class StatementParser(OpParser):
 
 def _repeats(names: list[str]) -> list[int]:
     return [names.index(name) for name in names]
-
-
-def _name_offset(body: str) -> int:
-    return len(body) - len(body.partition("=")[2].lstrip())

@@ -192,13 +192,12 @@ class TypeParser(AliasParser, ABC):
             raise self.error("a memref takes at most a layout and then a memory space", at=start)
         if isinstance(space, builtin.IntegerAttr) and space.value.data == 0:
             space = types.NONE
-        if shape is None:
-            memref = types.unranked_memref_type(element, space)
-        else:
-            memref = types.memref_type(element, shape, layout, space)
-            if types.strides_of(memref) is None:
-                return self._foreign(start, "the layout must be strided: run --normalize-memrefs")
-        return memref if types.space_of(memref) else self._foreign(start, _SPACE_ADVICE)
+        memref = types.memref_type(element, shape or (), layout, space)
+        if types.strides_of(memref) is None:
+            return self._foreign(start, "the layout must be strided: run --normalize-memrefs")
+        if types.space_of(memref) is None:
+            return self._foreign(start, _SPACE_ADVICE)
+        return types.unranked_memref_type(element, space) if shape is None else memref
 
     def _layout(
         self, layout: builtin.MemRefLayoutAttr, rank: int, start: int
