@@ -61,7 +61,6 @@ class ParamTable(NamedTuple):
     argument: int
     position: int
     bytes: int
-    writes: int
     set: int
     binding: int
     offset: int
@@ -193,7 +192,6 @@ def _param(param: Param, kernel: KernelTable) -> ParamTable:
         argument,
         position,
         bytes=scalar_bytes(param["type"]) if role in (Role.VALUE, Role.EXTENT) else 0,
-        writes=int(role is Role.BUFFER and param.get("writes", True)),
         set=PUSH if "push_offset" in param else param.get("set", 0),
         binding=param.get("binding", 0),
         offset=param.get("push_offset", param.get("byte_offset", param.get("spec_id", 0))),

@@ -23,7 +23,8 @@ typedef enum gpuspv_status {
     GPUSPV_ERROR_NO_DEVICE,   /* no loader, no driver, or no device that matches */
     GPUSPV_ERROR_UNSUPPORTED, /* the device can run no variant of the module */
     GPUSPV_ERROR_UNKNOWN_KEY, /* no function is registered for a RAL key */
-    GPUSPV_ERROR_DEVICE       /* the driver failed, or earlier work did */
+    GPUSPV_ERROR_DEVICE,      /* the driver failed, or earlier work did */
+    GPUSPV_ERROR_PROGRAM      /* a host function failed an assertion or misused memory */
 } gpuspv_status;
 
 typedef enum gpuspv_api { GPUSPV_API_ANY = 0, GPUSPV_API_VULKAN, GPUSPV_API_OPENCL } gpuspv_api;
@@ -40,7 +41,7 @@ typedef struct gpuspv_options {
     gpuspv_api api;      /* GPUSPV_API: "vulkan" or "opencl" */
     const char *device;  /* GPUSPV_DEVICE: a device's index, or part of its name */
     const char *variant; /* GPUSPV_VARIANT: run only the variants of this target */
-    const char *cache;   /* GPUSPV_CACHE: a file that keeps compiled pipelines between runs */
+    const char *cache;   /* GPUSPV_CACHE: a folder that keeps compiled pipelines between runs */
     bool staging;        /* GPUSPV_STAGING=1: stage transfers even where memory is unified */
     bool verbose;        /* GPUSPV_VERBOSE=1: report devices and choices on stderr */
 } gpuspv_options;
@@ -104,7 +105,7 @@ typedef struct gpuspv_device_info {
     uint32_t index; /* among the devices of its API */
     char name[256];
     uint32_t spirv_version;  /* as in a module's header, so 0x10300 is 1.3; 0 if it takes none */
-    char offers[4096];       /* capabilities, extensions and features, each followed by a space */
+    char offers[8192];       /* capabilities, extensions and features, each followed by a space */
     uint32_t max_grid[3];
     uint32_t max_block[3];
     uint32_t max_threads;    /* in a block */

@@ -74,7 +74,6 @@ typedef struct gpuspv_param {
     uint32_t argument;
     uint32_t position; /* a value's lane, or an extent's place in the layout */
     uint32_t bytes;    /* of a value or an extent, as it travels */
-    uint32_t writes;   /* 1 if the kernel may write this buffer */
     uint32_t set;      /* this member and the next two are for Vulkan */
     uint32_t binding;
     uint32_t offset; /* in bytes; for workgroup memory, its specialization constant */

@@ -1,0 +1,204 @@
+/* What the runtime's own files share. Each of them includes this header first. */
+#ifndef GPUSPV_INTERNAL_H
+#define GPUSPV_INTERNAL_H
+
+#ifndef _CRT_SECURE_NO_WARNINGS
+#define _CRT_SECURE_NO_WARNINGS /* MSVC would otherwise object to getenv and fopen. */
+#endif
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpuspv_glue.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
+#define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
+#define ROUND_UP(value, unit) (((value) + (unit) - 1) / (unit) * (unit))
+
+/* Returns from the calling function unless `call` succeeds. */
+#define TRY(call)                           \
+    do {                                    \
+        const gpuspv_status tried = (call); \
+        if (tried != GPUSPV_OK) {           \
+            return tried;                   \
+        }                                   \
+    } while (0)
+
+#define REFUSE(ctx, ...) gpuspv_fail(ctx, GPUSPV_ERROR_ARGUMENT, __VA_ARGS__)
+
+enum { MESSAGE_BYTES = 4096 };
+
+/* ---- A hash table keyed on a pair of addresses: gpuspv_map.c ---- */
+
+typedef struct address_map {
+    struct address_entry *entries;
+    size_t count, capacity;
+} address_map;
+
+void *gpuspv_map_find(const address_map *map, const void *first, const void *second);
+/* Adds a key that is not there yet. Returns false if memory ran out. */
+bool gpuspv_map_add(address_map *map, const void *first, const void *second, void *value);
+void gpuspv_map_free(address_map *map);
+
+/* ---- Objects. A back end extends each by making it the first member of its own. ---- */
+
+struct gpuspv_buffer {
+    gpuspv_context *owner;
+    size_t bytes;
+    gpuspv_buffer *previous, *next;
+};
+
+typedef struct loaded_module {
+    const gpuspv_module *table;
+    const gpuspv_variant *variant;
+    struct loaded_module *next;
+} loaded_module;
+
+/* A param as the driver takes it. */
+typedef union param_value {
+    gpuspv_buffer *buffer;
+    size_t workgroup_bytes;
+    int8_t i8;
+    int16_t i16;
+    int32_t i32;
+    int64_t i64;
+} param_value;
+
+typedef struct loaded_kernel {
+    loaded_module *module;
+    const gpuspv_kernel *table;
+    const gpuspv_entry *entry;
+    uint32_t max_threads;
+    uint32_t grid[3], block[3]; /* of the launch in progress, as are the values */
+    param_value *values;
+    struct loaded_kernel *next;
+} loaded_kernel;
+
+/* A back end gets arguments that were checked, and objects that start zeroed. `stop` and each
+ * `unload` also take an object whose set-up failed half way. */
+typedef struct backend {
+    gpuspv_api api;
+    size_t context_bytes, buffer_bytes, module_bytes, kernel_bytes;
+    int64_t max_index;
+    const char *unreported; /* needs that no query answers, so that only `load_module` can */
+
+    gpuspv_status (*connect)(gpuspv_context *ctx, uint32_t *device_count);
+    gpuspv_status (*describe)(gpuspv_context *ctx, gpuspv_device_info *device);
+    gpuspv_status (*start)(gpuspv_context *ctx);
+    void (*drain)(gpuspv_context *ctx); /* lets all work end, even after a failure */
+    void (*stop)(gpuspv_context *ctx);
+
+    gpuspv_status (*alloc)(gpuspv_context *ctx, gpuspv_buffer *buffer);
+    void (*release)(gpuspv_context *ctx, gpuspv_buffer *buffer); /* also frees `buffer` */
+    gpuspv_status (*write)(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                           const void *host, size_t bytes);
+    gpuspv_status (*read)(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, void *host,
+                          size_t bytes);
+    gpuspv_status (*copy)(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
+                          gpuspv_buffer *from, size_t from_offset, size_t bytes);
+
+    /* GPUSPV_ERROR_UNSUPPORTED means that the driver rejects this variant. */
+    gpuspv_status (*load_module)(gpuspv_context *ctx, loaded_module *module);
+    void (*unload_module)(gpuspv_context *ctx, loaded_module *module);
+    gpuspv_status (*load_kernel)(gpuspv_context *ctx, loaded_kernel *kernel);
+    void (*unload_kernel)(gpuspv_context *ctx, loaded_kernel *kernel);
+    gpuspv_status (*launch)(gpuspv_context *ctx, loaded_kernel *kernel);
+
+    gpuspv_status (*flush)(gpuspv_context *ctx);
+    gpuspv_status (*wait)(gpuspv_context *ctx);
+} backend;
+
+extern const backend gpuspv_vulkan_backend, gpuspv_opencl_backend;
+
+typedef struct ral_entry {
+    gpuspv_ral_function *function;
+    void *user;
+    struct ral_entry *next;
+    char key[];
+} ral_entry;
+
+struct gpuspv_context {
+    const backend *backend;
+    gpuspv_program *program;
+    char *variant, *cache; /* copies of the options */
+    bool staging, verbose;
+
+    gpuspv_buffer *buffers;
+    loaded_module *modules;
+    loaded_kernel *kernels;
+    address_map loaded; /* (table, null) leads to a module, and (table, name) to a kernel */
+
+    ral_entry *registered;
+    address_map keys;
+    gpuspv_status ral_status;
+
+    gpuspv_device_info device;
+    size_t failure_count;
+    char error[MESSAGE_BYTES];
+    char loss[MESSAGE_BYTES]; /* why queued work was lost; empty if none was */
+};
+
+/* ---- gpuspv_context.c ---- */
+
+/* Fills in, from the environment, what the caller left open. `given` may be null. */
+gpuspv_status gpuspv_resolve_options(const gpuspv_options *given, gpuspv_options *options);
+/* Makes a context that has no device yet, and that gpuspv_close frees. */
+gpuspv_status gpuspv_create(const backend *driver, const gpuspv_options *options,
+                            gpuspv_context **ctx);
+/* Ends an attempt to open: hands the context to `*result`, or keeps its message and closes it. */
+gpuspv_status gpuspv_deliver(gpuspv_context *ctx, gpuspv_status status, gpuspv_context **result);
+/* Refuses a null context, and one that has lost work. */
+gpuspv_status gpuspv_check_context(gpuspv_context *ctx);
+/* Also refuses a context of the other API, and a call whose pointers were not all `given`. */
+gpuspv_status gpuspv_check_interop(gpuspv_context *ctx, gpuspv_api api, const char *call,
+                                   bool given);
+/* Passes `status` on. If it is a failure, no later result can be trusted, so later calls fail. */
+gpuspv_status gpuspv_vital(gpuspv_context *ctx, gpuspv_status status);
+gpuspv_status gpuspv_out_of_memory(gpuspv_context *ctx);
+/* Appends as much as fits to a string with room for `capacity` bytes. */
+void gpuspv_append(char *text, size_t capacity, const char *format, ...);
+
+/* ---- gpuspv_buffer.c ---- */
+
+/* Makes a zeroed buffer of the back end's type belong to the context. */
+void gpuspv_own_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t bytes);
+/* Returns what is wrong with passing this buffer, or null. */
+const char *gpuspv_buffer_fault(const gpuspv_context *ctx, const gpuspv_buffer *buffer);
+gpuspv_status gpuspv_check_range(gpuspv_context *ctx, const char *call, const gpuspv_buffer *buffer,
+                                 size_t offset, size_t bytes);
+
+/* ---- gpuspv_variant.c ---- */
+
+const char *gpuspv_api_name(gpuspv_api api);
+/* Whether `word` is among the words in `list`. */
+bool gpuspv_lists(const char *list, const char *word);
+/* Adds the words in `names` to what a device offers, leaving out those it has. */
+void gpuspv_offer(gpuspv_device_info *device, const char *names);
+bool gpuspv_variant_needs(const gpuspv_variant *variant, const char *need);
+/* Whether some variant of the module suits the device, going by what the device reports. */
+bool gpuspv_can_run(const gpuspv_context *ctx, const gpuspv_device_info *device,
+                    const gpuspv_module *module);
+gpuspv_status gpuspv_find_kernel(gpuspv_context *ctx, const gpuspv_module *table, const char *name,
+                                 loaded_kernel **kernel);
+void gpuspv_unload_all(gpuspv_context *ctx);
+
+/* ---- gpuspv_cache.c: what cannot be read or written is just not cached ---- */
+
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t gpuspv_hash(uint64_t hash, const void *data, size_t bytes);
+/* Returns the entry, for the caller to free, or null. */
+void *gpuspv_cache_load(const gpuspv_context *ctx, uint64_t key, size_t *bytes);
+void gpuspv_cache_store(const gpuspv_context *ctx, uint64_t key, const void *data, size_t bytes);
+
+/* ---- gpuspv_system.c: all that is not standard C ---- */
+
+typedef void any_function(void);
+
+/* The library stays loaded, because drivers leave threads and exit handlers behind. */
+gpuspv_status gpuspv_open_loader(gpuspv_context *ctx, void **library);
+any_function *gpuspv_symbol(void *library, const char *name);
+void gpuspv_make_folder(const char *path);
+
+#endif

@@ -1,0 +1,57 @@
+/* A hash table keyed on a pair of addresses, with open addressing. */
+#include "gpuspv_internal.h"
+
+struct address_entry {
+    const void *first, *second;
+    void *value; /* null in an empty entry */
+};
+
+static struct address_entry *probe(const address_map *map, const void *first, const void *second)
+{
+    const uint64_t mixed = (uint64_t)(uintptr_t)first ^ ((uint64_t)(uintptr_t)second << 7);
+    size_t place = (size_t)((mixed * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+    for (;; place++) {
+        struct address_entry *entry = &map->entries[place & (map->capacity - 1)];
+        if (!entry->value || (entry->first == first && entry->second == second)) {
+            return entry;
+        }
+    }
+}
+
+static bool grow(address_map *map)
+{
+    address_map larger = {NULL, map->count, map->capacity ? 2 * map->capacity : 16};
+    larger.entries = calloc(larger.capacity, sizeof *larger.entries);
+    if (!larger.entries) {
+        return false;
+    }
+    for (size_t i = 0; i < map->capacity; i++) {
+        const struct address_entry *entry = &map->entries[i];
+        if (entry->value) {
+            *probe(&larger, entry->first, entry->second) = *entry;
+        }
+    }
+    free(map->entries);
+    *map = larger;
+    return true;
+}
+
+void *gpuspv_map_find(const address_map *map, const void *first, const void *second)
+{
+    return map->count ? probe(map, first, second)->value : NULL;
+}
+
+bool gpuspv_map_add(address_map *map, const void *first, const void *second, void *value)
+{
+    if (2 * map->count >= map->capacity && !grow(map)) {
+        return false;
+    }
+    *probe(map, first, second) = (struct address_entry){first, second, value};
+    map->count++;
+    return true;
+}
+
+void gpuspv_map_free(address_map *map)
+{
+    free(map->entries);
+}

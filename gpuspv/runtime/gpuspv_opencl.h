@@ -1,0 +1,43 @@
+/* What the files of the OpenCL back end share. */
+#ifndef GPUSPV_OPENCL_H
+#define GPUSPV_OPENCL_H
+
+#include "gpuspv_internal.h"
+#include "gpuspv_interop.h"
+#include "gpuspv_opencl_api.h"
+
+/* At most this many commands are queued, so that memory stays flat without a wait. */
+enum { OPENCL_PENDING = 1024 };
+
+typedef struct opencl_context {
+    gpuspv_context base;
+    opencl_functions api;
+    cl_device_id *devices; /* of all platforms */
+    cl_device_id device;
+    cl_context context;
+    cl_command_queue queue;
+    PFN_clCreateProgramWithIL create_program;
+    uint64_t driver_hash;
+    uint64_t buffer_count; /* ever made */
+
+    /* A ring. A command can fail with no sign but its event, so every event is looked at. */
+    struct {
+        cl_event event;
+        const char *name;
+    } pending[OPENCL_PENDING];
+    size_t queued, checked;
+} opencl_context;
+
+gpuspv_status gpuspv_opencl_check(opencl_context *cl, const char *call, cl_int code);
+
+/* Calls a function that returns an error code, and gives a gpuspv_status. */
+#define CL_CALL(cl, function, ...) gpuspv_opencl_check(cl, #function, (cl)->api.function(__VA_ARGS__))
+
+/* ---- gpuspv_opencl_device.c ---- */
+
+gpuspv_status gpuspv_opencl_connect(gpuspv_context *ctx, uint32_t *device_count);
+gpuspv_status gpuspv_opencl_describe(gpuspv_context *ctx, gpuspv_device_info *device);
+gpuspv_status gpuspv_opencl_start(gpuspv_context *ctx);
+void gpuspv_opencl_stop(gpuspv_context *ctx);
+
+#endif

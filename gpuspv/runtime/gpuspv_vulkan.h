@@ -1,0 +1,190 @@
+/* What the files of the Vulkan back end share. */
+#ifndef GPUSPV_VULKAN_H
+#define GPUSPV_VULKAN_H
+
+#include "gpuspv_internal.h"
+#include "gpuspv_interop.h"
+#include "gpuspv_vulkan_api.h"
+
+enum {
+    VULKAN_BATCHES = 3,
+    VULKAN_ALIGNMENT = 256,         /* no device asks for more of a storage buffer's offset */
+    VULKAN_STAGING_BYTES = 2 << 20, /* of one staging slab, and so of one staged copy */
+    VULKAN_SPARE_BYTES = 64 << 20,  /* of empty slabs, kept for the next buffers */
+    VULKAN_PUSH_BYTES = 128
+};
+
+/* One allocation under one VkBuffer. It holds equal slots for buffers, or staged data. */
+typedef struct vulkan_slab {
+    VkBuffer handle;
+    VkDeviceMemory memory;
+    char *mapped;
+    bool cached;       /* the host reads `mapped` quickly */
+    uint64_t last_use; /* the latest batch that may use a slot which is now free */
+    struct vulkan_slab *next;
+    VkDeviceSize staged_bytes;
+    VkDeviceSize slot_bytes;
+    uint32_t slot_count, free_count;
+    uint32_t free_slots[];
+} vulkan_slab;
+
+typedef struct vulkan_buffer {
+    gpuspv_buffer base;
+    VkDescriptorBufferInfo range;
+    vulkan_slab *slab; /* null if the buffer is the application's */
+    uint64_t last_use; /* the number of a batch */
+    bool shared;       /* the application's commands may use it, so `last_use` is not enough */
+} vulkan_buffer;
+
+typedef struct vulkan_pool {
+    VkDescriptorPool handle;
+    uint32_t sets_left, descriptors_left;
+    struct vulkan_pool *next;
+} vulkan_pool;
+
+/* A command buffer, and what its commands rely on. */
+typedef struct vulkan_batch {
+    VkCommandBuffer commands;
+    VkFence fence;
+    uint32_t command_count;
+    size_t staged_bytes;
+    vulkan_slab *staging;
+    VkPipeline bound_pipeline;
+    const void *bound_sets;
+    struct {
+        void *to;
+        const void *from;
+        size_t bytes;
+    } readback; /* copied once the batch has ended */
+} vulkan_batch;
+
+struct gpuspv_recording {
+    vulkan_batch batch;
+    vulkan_pool *pools;
+    gpuspv_buffer *freed;
+    gpuspv_recording *older;
+};
+
+typedef struct vulkan_context {
+    gpuspv_context base;
+    vulkan_functions api;
+    bool adopted;
+    uint32_t instance_version;
+    VkInstance instance;
+    VkPhysicalDevice *physical_devices;
+    VkPhysicalDevice physical_device;
+    VkDevice device;
+    VkQueue queue;
+
+    VkPhysicalDeviceProperties properties;
+    uint32_t largest_subgroup;
+    uint32_t max_subgroups; /* in a block that asks for a subgroup size; 0 if none can ask */
+
+    VkPhysicalDeviceMemoryProperties memory;
+    vulkan_slab *slabs;
+    uint32_t allocation_count;
+    VkDeviceSize empty_bytes; /* of the slabs that hold no buffer */
+    uint64_t generation;      /* changes whenever a VkBuffer handle may have changed its meaning */
+    vulkan_pool *pools;
+
+    /* Batches are numbered from 1, and take turns in `batches`. */
+    VkCommandPool command_pool;
+    vulkan_batch batches[VULKAN_BATCHES];
+    uint64_t submitted, completed;
+    vulkan_batch *open;           /* where commands go now, if anywhere */
+    bool recording;               /* `open` is the newest recording's */
+    gpuspv_recording *recordings; /* the newest first */
+} vulkan_context;
+
+gpuspv_status gpuspv_vulkan_check(vulkan_context *vk, const char *call, VkResult result);
+
+/* Calls a function that returns a VkResult, and gives a gpuspv_status. */
+#define VULKAN_CALL(vk, function, ...) \
+    gpuspv_vulkan_check(vk, #function, (vk)->api.function(__VA_ARGS__))
+
+/* ---- gpuspv_vulkan_features.c ---- */
+
+/* Describes a device with all it supports, or else with what `enabled` turns on. */
+gpuspv_status gpuspv_vulkan_describe(vulkan_context *vk, VkPhysicalDevice physical,
+                                     const VkDeviceCreateInfo *enabled, gpuspv_device_info *device);
+/* Creates `vk->device`, with every feature that a variant could need. */
+gpuspv_status gpuspv_vulkan_create_device(vulkan_context *vk, uint32_t queue_family);
+
+/* ---- gpuspv_vulkan_memory.c ---- */
+
+gpuspv_status gpuspv_vulkan_alloc(gpuspv_context *ctx, gpuspv_buffer *buffer);
+void gpuspv_vulkan_release(gpuspv_context *ctx, gpuspv_buffer *buffer);
+/* Gives back idle slabs until at most `spare_bytes` of empty ones remain. */
+void gpuspv_vulkan_trim(vulkan_context *vk, VkDeviceSize spare_bytes);
+void gpuspv_vulkan_free_slabs(vulkan_context *vk, vulkan_slab *slabs);
+/* Reserves host-visible memory that lasts as long as the open batch. */
+gpuspv_status gpuspv_vulkan_stage(vulkan_context *vk, size_t bytes, VkDescriptorBufferInfo *range,
+                                  char **mapped);
+
+/* ---- gpuspv_vulkan_queue.c ---- */
+
+gpuspv_status gpuspv_vulkan_start_queue(vulkan_context *vk, uint32_t queue_family);
+void gpuspv_vulkan_drain(gpuspv_context *ctx);
+void gpuspv_vulkan_stop_queue(vulkan_context *vk);
+/* Each command goes between `open` and `commit`, and after `order`. */
+gpuspv_status gpuspv_vulkan_open(vulkan_context *vk);
+void gpuspv_vulkan_order(vulkan_context *vk);
+void gpuspv_vulkan_use(vulkan_context *vk, gpuspv_buffer *buffer);
+gpuspv_status gpuspv_vulkan_commit(vulkan_context *vk);
+gpuspv_status gpuspv_vulkan_flush(gpuspv_context *ctx);
+gpuspv_status gpuspv_vulkan_wait(gpuspv_context *ctx);
+gpuspv_status gpuspv_vulkan_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                  const void *host, size_t bytes);
+gpuspv_status gpuspv_vulkan_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                 void *host, size_t bytes);
+gpuspv_status gpuspv_vulkan_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
+                                 gpuspv_buffer *from, size_t from_offset, size_t bytes);
+
+/* ---- gpuspv_vulkan_pipeline.c ---- */
+
+typedef struct vulkan_module {
+    loaded_module base;
+    VkShaderModule shader;
+    uint64_t hash;
+} vulkan_module;
+
+typedef struct vulkan_binding {
+    uint32_t set, binding;
+    uint32_t staged_bytes; /* of the numbers in it; 0 if it is a memref's */
+    char *mapped;
+} vulkan_binding;
+
+typedef struct vulkan_kernel {
+    loaded_kernel base;
+    uint32_t push_bytes, binding_count, set_count, constant_count;
+    uint32_t *binding_of; /* for each param */
+    vulkan_binding *bindings;
+    VkDescriptorSetLayout *set_layouts;
+    VkPipelineLayout layout;
+    VkSpecializationMapEntry *constant_ids;
+
+    /* Of the launch in progress. */
+    uint32_t *constants; /* the block, then the words of each workgroup array */
+    VkDescriptorBufferInfo *ranges;
+    VkDescriptorSet *recorded_sets;
+
+    struct vulkan_pipeline *pipelines;
+    struct vulkan_sets *ring; /* at the newest */
+    uint32_t ring_length;
+} vulkan_kernel;
+
+gpuspv_status gpuspv_vulkan_load_module(gpuspv_context *ctx, loaded_module *module);
+void gpuspv_vulkan_unload_module(gpuspv_context *ctx, loaded_module *module);
+gpuspv_status gpuspv_vulkan_load_kernel(gpuspv_context *ctx, loaded_kernel *kernel);
+void gpuspv_vulkan_unload_kernel(gpuspv_context *ctx, loaded_kernel *kernel);
+/* Gives the pipeline for `kernel->constants`, which it creates the first time. */
+gpuspv_status gpuspv_vulkan_pipeline(vulkan_context *vk, vulkan_kernel *kernel,
+                                     VkPipeline *pipeline);
+
+/* ---- gpuspv_vulkan_dispatch.c ---- */
+
+gpuspv_status gpuspv_vulkan_launch(gpuspv_context *ctx, loaded_kernel *kernel);
+void gpuspv_vulkan_free_sets(vulkan_kernel *kernel);
+void gpuspv_vulkan_free_pools(vulkan_context *vk, vulkan_pool *pools);
+
+#endif
