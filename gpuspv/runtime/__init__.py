@@ -6,4 +6,7 @@ DIRECTORY = Path(__file__).parent
 
 SOURCES = tuple(sorted(path.name for path in DIRECTORY.glob("*.c")))
 
+DEVICE_SOURCES = tuple(name for name in SOURCES if not name.startswith("gpuspv_host"))
+"""All that a program without host functions needs."""
+
 HEADERS = tuple(sorted(path.name for path in DIRECTORY.glob("*.h")))

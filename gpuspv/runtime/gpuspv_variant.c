@@ -42,16 +42,6 @@ void gpuspv_offer(gpuspv_device_info *device, const char *names)
     }
 }
 
-bool gpuspv_variant_needs(const gpuspv_variant *variant, const char *need)
-{
-    for (uint32_t i = 0; i < variant->need_count; i++) {
-        if (strcmp(variant->needs[i], need) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool is_bound_earlier(const gpuspv_entry *entry, const gpuspv_param *param)
 {
     for (const gpuspv_param *other = param; other != entry->params;) {

@@ -173,14 +173,23 @@ void gpuspv_vulkan_unload_kernel(gpuspv_context *ctx, loaded_kernel *base)
 
 /* ---- Pipelines ---- */
 
+static bool uses_subgroups(const gpuspv_variant *variant)
+{
+    for (uint32_t i = 0; i < variant->need_count; i++) {
+        const char *need = variant->needs[i];
+        if (strstr(need, "GroupNonUniform") || strcmp(need, "CooperativeMatrixKHR") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Subgroup ops count on every lane being there, which Vulkan promises only if asked, and only
  * for a block whose rows are whole subgroups. */
 static bool wants_full_subgroups(const vulkan_context *vk, const loaded_kernel *kernel)
 {
     const gpuspv_variant *variant = kernel->module->variant;
-    if (!gpuspv_lists(vk->base.device.offers, "computeFullSubgroups") ||
-        !(gpuspv_variant_needs(variant, "GroupNonUniform") ||
-          gpuspv_variant_needs(variant, "CooperativeMatrixKHR"))) {
+    if (!gpuspv_lists(vk->base.device.offers, "computeFullSubgroups") || !uses_subgroups(variant)) {
         return false;
     }
     uint32_t size = kernel->entry->subgroup_size;

@@ -1,0 +1,137 @@
+"""This machine's devices, as the C runtime sees them."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from gpuspv import runtime
+from gpuspv.abi import tables
+from gpuspv.diagnostics import CompileError, Diagnostic
+from gpuspv.runner import cache
+from gpuspv.scons import fingerprints
+from gpuspv.spirv.grammar import ENUMS
+from gpuspv.targets import Api, CooperativeMatrix, TargetEnv
+from gpuspv.targets.env import Limit
+
+_KINDS = ("discrete GPU", "integrated GPU", "other", "CPU")
+_ANY_SUBGROUP_SIZE = 2**32 - 1
+_LARGEST_LIMIT = 2**31 - 1  # MLIR's limits are i32.
+
+
+class Device(NamedTuple):
+    api: Api
+    number: int
+    """Among the devices of its API, as GPUSPV_DEVICE counts them."""
+    name: str
+    kind: str
+    env: TargetEnv | None
+    """All that the device can run, or None if it takes no SPIR-V."""
+
+
+class _DeviceInfo(ctypes.Structure):
+    """gpuspv_device_info."""
+
+    _fields_ = (
+        ("api", ctypes.c_int),
+        ("kind", ctypes.c_int),
+        ("index", ctypes.c_uint32),
+        ("name", ctypes.c_char * 256),
+        ("spirv_version", ctypes.c_uint32),
+        ("offers", ctypes.c_char * 8192),
+        ("max_grid", ctypes.c_uint32 * 3),
+        ("max_block", ctypes.c_uint32 * 3),
+        ("max_threads", ctypes.c_uint32),
+        ("max_workgroup_memory", ctypes.c_uint32),
+        ("max_buffers", ctypes.c_uint32),
+        ("max_sets", ctypes.c_uint32),
+        ("subgroup_size", ctypes.c_uint32),
+        ("subgroup_sizes", ctypes.c_uint32),
+        ("max_allocation", ctypes.c_uint64),
+        ("max_memref", ctypes.c_uint64),
+    )
+
+
+_Visitor = ctypes.CFUNCTYPE(None, ctypes.POINTER(_DeviceInfo), ctypes.c_void_p)
+
+
+def list_devices(api: Api | None = None) -> list[Device]:
+    """Return the devices of one API or both. If there is none, the error says what is missing."""
+    found: list[_DeviceInfo] = []
+    visit = _Visitor(lambda info, _: found.append(_DeviceInfo.from_buffer_copy(info.contents)))
+    library = load_runtime()
+    if library.gpuspv_list_devices(tables.Api[(api or "any").upper()], visit, None) != 0:
+        raise CompileError(Diagnostic(library.gpuspv_error(None).decode(errors="replace")))
+    return [_device(info) for info in found]
+
+
+def load_runtime() -> ctypes.CDLL:
+    """Return the C runtime as a shared library, which is built into the cache once."""
+    command = [*shlex.split(os.environ.get("CC") or "cc"), "-std=c11", "-shared", "-fPIC"]
+    key = fingerprints.of_data([command, fingerprints.of_folders([runtime.DIRECTORY])])
+    path = cache.directory() / f"devices-{key}.so"
+    try:
+        if not path.exists():
+            _build(command, path)
+        cache.mark_used(path)
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        notes = ("it needs a C compiler (CC), and a folder to write to (GPUSPV_CACHE_DIR)",)
+        raise CompileError(Diagnostic(f"cannot build the runtime: {error}", notes=notes)) from None
+    library.gpuspv_error.restype = ctypes.c_char_p
+    return library
+
+
+def _build(command: list[str], path: Path) -> None:
+    sources = [runtime.DIRECTORY / name for name in runtime.DEVICE_SOURCES]
+    libraries = ["-ldl"] if sys.platform == "linux" else []
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix="build-") as scratch:
+        built = Path(scratch, path.name)
+        finished = subprocess.run(
+            [*command, *sources, "-o", built, *libraries], capture_output=True, errors="replace"
+        )
+        if finished.returncode != 0:
+            raise CompileError(Diagnostic(f"the runtime did not build:\n{finished.stderr}"))
+        built.replace(path)
+
+
+def _device(info: _DeviceInfo) -> Device:
+    api: Api = "vulkan" if info.api == tables.Api.VULKAN else "opencl"
+    env = _env(api, info) if info.spirv_version else None
+    return Device(api, info.index, info.name.decode(errors="replace"), _KINDS[info.kind], env)
+
+
+def _env(api: Api, info: _DeviceInfo) -> TargetEnv:
+    offers = info.offers.decode().split()
+    limits: dict[str, Limit] = {
+        "max_compute_shared_memory_size": min(info.max_workgroup_memory, _LARGEST_LIMIT),
+        "max_compute_workgroup_invocations": min(info.max_threads, _LARGEST_LIMIT),
+        "max_compute_workgroup_size": tuple(min(size, _LARGEST_LIMIT) for size in info.max_block),
+        "cooperative_matrix_properties_khr": tuple(
+            _matrix(offer) for offer in offers if offer.startswith("cooperativeMatrix:")
+        ),
+    }
+    if info.subgroup_size:
+        limits["subgroup_size"] = info.subgroup_size
+    if info.subgroup_sizes not in (0, _ANY_SUBGROUP_SIZE):
+        limits["min_subgroup_size"] = info.subgroup_sizes & -info.subgroup_sizes
+        limits["max_subgroup_size"] = 1 << info.subgroup_sizes.bit_length() - 1
+    version = (info.spirv_version >> 16, info.spirv_version >> 8 & 0xFF)
+    capabilities = [offer for offer in offers if offer in ENUMS["Capability"]]
+    extensions = [offer for offer in offers if offer.startswith("SPV_")]
+    return TargetEnv.create(api, version, capabilities, extensions, limits)
+
+
+def _matrix(offer: str) -> CooperativeMatrix:
+    """Read an offer such as `cooperativeMatrix:8x8x8:u8:u8:u32:u32`."""
+    _, shape, *types = offer.split(":")
+    m, n, k = map(int, shape.split("x"))
+    a, b, c, result = (name.replace("u", "ui") for name in types)
+    return CooperativeMatrix(m, n, k, a, b, c, result, acc_sat=False, scope="Subgroup")
