@@ -191,6 +191,9 @@ class Output(_Checked):
         return _stored_signature(node or self) != self.signature()
 
     def is_up_to_date(self) -> bool:
+        if "ready" not in self._memo:
+            # A scanner asks whether it may read the file. It reads again if the file is remade.
+            return self.state != SCons.Node.executing and bool(self.rexists())
         return not self.recipe.is_wanted() or super().is_up_to_date()
 
     def is_current(self) -> bool:
@@ -237,6 +240,8 @@ class Output(_Checked):
         return info
 
     def make_ready(self) -> None:
+        self._memo["ready"] = True
+        self._memo.pop("signature", None)  # Only now are the inputs final.
         self.note_tampering()
 
     def prepare(self) -> None:
@@ -364,8 +369,17 @@ def undeclared(folder: Directory) -> list[str]:
 
 
 def derived_files(top: Directory) -> list[Node]:
-    nodes = (node for root in set(top.fs.Root.values()) for node in root._lookupDict.values())
-    return [node for node in nodes if node.sources and node.has_builder()]
+    return [node for node in _all_nodes(top) if node.sources and node.has_builder()]
+
+
+def known_folders(top: Directory) -> list[Directory]:
+    """Return the folders of the project that SConscripts have mentioned."""
+    folders = (node for node in _all_nodes(top) if isinstance(node, SCons.Node.FS.Dir))
+    return [folder for folder in folders if folder.is_under(top)]
+
+
+def _all_nodes(top: Directory) -> Iterator[Node]:
+    return (node for root in set(top.fs.Root.values()) for node in root._lookupDict.values())
 
 
 def combines_objects(node: Node) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from SCons.Errors import BuildError, UserError
+from SCons.Subst import Literal
 from SCons.Util import flatten
 
 from gpuspv import runtime
@@ -33,8 +34,10 @@ class CFolder:
         self.include = folder.Dir("include")
         self.src = folder.Dir("src")
         self.outputs: list[Output] = []
-        # A string, because SCons looks in repositories only for those.
         path = self.include.get_path(folder.fs.Top)
+        # SCons expands CPPPATH once too often, and so loses a `$` in it.
+        self.flags = [Literal(f"-I{path}")] if "$" in path else []
+        # A string, because SCons looks in repositories only for those.
         self.search_path = (path if Path(path).is_absolute() else f"#{path}").replace("$", "$$")
         self.headers = [self.declare(self.include, name, _Copy(name)) for name in runtime.HEADERS]
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
+from typing import Any
 
 from SCons.Util import flatten
 
@@ -36,7 +37,7 @@ class Linker:
             return
         ours = set(self._folders)
         for node in ours:
-            _extend(node, "CPPPATH", [self._folders[node][0].search_path])
+            _find_headers(node, self._folders[node])
         consumers = [node for node in derived if internals.combines_objects(node)]
         for node in consumers:
             stem = PurePath(node.name).stem
@@ -48,7 +49,7 @@ class Linker:
                 _extend(node, "LIBS", settings.system_libraries(folders[0].env))
                 for source in node.sources:
                     if source.has_builder() and source not in ours:
-                        _extend(source, "CPPPATH", [folder.search_path for folder in folders])
+                        _find_headers(source, folders)
 
     def _folders_of(self, node: Node) -> list[CFolder]:
         if node not in self._folders:
@@ -76,7 +77,12 @@ class Linker:
         return list(kept.values())
 
 
-def _extend(node: Node, variable: str, items: list[str]) -> None:
+def _find_headers(node: Node, folders: list[CFolder]) -> None:
+    _extend(node, "CPPPATH", [folder.search_path for folder in folders])
+    _extend(node, "CPPFLAGS", [flag for folder in folders for flag in folder.flags])
+
+
+def _extend(node: Node, variable: str, items: list[Any]) -> None:
     present = flatten(node.get_build_env().get(variable) or [])
     if missing := [item for item in items if item not in present]:
         internals.override(node, variable, [*present, *missing])

@@ -19,17 +19,21 @@ def files_by_stem(folder: Directory) -> dict[str, list[str]]:
     return files
 
 
-def delete_for_deleted_sources(folder: Directory, files: dict[str, list[str]]) -> None:
+def delete_for_deleted_sources(folder: Directory) -> None:
     """A source that is only left out of this build keeps its outputs, as it does in SCons."""
+    if not os.path.isdir(folder.entry_abspath(INDEX_FOLDER)):
+        return
     indexes = folder.Dir(INDEX_FOLDER)
-    for index, inputs, sources in internals.made_earlier(indexes):
-        if internals.has_builder(indexes, index) or STEM not in inputs:
-            continue
-        source = folder.fs.Top.File(os.path.join(".", sources[0]))
-        if not source.is_derived() and not internals.origin(source).exists():
-            for name in files.get(inputs[STEM], []):
-                _delete_unless_declared(folder, name)
-            _delete_unless_declared(indexes, index)
+    deleted = {
+        index: inputs[STEM]
+        for index, inputs, sources in internals.made_earlier(indexes)
+        if not internals.has_builder(indexes, index) and _is_gone(folder.fs.Top, sources[0])
+    }
+    files = files_by_stem(folder) if deleted else {}
+    for index, stem in deleted.items():
+        for name in files.get(stem, []):
+            _delete_unless_declared(folder, name)
+        _delete_unless_declared(indexes, index)
 
 
 def delete_from_library(folder: Directory) -> None:
@@ -43,3 +47,8 @@ def delete_from_library(folder: Directory) -> None:
 def _delete_unless_declared(folder: Directory, name: str) -> None:
     if not internals.has_builder(folder, name):
         os.unlink(folder.entry_abspath(name))
+
+
+def _is_gone(top: Directory, path: str) -> bool:
+    source = top.Entry(os.path.join(".", path))
+    return not source.is_derived() and not internals.origin(source).exists()

@@ -44,8 +44,10 @@ class Project:
         for library in self.libraries:
             library.start()
         for folder, units in self.units.items():
-            _start_folder(folder, units, writes)
+            _start_folder(folder, units)
         if writes:
+            for folder in {*self.units, *internals.known_folders(top)}:
+                orphans.delete_for_deleted_sources(folder)
             for files in self.c_folders:
                 orphans.delete_from_library(files.folder)
         self._started = self.groups
@@ -77,12 +79,10 @@ class Project:
                 internals.forget(node)
 
 
-def _start_folder(folder: Directory, units: dict[str, Unit], writes: bool) -> None:
+def _start_folder(folder: Directory, units: dict[str, Unit]) -> None:
     made_earlier = orphans.files_by_stem(folder)
     for stem, unit in units.items():
         unit.start(name for name in made_earlier.get(stem, []) if name.endswith(".spv"))
-    if writes:
-        orphans.delete_for_deleted_sources(folder, made_earlier)
     # An SConscript or the command line may name an artefact that no build has made yet.
     for name in internals.undeclared(folder):
         stem = name.removesuffix(".spv").rpartition(".")[0] if name.endswith(".spv") else ""

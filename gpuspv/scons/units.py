@@ -92,6 +92,8 @@ class Unit:
         self.manifest = self._declare(manifest.manifest_file(stem), _Manifest(self))
         self.index = self._declare(f"{INDEX_FOLDER}/{stem}.index", _Index(self))
         self.index.add_source([source])
+        # Otherwise SCons would wait for every index before it wrote the first artefact.
+        folder.add_ignore([self.index.dir])
         self.dependents = [self.manifest]
         """The outputs that go stale with any artefact."""
         self._artefacts: dict[str, Output] = {}
@@ -177,7 +179,7 @@ class Unit:
         return fingerprints.of_data(self.summary["interface"])
 
     def artefact_digests(self) -> Inputs:
-        return {_label(file): self._artefacts[file].digest() for file in self.pairs}
+        return {_label(file): self.artefact(file).digest() for file in self.pairs}
 
     def _declare(self, name: str, recipe: Recipe) -> Output:
         return internals.declare(self.group.env, self.folder, name, recipe, self.source)

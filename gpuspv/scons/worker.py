@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import pickle
+import signal
 import sys
 import traceback
 from queue import SimpleQueue
@@ -31,6 +32,7 @@ def failure(job: Job, message: str, note: str) -> Result:
 
 
 def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     batches: SimpleQueue[list[Job]] = SimpleQueue()
     Thread(target=_receive, args=(batches,), daemon=True).start()

@@ -1,0 +1,96 @@
+"""Workers, and builds that end badly."""
+
+import os
+import resource
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from gpuspv.scons.pool import BYTES_PER_WORKER
+from tests.scons.project import fake_program, module
+
+SCONSTRUCT = 'env.Spirv(Glob("*.mlir"), validate=True)'
+PADDING = "//" + " " * BYTES_PER_WORKER
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.mark.parametrize("ending", ["Ctrl-C", "killed worker", "SIGKILL"])
+def test_two_workers_run_at_once_and_none_outlives_the_build(project, tmp_path, ending):
+    project.write({"SConstruct": SCONSTRUCT} | {f"{n}.mlir": module(n) + PADDING for n in "ab"})
+    # Each worker stays in the middle of its job, for as long as it lives.
+    script = "touch $PPID.pid; while kill -0 $PPID && [ ! -e go ]; do sleep 0.05; done"
+    stall = fake_program(tmp_path / "bin", "spirv-val", script)
+    with project.start("-j2", variables=stall, start_new_session=True) as scons:
+        try:
+            wait_until(lambda: len(project.files("*.pid")) == 2)
+            workers = [int(name.removesuffix(".pid")) for name in project.files("*.pid")]
+            assert scons.pid not in workers
+            if ending == "Ctrl-C":
+                os.killpg(scons.pid, signal.SIGINT)
+            elif ending == "SIGKILL":
+                scons.kill()
+            else:
+                for worker in workers:
+                    os.kill(worker, signal.SIGKILL)
+            _, stderr = scons.communicate(timeout=120)
+            wait_until(lambda: not any(map(is_running, workers)))
+        finally:
+            (project / "go").touch()
+    assert scons.returncode != 0
+    assert "Traceback" not in stderr
+    assert ("got signal 9" in stderr) == (ending == "killed worker")
+    assert project.build("-j2").ending(".spv") == {"a.a.vulkan1.0.spv", "b.b.vulkan1.0.spv"}
+
+
+def test_a_small_build_starts_no_worker(project, tmp_path):
+    project.write({"SConstruct": SCONSTRUCT, "a.mlir": module("a"), "b.mlir": module("b")})
+    spy = fake_program(tmp_path / "bin", "spirv-val", "touch $PPID.pid")
+    with project.start("-j4", variables=spy) as scons:
+        scons.communicate(timeout=120)
+    assert project.files("*.pid") == {f"{scons.pid}.pid"}
+
+
+def test_an_edit_undone_after_sigkill_is_rebuilt(versioned):
+    sconstruct = """
+import os
+app = env.SharedLibrary("app", env.SpirvLibrary("demo", "a.mlir", runtime=False))
+if ARGUMENTS.get("die"):
+    env.Command("last", app, lambda **_: os.kill(os.getpid(), 9))
+"""
+    versioned.write({"SConstruct": sconstruct, "a.mlir": module("one")}).build()
+    before = versioned.contents()
+    versioned.write({"a.mlir": module("one", 2) + module("two")})
+    assert "libapp.so" in versioned.build("die=1", status=-signal.SIGKILL).remade
+    versioned.write({"a.mlir": module("one")}).build()
+    assert versioned.contents() == before
+
+
+def test_a_write_that_fails_leaves_no_partial_file(project):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
+
+    project.write({"SConstruct": 'env.Spirv("a.mlir")', "a.mlir": module("one")}).build()
+    before = project.contents()
+    (project / "a.one.vulkan1.0.spv").unlink()
+    with project.start(preexec_fn=limit_file_size) as scons:
+        _, stderr = scons.communicate(timeout=120)
+    assert "[a.one.vulkan1.0.spv]" in stderr
+    assert "File too large" in stderr
+    assert project.files("*.spv") == set()
+    project.build()
+    assert project.contents() == before

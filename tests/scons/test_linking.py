@@ -1,0 +1,83 @@
+"""A library's result goes into any program or library, with no further setting."""
+
+import pytest
+
+from tests.scons.project import Project, main_c, module
+from tests.support import tools
+from tests.support.commands import output_of
+
+SCONSTRUCT = """
+plain = Environment(tools=["gcc", "g++", "gnulink", "ar"], CPPPATH="unrelated")
+env["GPUSPV_TARGETS"] = ["vulkan1.1", "opencl2.2"]
+env["CPPPATH"] = "unrelated"
+second = env.Clone(CPPDEFINES=["SECOND"])
+demo = env.SpirvLibrary("demo", "a.mlir")
+more = env.SpirvLibrary("more", "b.mlir")
+far = SConscript("sub/SConscript", exports={"env": second})
+
+plain.Program("several", [demo, "code/several.c", more, far], LIBS="pthread")
+if "cxx" in COMMAND_LINE_TARGETS:
+    plain.Program("cxx", ["code/cxx.cpp", demo])
+plain.Program("static", ["code/static.c", plain.StaticLibrary("kernels", [demo, more])])
+plain.Program("by_name", "code/by_name.c", LIBS=["kernels"], LIBPATH=".")
+shared = plain.SharedLibrary("shared", [demo, far])
+plain.Program("dynamic", "code/dynamic.c", LIBS=shared, RPATH=Dir(".").abspath)
+env.Install("sdk", [demo.headers, demo.manifests])
+"""
+
+PROGRAMS = {
+    "several.c": (["demo_one_fill", "more_one_fill", "far_one_fill"], "1 2 3 "),
+    "static.c": (["demo_one_fill", "more_one_fill"], "1 2 "),
+    "by_name.c": (["more_one_fill"], "2 "),
+    "dynamic.c": (["far_one_fill", "demo_one_fill"], "3 1 "),
+}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("linking") / "with space")
+    for name, (calls, _) in PROGRAMS.items():
+        headers = [call.partition("_")[0] + ".h" for call in calls]
+        project.write({f"code/{name}": main_c(*calls, headers=headers)})
+    project.write(
+        {
+            "SConstruct": SCONSTRUCT,
+            "a.mlir": module("one", 1),
+            "b.mlir": module("one", 2),
+            "sub/a.mlir": module("one", 3),
+            "sub/SConscript": 'Import("env")\nk = env.SpirvLibrary("far", "a.mlir")\nReturn("k")',
+        }
+    )
+    project.build("-j2")
+    return project
+
+
+@pytest.mark.parametrize("source", PROGRAMS)
+def test_programs_run_their_kernels(built, source, api):
+    assert output_of(built / source.partition(".")[0], api) == PROGRAMS[source][1]
+
+
+def test_each_environment_compiles_the_runtime_once(built, without_compiler):
+    folders = {name.partition(".gpuspv")[0] for name in built.files("gpuspv_*.o")}
+    assert folders == {"demo", "sub/far"}
+    assert {"sdk/demo.h", "sdk/gpuspv.h", "sdk/a.one.opencl2.2.spv"} <= built.files()
+    assert built.build(variables=without_compiler).remade == set()
+
+
+@pytest.mark.system
+def test_a_cxx_program(built):
+    built.write({"code/cxx.cpp": main_c("demo_one_fill")}).build("cxx")
+    assert output_of(built / "cxx", "opencl") == "1 "
+
+
+@pytest.mark.system
+def test_cross_compiling(project):
+    compiler = tools.system_tool("x86_64-w64-mingw32-gcc")
+    sconstruct = f"""
+env.Replace(CC="{compiler}", PROGSUFFIX=".exe")
+kernels = env.SpirvLibrary("demo", "a.mlir", runtime=False)
+env.Program("app", ["main.c", kernels, env.SpirvRuntime("runtime")])
+"""
+    files = {"SConstruct": sconstruct, "a.mlir": module("one"), "main.c": main_c("demo_one_fill")}
+    project.write(files).build("-j2")
+    assert (project / "app.exe").read_bytes().startswith(b"MZ")
