@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gpuspv.abi.manifest import Artefact
@@ -23,7 +23,7 @@ _DEFINED_IN = {
 }
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> Any:
     if name not in _DEFINED_IN:
         raise AttributeError(f"module 'gpuspv' has no attribute '{name}'")
     return getattr(import_module(_DEFINED_IN[name]), name)

@@ -80,14 +80,19 @@ def read(source: os.PathLike[str] | str | Source | ModuleOp, glue: bool = False)
 
 def build_all(unit: Unit, targets: Sequence[Target], options: Options) -> list[Artefact]:
     """Build each module for `targets`, or for its own if there are none."""
-    results = [
+    return artefacts_among(
         result
         for module in unit.modules
         for result in build(unit, module, targets or module.targets, options)
-    ]
-    if errors := [result for result in results if isinstance(result, CompileError)]:
+    )
+
+
+def artefacts_among(results: Iterable[Artefact | CompileError]) -> list[Artefact]:
+    """Return the artefacts if nothing failed, or else raise all the errors."""
+    listed = list(results)
+    if errors := [result for result in listed if isinstance(result, CompileError)]:
         raise merge(errors)
-    return [result for result in results if isinstance(result, Artefact)]
+    return [result for result in listed if isinstance(result, Artefact)]
 
 
 def build(

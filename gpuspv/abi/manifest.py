@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, NotRequired, TypedDict
 FORMAT = 1
 
 _UNSAFE_IN_KEY = re.compile(r"[^A-Za-z0-9_-]")
-_UNSAFE_IN_TARGET = re.compile(r"[^A-Za-z0-9_.+-]")
+_UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_.+-]")
 _LONGEST_PART = 80
 
 Role = Literal["buffer", "value", "size", "stride", "offset", "workgroup"]
@@ -92,7 +92,7 @@ def manifest_file(stem: str) -> str:
 
 
 def artefact_file(stem: str, key: str, target_name: str) -> str:
-    return f"{stem}.{key}.{_safe_part(target_name, _UNSAFE_IN_TARGET)}.spv"
+    return f"{stem}.{key}.{file_name_part(target_name)}.spv"
 
 
 def glue_file(library: str, stem: str) -> str:
@@ -105,10 +105,10 @@ def host_module_file(stem: str) -> str:
 
 def module_key(name: str) -> str:
     """A key has no dot, so that `a` with `b.c` and `a.b` with `c` give different files."""
-    return _safe_part(name, _UNSAFE_IN_KEY)
+    return file_name_part(name, _UNSAFE_IN_KEY)
 
 
-def _safe_part(text: str, unsafe: re.Pattern[str]) -> str:
+def file_name_part(text: str, unsafe: re.Pattern[str] = _UNSAFE_IN_FILE_NAME) -> str:
     """Return text that any file system takes, with a checksum if it had to change."""
     safe = unsafe.sub("_", text)[:_LONGEST_PART]
     if safe == text:

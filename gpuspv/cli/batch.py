@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import gpuspv
 from gpuspv import compiler
 from gpuspv.abi import manifest
 from gpuspv.abi.interface import Interface
@@ -25,13 +25,15 @@ if TYPE_CHECKING:
 _LONG_BUILD_BYTES = 32 << 10
 """Below this much source, neither forking nor a progress bar is worth its cost."""
 
-_OBJECTS_PER_COLLECTION = 100_000
+_OBJECTS_PER_COLLECTION = 500_000
 
 
 class _Library(NamedTuple):
     name: str
     glue: Glue
 
+
+_BuildAll = Callable[[compiler.Unit, Sequence[Target], Options], list[manifest.Artefact]]
 
 _Outcome = Interface | CompileError | None
 """What a source adds to the library's header, if there is a library, or why it failed."""
@@ -98,26 +100,31 @@ class Batch:
     def _build_all(self, sources: list[Path], jobs: int | None) -> Iterator[tuple[Path, _Outcome]]:
         gc.freeze()  # What the imports made is no garbage, and workers need not copy it.
         sizes = {source: _size(source) for source in sources}
-        outcomes: Iterator[_Outcome] = map(self._build, sources)
-        if sum(sizes.values()) >= _LONG_BUILD_BYTES:
-            if len(sources) > 1 and jobs != 1 and hasattr(os, "fork"):
-                from gpuspv.cli.parallel import forked_map, usable_cores
+        if sum(sizes.values()) < _LONG_BUILD_BYTES:
+            return ((source, self._build(source, compiler.build_all)) for source in sources)
+        from gpuspv.cli import parallel
 
-                sources = sorted(sources, key=sizes.__getitem__, reverse=True)
-                outcomes = forked_map(
-                    self._build, sources, min(len(sources), jobs or usable_cores())
-                )
-            outcomes = with_progress(outcomes, len(sources))
-        return zip(sources, outcomes, strict=True)
+        jobs = jobs or parallel.usable_cores()
+        sources = sorted(sources, key=sizes.__getitem__, reverse=True)
+        share = sum(sizes.values()) / jobs
 
-    def _build(self, source: Path) -> _Outcome:
+        def build(source: Path) -> _Outcome:
+            # A source that is more than one core's share of the work is spread out in its turn.
+            if sizes[source] > share + _LONG_BUILD_BYTES:
+                return self._build(source, partial(parallel.build_all, jobs=jobs))
+            return self._build(source, compiler.build_all)
+
+        outcomes = parallel.forked_map(build, sources, jobs)
+        return zip(sources, with_progress(outcomes, len(sources)), strict=True)
+
+    def _build(self, source: Path, build_all: _BuildAll) -> _Outcome:
         """Bring one source's outputs up to date, or leave none."""
         if gc.get_count()[0] > _OBJECTS_PER_COLLECTION:
             gc.collect(0)  # The IR of earlier sources, which is full of cycles.
         earlier = self._folder.artefacts_of(source.stem)
         files: dict[str, bytes] = {}
         try:
-            files, interface = self._make(source)
+            files, interface = self._make(source, build_all)
             self._folder.remove(earlier - files.keys())
             self._folder.write(files)
         except BaseException as error:
@@ -133,10 +140,12 @@ class Batch:
             raise
         return interface
 
-    def _make(self, source: Path) -> tuple[dict[str, bytes], Interface | None]:
+    def _make(
+        self, source: Path, build_all: _BuildAll
+    ) -> tuple[dict[str, bytes], Interface | None]:
         """Return a source's outputs by name, the manifest last."""
         unit = compiler.read(source, glue=self._library is not None)
-        artefacts = compiler.build_all(unit, self._targets, self._options)
+        artefacts = build_all(unit, self._targets, self._options)
         files = {artefact.record["file"]: artefact.binary for artefact in artefacts}
         interface = None
         if self._library:
@@ -178,7 +187,7 @@ class Batch:
 
     def _dependencies(self, sources: Sequence[Path]) -> bytes:
         """The rule names only outputs that a build system can know of beforehand."""
-        folders = [*gpuspv.__path__]
+        folders = [os.path.dirname(compiler.__file__)]
         names = [manifest.manifest_file(source.stem) for source in sources]
         if self._library:
             folders += self._library.glue.folders

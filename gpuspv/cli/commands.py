@@ -133,6 +133,22 @@ def inspect_command(
         click.echo(inspection.as_text(file, entries))
 
 
+@gpuspv.command("devices")
+@_json_option
+def devices_command(as_json: bool) -> None:
+    """List the devices, each with an env that can be given as a target."""
+    from gpuspv.runner.device import list_devices
+
+    devices = list_devices()
+    if as_json:
+        listed = [{**each._asdict(), "env": each.env and str(each.env)} for each in devices]
+        click.echo(json.dumps(listed, indent=2))
+        return
+    for device in devices:
+        click.echo(f"{device.api} {device.number}: {device.name} ({device.kind})")
+        click.echo(f"  {device.env or 'It takes no SPIR-V.'}")
+
+
 @gpuspv.command("targets")
 @_json_option
 def targets_command(as_json: bool) -> None:

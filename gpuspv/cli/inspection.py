@@ -79,8 +79,8 @@ def _single(file: Path) -> tuple[Entry, bytes]:
 
 def _artefact_lines(entry: Entry) -> Iterator[str]:
     yield entry["file"]
-    facts = [(label, entry[label]) for label in ("module", "target") if label in entry]
-    facts += [
+    facts = [
+        *((label, entry[label]) for label in ("module", "target") if label in entry),
         ("format", f"SPIR-V {entry['spirv_version']} for {entry['api']}, {entry['bytes']} bytes"),
         ("capabilities", " ".join(entry["capabilities"]) or "none"),
         ("extensions", " ".join(entry["extensions"]) or "none"),

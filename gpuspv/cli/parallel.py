@@ -10,12 +10,52 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import BinaryIO, NoReturn, TypeVar
+from typing import BinaryIO, NamedTuple, NoReturn, TypeVar
 
+from gpuspv import compiler
+from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError, Diagnostic
+from gpuspv.mlir.device import DeviceModule
+from gpuspv.options import Options
+from gpuspv.targets import Target
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class _Share(NamedTuple):
+    """The part of one source that a worker lowers at a time."""
+
+    module: DeviceModule
+    targets: list[Target]
+
+    def __str__(self) -> str:
+        return f"@{self.module.name}"
+
+
+def build_all(
+    unit: compiler.Unit, targets: Sequence[Target], options: Options, jobs: int
+) -> list[Artefact]:
+    """Do what `compiler.build_all` does, on several cores."""
+    wanted = {module: targets or module.targets for module in unit.modules}
+    shares = [_Share(module, group) for module in wanted for group in _split(wanted[module])]
+    outcomes = forked_map(lambda share: compiler.build(unit, *share, options), shares, jobs)
+    results = {
+        (share.module, target): result
+        for share, outcome in zip(shares, outcomes, strict=True)
+        for target, result in zip(share.targets, outcome, strict=True)
+    }
+    in_order = (results[module, target] for module in wanted for target in wanted[module])
+    return compiler.artefacts_among(in_order)
+
+
+def _split(targets: Sequence[Target]) -> list[list[Target]]:
+    """Keep one API's targets together, as they have the most in common; or else halve them."""
+    vulkan = [target for target in targets if target.env.api == "vulkan"]
+    groups = [vulkan, [target for target in targets if target not in vulkan]]
+    if not all(groups):
+        groups = [list(targets[::2]), list(targets[1::2])]
+    return [group for group in groups if group]
 
 
 def usable_cores() -> int:
@@ -28,6 +68,10 @@ def forked_map(
     work: Callable[[Item], Result], items: Sequence[Item], jobs: int
 ) -> Iterator[Result]:
     """Yield `work(item)` for each item in order. The items are dealt to the workers in turn."""
+    jobs = min(jobs, len(items))
+    if jobs < 2 or not hasattr(os, "fork"):
+        yield from map(work, items)
+        return
     workers: dict[int, BinaryIO] = {}
     try:
         for turn in range(jobs):

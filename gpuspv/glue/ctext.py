@@ -51,7 +51,8 @@ def c_words(data: bytes) -> str:
 def c_rows(data: bytes, row_bytes: int) -> str:
     """Return the initialiser of `unsigned char[][row_bytes]`, as a string literal per row."""
     rows = (row.hex(" ").replace(" ", "\\x") for row in _split(data, row_bytes))
-    return '{\n    "\\x' + '",\n    "\\x'.join(rows) + '"}'
+    text = '{\n    "\\x' + '",\n    "\\x'.join(rows) + '"}'
+    return text.replace("\\x00", "\\0")  # Half of SPIR-V's bytes are zero.
 
 
 def _utf8(text: str | bytes) -> bytes:

@@ -39,11 +39,11 @@ class Glue:
         check_library_name(library)
         self.library = identifier(library)
         self._prefix = f"{self.library}_"
-        self.folders = [*map(os.fspath, template_dirs), *templates.__path__]
+        self.folders = [*(os.fspath(folder) for folder in template_dirs), templates.__path__[0]]
         for folder in self.folders:
             if not os.path.isdir(folder):
                 raise CompileError(Diagnostic(f"the template folder '{folder}' does not exist"))
-        built_in = jinja2.PrefixLoader({"gpuspv": jinja2.FileSystemLoader(templates.__path__)})
+        built_in = jinja2.PrefixLoader({"gpuspv": jinja2.FileSystemLoader(templates.__path__[0])})
         self._environment = jinja2.Environment(
             loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(self.folders), built_in]),
             undefined=jinja2.StrictUndefined,

@@ -13,7 +13,8 @@ from gpuspv.abi.manifest import module_key
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.kernels import Kernel, describe_kernel
-from gpuspv.mlir.lookup import host_ops, innermost, symbols_of, targets_of
+from gpuspv.mlir.lookup import host_ops, innermost, targets_of
+from gpuspv.mlir.symbols import symbol_table
 from gpuspv.options import Options
 
 __all__ = ["DeviceModule", "Kernel", "device_modules"]
@@ -62,7 +63,7 @@ def device_modules(roots: Iterable[Op]) -> list[DeviceModule]:
     for op in ops:
         if op.name != "gpu.module":
             continue
-        symbols = symbols_of(op)
+        symbols = symbol_table(op)
         if kernels := _kernels(op, symbols, launches, errors):
             key = keys.claim(module_key(op.string("sym_name") or ""))
             modules.append(DeviceModule(op, key, symbols, kernels))

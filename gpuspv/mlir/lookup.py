@@ -1,4 +1,4 @@
-"""Finding things in the IR: host code, symbols, target envs, constants and lines."""
+"""Finding things in the IR: host code, target envs, constants and lines."""
 
 from __future__ import annotations
 
@@ -39,12 +39,6 @@ def ancestors(op: Op) -> Iterator[Op]:
 
 def innermost(op: Op, name: str) -> Op | None:
     return next((each for each in ancestors(op) if each.name == name), None)
-
-
-def symbols_of(module: Op) -> dict[str, Op]:
-    """Return what a `builtin.module` or `gpu.module` defines, by name."""
-    named = ((op.string("sym_name"), op) for op in ops_of(module.regions[0].block))
-    return {name: op for name, op in named if name is not None}
 
 
 def inherited_env(op: Op) -> TargetEnvAttr | None:

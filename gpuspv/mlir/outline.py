@@ -23,8 +23,8 @@ from gpuspv.mlir.lookup import (
     host_ops,
     inherited_env,
     innermost,
-    symbols_of,
 )
+from gpuspv.mlir.symbols import symbol_table
 
 _ID_OPS = [
     (name, axis)
@@ -53,7 +53,7 @@ class _Container:
 
     def __init__(self, op: Op) -> None:
         self.op = op
-        self.symbols = symbols_of(op)
+        self.symbols = symbol_table(op)
         self.module_names = Scope(self.symbols)
         self.kernel_names: defaultdict[Op | None, Scope] = defaultdict(Scope)
         self.modules: dict[Op, _KernelModule] = {}
@@ -69,9 +69,9 @@ class _Container:
         name = module.names.claim(chosen or self.kernel_names[function].claim(function_name))
         self._hoist_mutable_globals(launch)
         captures = find_captures(launch, function)
-        _replace_launch(launch, SymbolRefAttr(module.name, [name]), captures.arguments)
+        _insert_call(launch, SymbolRefAttr(module.name, [name]), captures.arguments)
         module.add(_kernel(launch, function, name, captures), self.symbols)
-        launch.erase()
+        Rewriter.erase_op(launch)
 
     def drop_moved_symbols(self) -> None:
         """Erase the private functions and globals that only kernels use."""
@@ -81,7 +81,8 @@ class _Container:
             for name in module.copies
             if self.symbols[name].string("sym_visibility") == "private"
         }
-        waiting = [op for name, op in self.symbols.items() if name not in unused]
+        kept = (op for name, op in self.symbols.items() if name not in unused)
+        waiting = [op for op in kept if op.name == "func.func"]
         while waiting and unused:
             for op in host_ops(waiting.pop()):
                 if isinstance(op, UnknownOp):
@@ -123,12 +124,10 @@ class _Container:
             name = op.string("name") or ""
             if not _is_mutable_buffer(self.symbols[name]):
                 continue
-            if name in hoisted:
-                Rewriter.replace_op(op, [], hoisted[name].results)
-            else:
-                hoisted[name] = op
-                op.detach()
-                Rewriter.insert_op(op, InsertPoint.before(launch))
+            if name not in hoisted:
+                hoisted[name] = op.clone()
+                Rewriter.insert_op(hoisted[name], InsertPoint.before(launch))
+            Rewriter.replace_op(op, [], hoisted[name].results)
 
 
 class _KernelModule:
@@ -137,7 +136,7 @@ class _KernelModule:
     def __init__(self, op: Op) -> None:
         self.name = op.string("sym_name") or ""
         self.body = op.regions[0].block
-        self.names = Scope(symbols_of(op))
+        self.names = Scope(symbol_table(op))
         self.copies: dict[str, SymbolRefAttr] = {}
         """Each copy's name, by the name of the original."""
 
@@ -174,7 +173,7 @@ def _is_mutable_buffer(variable: Op) -> bool:
     return in_buffer and variable.get("constant") is None
 
 
-def _replace_launch(launch: Op, kernel: SymbolRefAttr, arguments: Sequence[SSAValue]) -> None:
+def _insert_call(launch: Op, kernel: SymbolRefAttr, arguments: Sequence[SSAValue]) -> None:
     call = create(
         "gpu.launch_func",
         result_types=launch.result_types,
@@ -185,7 +184,6 @@ def _replace_launch(launch: Op, kernel: SymbolRefAttr, arguments: Sequence[SSAVa
     Rewriter.insert_op(call, InsertPoint.before(launch))
     for token, new_token in zip(launch.results, call.results, strict=True):
         token.replace_all_uses_with(new_token)
-    launch.detach()
 
 
 def _kernel(launch: Op, function: Op | None, name: str, captures: Captures) -> Op:

@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from xdsl.context import Context
+from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.parser import Parser
 from xdsl.passes import ModulePass
 
 from gpuspv.mlir import reader
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.outline import outline
+from gpuspv.mlir.printer import print_op
 
 __all__ = ["ModuleOp", "OutlineKernels"]
 
@@ -19,8 +22,7 @@ __all__ = ["ModuleOp", "OutlineKernels"]
 class OutlineKernels(ModulePass):
     """Turn each `gpu.launch` into a `gpu.module`, a `gpu.func` and a `gpu.launch_func`.
 
-    It takes a module that gpuspv read, or one built from xDSL's stock dialects. Those lack some of
-    what the result needs, so afterwards the module holds gpuspv's op classes either way.
+    It takes a module that gpuspv read, or one of xDSL's stock dialects, and keeps to that kind.
     """
 
     name = "gpuspv-outline-kernels"
@@ -31,6 +33,17 @@ class OutlineKernels(ModulePass):
             return
         (root,) = reader.read(reader.source_of(op))
         outline(root)
+        outlined = _as_stock(root)
         op.detach_region(0)
-        op.add_region(root.detach_region(0))
-        op.attributes = root.attributes
+        op.add_region(outlined.detach_region(0))
+        op.attributes = outlined.attributes
+
+
+def _as_stock(root: Op) -> ModuleOp:
+    for op in root.nested():
+        if "known_block_size" in op.properties:  # xDSL knows only the older spelling.
+            op.attributes["gpu.known_block_size"] = op.properties.pop("known_block_size")
+    context = Context(allow_unregistered=True)
+    for name, load in get_all_dialects().items():
+        context.register_dialect(name, load)
+    return Parser(context, print_op(root)).parse_module()

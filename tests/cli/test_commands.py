@@ -88,7 +88,7 @@ def test_init_replaces_no_file(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_devices_prints_envs_that_are_targets(api, tmp_path):
+def test_devices_prints_envs_that_are_targets(api):
     (env,) = re.findall(r"#spirv\.target_env<.*>", gpuspv("devices", api=api).stdout)
     assert parse_target(env).env.api == api
 

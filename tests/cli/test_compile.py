@@ -191,6 +191,19 @@ def test_workers_give_what_one_process_gives(project):
     assert errors.index("s3.mlir") < errors.index("s8.mlir")
 
 
+@pytest.mark.parametrize(
+    "targets",
+    [["opencl2.2", "vulkan1.1", "opencl3.0"], ["vulkan1.0", "vulkan1.1", "vulkan1.3"]],
+)
+def test_one_large_source_is_spread_out_and_keeps_its_order(project, targets):
+    files = project.write(a=module("m") + module("n") + PADDING * 9)
+    arguments = [*files, *(f"--target={target}" for target in targets)]
+    project.compile(*arguments, "-j1")
+    serial = project.stamps()
+    project.compile(*arguments, "-j2")
+    assert project.stamps() == serial
+
+
 def test_a_terminal_gets_progress_and_colour(project):
     files = project.write(a=SAXPY + PADDING * 3, b=BROKEN)
     screen, terminal = pty.openpty()

@@ -9,9 +9,9 @@ from gpuspv import compiler
 from gpuspv.abi.interface import type_text
 from gpuspv.diagnostics import CompileError, Source
 from gpuspv.mlir import reader
-from gpuspv.mlir.lookup import symbols_of
 from gpuspv.mlir.passes import OutlineKernels
 from gpuspv.mlir.printer import print_op
+from gpuspv.mlir.symbols import symbol_table
 from tests.support.commands import run
 from tests.support.kernels import run_kernel
 from tests.support.tools import mlir_tool
@@ -177,13 +177,13 @@ def test_the_module_gets_the_env_that_the_function_sees():
 def test_callees_and_constants_come_along_and_mutable_globals_are_passed():
     unit = read(EVERYTHING)
     assert set(unit.modules[0].symbols) == {"f", "scaled", "weight", "weights"}
-    assert set(symbols_of(unit.roots[0])) == {"f", "f_gpumodule", "bias"}
+    assert set(symbol_table(unit.roots[0])) == {"f", "f_gpumodule", "bias"}
     assert argument_types(EVERYTHING) == ["memref<?xi32>", "memref<i32>"]
 
 
 def test_what_host_code_also_uses_stays():
     caller = function("%w = func.call @weight(%c0) : (index) -> i32", name="host")
-    assert {"weight", "weights"} < set(symbols_of(read(EVERYTHING + caller).roots[0]))
+    assert {"weight", "weights"} < set(symbol_table(read(EVERYTHING + caller).roots[0]))
 
 
 def test_a_callee_with_the_name_of_the_kernel_is_renamed():
@@ -235,7 +235,7 @@ def test_the_pass_takes_a_module_of_stock_dialects():
     OutlineKernels().apply(Context(), module)
 
     module.verify()
-    ops = [op.name for op in module.walk()]
-    assert "gpu.launch" not in ops
-    assert {"gpu.module", "gpu.func", "gpu.launch_func"} < set(ops)
+    classes = {type(op) for op in module.walk()}
+    assert gpu.LaunchOp not in classes
+    assert {gpu.ModuleOp, gpu.FuncOp, gpu.LaunchFuncOp} < classes
     assert gpuspv.compile(module) == before
