@@ -126,7 +126,7 @@ def _times(factor: int | None, expr: AffineExpr) -> int | None:
 
 
 def _factored(terms: Sum) -> tuple[int, Sum]:
-    factor = gcd(*terms.values())
+    factor = gcd(*terms.values()) * (1 if terms[min(terms, key=_rank)] > 0 else -1)
     return factor, {term: coefficient // factor for term, coefficient in terms.items()}
 
 

@@ -33,6 +33,7 @@ from xdsl.ir.affine import AffineMap
 
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir.attributes import Keywords
+from gpuspv.mlir.locations import location_notes
 
 SEGMENT_SIZES = "operandSegmentSizes"
 
@@ -115,8 +116,6 @@ class Op(Operation):
         if self.source is None:
             return CompileError(Diagnostic(message, None, notes))
         if self.location_offset is not None:
-            from gpuspv.mlir.locations import location_notes
-
             notes += location_notes(self.source.text, self.location_offset)
         return self.source.error(self.offset, message, *notes)
 

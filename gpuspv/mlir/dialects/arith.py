@@ -88,10 +88,15 @@ def _check_bitcast(op: Op) -> None:
 
 
 def _select_types(parser: RegionParser, draft: Draft) -> None:
-    first = parser.type()
-    has_condition = parser.take(",")
-    draft.variables["Bool"] = first if has_condition else types.I1
-    draft.variables["Any"] = parser.type() if has_condition else first
+    condition, result = types.I1, parser.type()
+    value = parser.values.get(draft.operands["condition"][0].key)
+    by_lane = value is not None and isinstance(value.type, VectorType)
+    if parser.take(","):
+        draft.variables.update(Bool=result, Any=parser.type())
+    elif by_lane and parser.printed_by("xDSL"):  # It never prints the condition's type.
+        draft.variables.update(Bool=types.with_element(result, condition), Any=result)
+    else:
+        draft.variables.update(Bool=condition, Any=result)
 
 
 def _check_select(op: Op) -> None:

@@ -159,7 +159,7 @@ ROWS = table(
         "value:Any -> Any i1",
         "%value , @offset , @width attrs : Any",
         properties={
-            "offset": kinds.number(types.I32, "0 or more", lambda offset: offset >= 0),
+            "offset": kinds.number(types.I32, "a natural number", lambda offset: offset >= 0),
             "width": _POWER_OF_TWO,
         },
         check=_check_rotate,

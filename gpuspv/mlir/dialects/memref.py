@@ -37,6 +37,7 @@ ACCESS_HINTS = {"nontemporal": kinds.HINT, "alignment": kinds.ALIGNMENT}
 _ATOMIC_KINDS_IN_19 = (
     "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
 )
+_LOCALITY = kinds.number(types.I32, "a number below 4", lambda hint: 0 <= hint < 4)
 _PURE_DIALECTS = ("arith.", "math.", "index.", "ub.", "scf.", "memref.atomic_yield")
 
 
@@ -86,13 +87,11 @@ def _check_rmw(op: Op) -> None:
 
 
 def _renumber_kind(parser: RegionParser, draft: Draft) -> None:
-    """Only MLIR 19 prints `gpu.module_end`, so that tells which numbering a generic op has."""
     kind, old = draft.attributes.get("kind"), _ATOMIC_KINDS_IN_19.split()
-    if isinstance(kind, builtin.IntegerAttr) and 0 <= kind.value.data < len(old):
-        parser.repeatable = False
-        if parser.mentions_op("gpu.module_end"):
-            number = kinds.ATOMIC_KIND.cases.index(old[kind.value.data])
-            draft.attributes["kind"] = integer_attribute(number, types.I64)
+    number = kind.value.data if isinstance(kind, builtin.IntegerAttr) else -1
+    if 0 <= number < len(old) and parser.printed_by("MLIR 19"):
+        renumbered = kinds.ATOMIC_KIND.cases.index(old[number])
+        draft.attributes["kind"] = integer_attribute(renumbered, types.I64)
 
 
 def _check_generic_rmw(op: Op) -> None:
@@ -160,7 +159,7 @@ def _check_realloc(op: Op) -> None:
 def _prefetch_hints(parser: RegionParser, draft: Draft) -> None:
     draft.properties["isWrite"] = TRUE if parser.one_of(("read", "write")) == "write" else FALSE
     parser.expect(",", "locality", "<")
-    draft.properties["localityHint"] = integer_attribute(parser.integer(), types.I64)
+    draft.properties["localityHint"] = _LOCALITY.parse(parser)
     parser.expect(">", ",")
     draft.properties["isDataCache"] = TRUE if parser.one_of(("data", "instr")) == "data" else FALSE
 
@@ -270,7 +269,7 @@ ROWS = table(
         "attrs : Memref",
         properties={
             "isWrite": kinds.BOOLEAN,
-            "localityHint": kinds.number(types.I32, "0 to 3", lambda hint: 0 <= hint <= 3),
+            "localityHint": _LOCALITY,
             "isDataCache": kinds.BOOLEAN,
         },
         check=_check_access,

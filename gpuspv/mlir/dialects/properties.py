@@ -12,6 +12,7 @@ from gpuspv.mlir import types
 from gpuspv.mlir.attributes import Keywords
 from gpuspv.mlir.constants import dense_array, integer_attribute
 from gpuspv.mlir.ir import integers_of
+from gpuspv.mlir.spelling import spell
 from gpuspv.mlir.syntax.attributes import FALSE, AttributeParser
 from gpuspv.mlir.syntax.enums import keywords, parse_keywords
 
@@ -51,13 +52,18 @@ def number(
 ) -> Property:
     """An integer of one type, which the custom form does not write."""
 
-    def accept(value: Attribute) -> Attribute | None:
-        if not isinstance(value, builtin.IntegerAttr) or not test(value.value.data):
-            return None
-        fits = value.value.data.bit_length() < types.bit_width(type) + (value.value.data < 0)
-        return integer_attribute(value.value.data, type) if fits else None
+    def suits(value: Attribute) -> bool:
+        return (
+            isinstance(value, builtin.IntegerAttr) and value.type is type and test(value.value.data)
+        )
 
-    return Property(description, accept, _bare_integer)
+    def parse(parser: AttributeParser) -> Attribute:
+        start, value = parser.pos, parser.integer()
+        if (value if value >= 0 else ~value).bit_length() >= types.bit_width(type):
+            raise parser.error(f"{value} does not fit {spell(type)}", at=start)
+        return integer_attribute(value, type)
+
+    return satisfying(f"{description} of type {spell(type)}", suits)._replace(parse=parse)
 
 
 def enum(kind: str, bracketed: bool = False) -> Property:
@@ -98,10 +104,6 @@ def dense_integers(type: builtin.IntegerType) -> Property:
         return dense_array(numbers, type) if all(-bound <= n < bound for n in numbers) else None
 
     return Property(f"an array<i{type.bitwidth}: ...>", accept)
-
-
-def _bare_integer(parser: AttributeParser) -> Attribute:
-    return integer_attribute(parser.integer(), types.I64)
 
 
 def _is_flat_symbol(value: Attribute) -> bool:

@@ -14,11 +14,12 @@ from gpuspv.mlir.ir import Op, UnknownOp, ops_of
 from gpuspv.mlir.rows import Draft, Regions
 from gpuspv.mlir.spelling import spell
 from gpuspv.mlir.syntax.attributes import AttributeParser
-from gpuspv.mlir.syntax.scanner import BLANK, SUFFIX_NAME, UnsupportedError
+from gpuspv.mlir.syntax.scanner import BLANK, SUFFIX_NAME, UnsupportedError, pattern
 
 VALUE_NAME = f"(%{SUFFIX_NAME})"
 
 _VALUE = rf"{VALUE_NAME}(?:{BLANK}#0*(\d+))?"
+_PRINTER_MARKS = {"MLIR 19": r'"gpu\.module_end"\(', "xDSL": r"(?m)^builtin\.module "}
 _LABEL = rf"(\^{SUFFIX_NAME})"
 
 
@@ -53,6 +54,8 @@ class RegionParser(AttributeParser):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self.values: dict[str, SSAValue | Untyped] = {}
+        self.hidden: list[dict[str, SSAValue | Untyped]] = []
+        """The values outside the enclosing functions: out of reach, but their names are taken."""
         self.defined: list[str] = []
         """The keys of `values` that end with the current region."""
         self.early: dict[str, tuple[Mention, SSAValue]] = {}
@@ -65,17 +68,18 @@ class RegionParser(AttributeParser):
         self.tells_names_apart = False
         """Whether its meaning depends on which of its names are the same."""
         self.on_device = False
-        self._generic_ops: dict[str, bool] = {}
+        self._printers: dict[str, bool] = {}
 
     @abstractmethod
     def statements(self, block: Block, stop: int) -> None:
         """Read ops into a block, until something else or the offset `stop` comes."""
 
-    def mentions_op(self, name: str) -> bool:
-        """Say whether the file has an op in generic form, anywhere."""
-        if name not in self._generic_ops:
-            self._generic_ops[name] = f'"{name}"(' in self.text
-        return self._generic_ops[name]
+    def printed_by(self, tool: str) -> bool:
+        """Say whether the file bears the mark of a tool whose text means something of its own."""
+        self.repeatable = False
+        if tool not in self._printers:
+            self._printers[tool] = pattern(_PRINTER_MARKS[tool]).search(self.text) is not None
+        return self._printers[tool]
 
     def mention(self) -> Mention:
         found = self.match(_VALUE)
@@ -90,6 +94,7 @@ class RegionParser(AttributeParser):
         mention = self.mention()
         if mention.suffix:
             raise self.error("a new value's name cannot have a '#'", at=mention.offset)
+        self.location()
         return mention
 
     def operands(self) -> list[Mention]:
@@ -118,7 +123,7 @@ class RegionParser(AttributeParser):
         return value
 
     def define(self, key: str, value: SSAValue | Untyped, at: int) -> None:
-        if key in self.values:
+        if key in self.values or (self.hidden and any(key in outer for outer in self.hidden)):
             raise self.error(f"{key} is already defined", "give each value its own name", at=at)
         self.values[key] = value
         self.defined.append(key)
@@ -136,8 +141,9 @@ class RegionParser(AttributeParser):
     def region(self, draft: Draft, arguments: Sequence[Argument] = ()) -> Region:
         """Read one of an op's regions. `arguments` are its entry block's, if already read."""
         rules = draft.row.regions
-        outer = self.values, self.early, self.defined, self.labels, self.on_device
+        outer = self.values, self.hidden, self.early, self.defined, self.labels, self.on_device
         if rules.isolated:
+            self.hidden = [*self.hidden, self.values] if self.values else self.hidden
             self.values, self.early = {}, {}
         self.defined, self.labels = [], {}
         self.on_device |= rules.on_device
@@ -156,7 +162,7 @@ class RegionParser(AttributeParser):
         for key in self.defined:
             del self.values[key]
         self.depth -= 1
-        self.values, self.early, self.defined, self.labels, self.on_device = outer
+        self.values, self.hidden, self.early, self.defined, self.labels, self.on_device = outer
         draft.regions.append(region)
         return region
 

@@ -15,14 +15,20 @@ from xdsl.ir import Attribute, Block, SSAValue
 from gpuspv.diagnostics import CompileError, Source
 from gpuspv.mlir import limits
 from gpuspv.mlir.ir import Op, UnknownOp
+from gpuspv.mlir.locations import location_notes
 from gpuspv.mlir.rows import Row
+from gpuspv.mlir.syntax.literals import FLOAT
 from gpuspv.mlir.syntax.ops import OpParser
 from gpuspv.mlir.syntax.regions import VALUE_NAME, Mention, Untyped
-from gpuspv.mlir.syntax.scanner import BLANK, UnsupportedError, pattern
+from gpuspv.mlir.syntax.scanner import BLANK, INTEGER, UnsupportedError, pattern
 from gpuspv.mlir.syntax.skipping import holds_kernel, skip_op
 
 Results = Sequence[tuple[int, int]]
 """For each name left of the `=`, its position in the statement and how many results it has."""
+
+
+class _ExplainedError(CompileError):
+    """Has its op's location already, so the ops around that one add nothing."""
 
 
 class Meaning(NamedTuple):
@@ -43,7 +49,9 @@ class Meaning(NamedTuple):
 # The parser looks one token ahead, so the token after a line belongs to the line's key.
 _line = pattern(rf"([^\n/]{{0,500}}+){BLANK}(?=([\w.]++|.|$))").match
 _split_at_names = pattern(VALUE_NAME).split
-_constant_number = pattern(r'(.*?arith\.constant(?: |"\(\) <\{value = ))-?\d[\w.+-]*+( : .*)').match
+_constant_number = pattern(
+    rf'(.*?arith\.constant(?: |"\(\) <\{{value = ))-?(?:{FLOAT}|{INTEGER})( : .*)'
+).match
 _MOST_MEANINGS = 20_000
 _meanings: dict[tuple[str, ...], Meaning] = {}
 
@@ -123,6 +131,9 @@ class StatementParser(OpParser):
             del self.links[links:]
             self._defer(block, problem, offset, results, written)
             return
+        except CompileError as error:
+            self.pos = after_name
+            raise self._with_origin(error) from None
         count = sum(size for _, size in results)
         if results and count != len(op.results):
             raise op.error(f"'{name}' has {len(op.results)} results, but {count} are named")
@@ -203,6 +214,19 @@ class StatementParser(OpParser):
         for key, value in zip(keys, values, strict=True):
             self.define(key, value, start)
 
+    def _with_origin(self, error: CompileError) -> CompileError:
+        """Pass the rest of an op that failed, and add what its location says to its error."""
+        if isinstance(error, _ExplainedError):
+            return error
+        [diagnostic] = error.diagnostics
+        try:
+            location = skip_op(self)
+        except CompileError:
+            raise _ExplainedError(diagnostic) from None
+        origins = () if location is None else location_notes(self.text, location)
+        notes = tuple(dict.fromkeys(diagnostic.notes + origins))
+        return _ExplainedError(diagnostic._replace(notes=notes))
+
     def _defer(
         self,
         block: Block,
@@ -212,17 +236,11 @@ class StatementParser(OpParser):
         names: list[str],
     ) -> None:
         """Pass over an op that cannot be compiled, unless a kernel depends on it."""
-        error = CompileError(*problem.diagnostics)
-        if self.on_device:
-            raise error from None
-        try:
-            location = skip_op(self)
-        except CompileError:
-            raise error from None
-        if holds_kernel(self.text, offset, self.pos):
+        error = self._with_origin(problem)
+        if self.on_device or holds_kernel(self.text, offset, self.pos):
             raise error from None
         op = UnknownOp()
-        op.source, op.offset, op.location_offset, op.problem = self.source, offset, location, error
+        op.source, op.offset, op.problem = self.source, offset, error
         block.add_op(op)
         count = sum(size for _, size in results)
         self._define_all(results, names, [Untyped(op)] * count, offset)

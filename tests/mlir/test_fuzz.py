@@ -1,0 +1,19 @@
+"""A short, seeded run of the fuzzer."""
+
+import pytest
+
+from tests.mlir.fuzzing import fuzz
+
+
+def test_a_mutant_gives_a_located_error_or_valid_spirv():
+    counts, faults = fuzz(range(1000), oracle=False)
+    assert faults == []
+    assert counts["compiled"] > 50
+    assert counts["refused while reading"] > 500
+
+
+@pytest.mark.system
+def test_mlir_opt_accepts_the_mutants_that_we_do():
+    counts, faults = fuzz(range(1000, 2000), oracle=True)
+    assert faults == []
+    assert counts["shown to mlir-opt"] > 50
