@@ -29,17 +29,25 @@ ELEMENTWISE: dict[str, Rule] = {}
 # The files in ops/ that hold each dialect's rules, the most used first. A file is imported only
 # when those before it lack a rule.
 RULE_FILES = {
-    "affine": ("affine",),
+    "affine": ("affine", "parallel"),
     "arith": ("constants", "integer_arithmetic", "float_arithmetic", "casts", "scaling"),
     "cf": ("branches",),
     "func": ("calls",),
-    "gpu": ("grid", "allocation"),
+    "gpu": (
+        "grid",
+        "allocation",
+        "all_reduce",
+        "subgroups",
+        "subgroup_reduce",
+        "printing",
+        "matrices",
+    ),
     "index": ("constants", "integer_arithmetic", "casts"),
     "math": ("math_basics", "math_integers", "math_functions"),
-    "memref": ("memref", "allocation", "views", "atomics"),
-    "scf": ("structured",),
+    "memref": ("memref", "allocation", "views", "atomics", "structured"),
+    "scf": ("structured", "parallel"),
     "ub": ("constants",),
-    "vector": ("vector_shapes", "vector_memory", "vector_reductions"),
+    "vector": ("vector_shapes", "vector_memory", "vector_reductions", "printing"),
 }
 
 

@@ -61,7 +61,7 @@ class Memref(NamedTuple):
             return access(self.storages[choice])
         first, *others = self.storages
         cases = {i: (lambda s=storage: access(s)) for i, storage in enumerate(others, 1)}
-        return choice.type.builder.switch(choice, cases, lambda: access(first))  # type: ignore[arg-type]
+        return choice.type.builder.switch(choice, cases, lambda: access(first))
 
 
 def row_major(sizes: Sequence[Index]) -> list[Index]:

@@ -23,9 +23,9 @@ from gpuspv.lowering.context import Context
 from gpuspv.lowering.memory import access
 from gpuspv.lowering.memory.descriptor import Memref
 from gpuspv.lowering.ops import integer_arithmetic as integers
-from gpuspv.lowering.ops.constants import index_constant
+from gpuspv.lowering.ops.constants import index_constant, mixed_indices
 from gpuspv.lowering.ops.structured import conditional, counted_loop
-from gpuspv.lowering.rules import rule
+from gpuspv.lowering.rules import find_rule, rule
 from gpuspv.lowering.vectors import Vector
 from gpuspv.mlir.ir import Op
 from gpuspv.spirv.values import Value
@@ -78,6 +78,43 @@ def store(
     context: Context, op: Op, value: Value | Vector, memref: Memref, *operands: Value
 ) -> None:
     access.store(memref, results_of(context, op.affine_map("map"), operands), value)
+
+
+@rule("affine.vector_load")
+def vector_load(context: Context, op: Op, memref: Memref, *operands: Value) -> Any:
+    indices = results_of(context, op.affine_map("map"), operands)
+    return find_rule("vector.load")(context, op, memref, *indices)
+
+
+@rule("affine.vector_store")
+def vector_store(context: Context, op: Op, value: Vector, memref: Memref, *operands: Value) -> None:
+    indices = results_of(context, op.affine_map("map"), operands)
+    find_rule("vector.store")(context, op, value, memref, *indices)
+
+
+def _inner_basis(context: Context, op: Op, dynamic: Sequence[Value], parts: int) -> list[Value]:
+    """Return the sizes of all parts but the outermost, whose size is optional and not needed."""
+    basis = mixed_indices(op, "static_basis", iter(dynamic))
+    return [context.index.type.coerce(size) for size in basis[len(basis) - parts + 1 :]]
+
+
+@rule("affine.delinearize_index")
+def delinearize(context: Context, op: Op, rest: Value, *dynamic: Value) -> list[Value]:
+    parts = []
+    for size in reversed(_inner_basis(context, op, dynamic, len(op.results))):
+        outer = _floor_divide(rest, size)
+        parts.append(rest - outer * size)
+        rest = outer
+    return [rest, *reversed(parts)]
+
+
+@rule("affine.linearize_index")
+def linearize(context: Context, op: Op, total: Value, *operands: Value) -> Value:
+    inner = len(op.group("indices")) - 1
+    basis = _inner_basis(context, op, operands[inner:], inner + 1)
+    for part, size in zip(operands[:inner], basis, strict=True):
+        total = total * size + part
+    return total
 
 
 @rule("affine.for")

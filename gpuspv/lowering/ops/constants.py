@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from math import prod
 from typing import Any
 
@@ -15,7 +16,7 @@ from gpuspv.lowering.rules import rule
 from gpuspv.lowering.vectors import Vector
 from gpuspv.mlir.constants import element_bits
 from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import shape_of
+from gpuspv.mlir.types import DYNAMIC, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value, signed
 
@@ -35,6 +36,11 @@ def index_constant(index: Kind, number: int) -> Value:
             "compute with i64 instead, and add +Int64 to the target",
         )
     return index.type.constant(number)
+
+
+def mixed_indices(op: Op, name: str, dynamic: Iterator[Value]) -> list[int | Value]:
+    """Return a property's numbers, with operands in place of the dynamic ones."""
+    return [next(dynamic) if number == DYNAMIC else number for number in op.integers(name)]
 
 
 @rule("arith.constant", "index.constant", "index.bool.constant")

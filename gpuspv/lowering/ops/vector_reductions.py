@@ -67,6 +67,21 @@ def multi_reduction(
     return _accumulate(context, op, lanes_of(start), zip(numbers, source.lanes(), strict=True))
 
 
+@rule("vector.scan")
+def scan(context: Context, op: Op, source: Vector, start: Vector) -> list[Vector]:
+    shape, along = shape_of(op.inputs[0].type), op.integer("reduction_dim") or 0
+    add = partial(combine, context, op.words("kind")[0], context.kind(op.results[0].type))
+    rows = _numbers(shape, [axis for axis in range(len(shape)) if axis != along])
+    totals: dict[int, Value] = {} if op.integer("inclusive") else dict(enumerate(start.lanes()))
+    lanes, last = [], {}
+    for row, lane in zip(rows, source.lanes(), strict=True):
+        total = add(totals[row], lane) if row in totals else lane
+        last[row] = total if op.integer("inclusive") else totals[row]
+        lanes.append(last[row])
+        totals[row] = total
+    return [Vector.of(lanes), Vector.of(list(last.values()))]
+
+
 @rule("vector.outerproduct")
 def outer_product(
     context: Context, op: Op, left: Vector, right: Value | Vector, start: Vector | None = None

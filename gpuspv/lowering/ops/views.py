@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import prod
 from typing import Any, cast
 
 from xdsl.dialects.builtin import MemRefType
 
 from gpuspv.lowering.context import Context
+from gpuspv.lowering.memory.access import load_scalars
 from gpuspv.lowering.memory.descriptor import (
     Index,
     Memref,
@@ -17,23 +18,21 @@ from gpuspv.lowering.memory.descriptor import (
     row_major,
     vector_shape,
 )
+from gpuspv.lowering.ops.constants import mixed_indices
 from gpuspv.lowering.rules import rule
 from gpuspv.mlir.affine import dimensions_of
 from gpuspv.mlir.dialects.memref_views import kept_dimensions, reassociation
 from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import DYNAMIC, layout_of, shape_of
+from gpuspv.mlir.types import layout_of, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
 
-def _mixed(op: Op, name: str, dynamic: Iterator[Value]) -> list[Index]:
-    """Return a list of numbers in which operands stand for the dynamic ones."""
-    return [next(dynamic) if number == DYNAMIC else number for number in op.integers(name)]
-
-
 def _slice(op: Op, operands: Sequence[Value]) -> tuple[list[Index], ...]:
     dynamic = iter(operands)
-    return tuple(_mixed(op, f"static_{part}", dynamic) for part in ("offsets", "sizes", "strides"))
+    return tuple(
+        mixed_indices(op, f"static_{part}", dynamic) for part in ("offsets", "sizes", "strides")
+    )
 
 
 def _as_result(op: Op, source: Memref, **changes: Any) -> Memref:
@@ -48,11 +47,6 @@ def same_memory(context: Context, op: Op, source: Memref) -> Memref | list[Memre
     if isinstance(type_, MemRefType) and len(shape_of(type_)) != len(source.sizes):
         raise UnsupportedError(f"casts a memref of rank {len(source.sizes)} to {type_}")
     return conformed(source, type_)
-
-
-@rule("memref.distinct_objects")
-def distinct_objects(context: Context, op: Op, *sources: Memref) -> list[Memref]:
-    return list(sources)
 
 
 @rule("memref.subview")
@@ -81,7 +75,7 @@ def transpose(context: Context, op: Op, source: Memref) -> Memref:
 
 @rule("memref.expand_shape")
 def expand_shape(context: Context, op: Op, source: Memref, *operands: Value) -> Memref:
-    sizes = _mixed(op, "static_output_shape", iter(operands))
+    sizes = mixed_indices(op, "static_output_shape", iter(operands))
     strides: list[Index] = []
     for group, stride in zip(reassociation(op), source.strides, strict=True):
         strides += [inner * stride for inner in row_major([sizes[d] for d in group])]
@@ -101,6 +95,16 @@ def collapse_shape(context: Context, op: Op, source: Memref) -> Memref:
         strides.append(stride)
     sizes = [prod(source.sizes[dimension] for dimension in group) for group in groups]
     return _as_result(op, source, sizes=sizes, strides=strides)
+
+
+@rule("memref.reshape")
+def reshape(context: Context, op: Op, source: Memref, shape: Memref) -> Memref:
+    type_ = op.results[0].type
+    if not isinstance(type_, MemRefType):
+        raise UnsupportedError("gives an unranked memref", "give its shape operand a static length")
+    written = load_scalars(shape, [shape.address([axis]) for axis in range(len(shape_of(type_)))])
+    sizes = [context.index.from_integer(shape.kind.signed(size), True) for size in written]
+    return _as_result(op, source, sizes=sizes, strides=row_major(sizes))
 
 
 @rule("memref.view")
