@@ -13,6 +13,7 @@ from gpuspv.lowering.kinds import Kind, kind_named
 from gpuspv.mlir.device import DeviceModule
 from gpuspv.options import Options
 from gpuspv.spirv.builder import Builder
+from gpuspv.spirv.memory_model import VulkanModelBuilder
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
 from gpuspv.spirv.values import Type, Value
 from gpuspv.targets.env import TargetEnv
@@ -29,15 +30,19 @@ class Backend(ABC):
     """One module on its way to one target."""
 
     table_storage_class: str
-    barrier_semantics: tuple[str, ...]
-    """Makes a barrier order buffers as well as workgroup memory."""
+    barrier_order: str
+    buffer_semantics: str
+    """Makes a barrier order buffers."""
 
     def __init__(self, module: DeviceModule, env: TargetEnv, options: Options) -> None:
         self.module = module
         self.env = env
         self.options = options
         needs = Requirements(env.version, env.capabilities, env.extensions)
-        self.spirv = Builder(needs, env.api == "opencl", not options.strip_names)
+        has_matrices = env.api == "vulkan" and needs.allows("CooperativeMatrixKHR")
+        uses_matrices = has_matrices and any("subgroup_mma" in name for name in self.op_names)
+        builder = VulkanModelBuilder if uses_matrices and needs.at_least((1, 3)) else Builder
+        self.spirv = builder(needs, env.api == "opencl", not options.strip_names)
         self.made: dict[Hashable, Any] = {}
         """What rules make once per module."""
         self._kinds: dict[str, Kind] = {}
@@ -58,6 +63,12 @@ class Backend(ABC):
             variable = self.made[key] = self.spirv.global_variable("Input", type_, name)
             self.spirv.decorate(variable.id, "BuiltIn", self.spirv.needs.enum("BuiltIn", name))
         return self.spirv.load(context.use(self.made[key]))
+
+    def barrier(self, *memories: str) -> None:
+        """Wait for the whole workgroup, and order its accesses to some kinds of memory."""
+        workgroup = self.spirv.scope("Workgroup")
+        semantics = self.spirv.semantics(self.barrier_order, *memories)
+        self.spirv.statement("ControlBarrier", workgroup, workgroup, semantics)
 
     def grid_position(self, context: Context, name: str, axis: int) -> Value:
         """Return one axis of a three-dimensional built-in, as an index."""

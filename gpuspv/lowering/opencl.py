@@ -18,7 +18,8 @@ _MAY_FUSE = frozenset({"contract"})
 
 class OpenCL(Backend):
     table_storage_class = "UniformConstant"
-    barrier_semantics = ("SequentiallyConsistent", "WorkgroupMemory", "CrossWorkgroupMemory")
+    barrier_order = "SequentiallyConsistent"
+    buffer_semantics = "CrossWorkgroupMemory"
 
     def parameter_types(self, context: Context, params: list[Param]) -> list[Type]:
         if len(params) > _MAX_PARAMETERS:
@@ -80,7 +81,7 @@ class OpenCL(Backend):
         if context.float_widths and not context.allows_everywhere(_MAY_FUSE):
             spirv.execution_mode(function, "ContractionOff")
         # OpenCL preserves these values anyway, and some drivers refuse the mode.
-        if kernel.target_width and "SignedZeroInfNanPreserve" in self.env.capabilities:
+        if kernel.target_width and spirv.needs.lists("SignedZeroInfNanPreserve"):
             self._preserve_special_values(function, record, kernel.target_width)
 
 

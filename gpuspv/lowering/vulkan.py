@@ -20,7 +20,8 @@ Block = tuple[int, int] | None
 
 class Vulkan(Backend):
     table_storage_class = "Private"
-    barrier_semantics = ("AcquireRelease", "WorkgroupMemory", "UniformMemory")
+    barrier_order = "AcquireRelease"
+    buffer_semantics = "UniformMemory"
 
     def parameter_types(self, context: Context, params: list[Param]) -> list[Type]:
         return []
@@ -108,7 +109,7 @@ class Vulkan(Backend):
                 self.spirv.decorate(variable.id, "Aliased")
             # A barrier makes a write visible to other invocations only in coherent memory.
             if context.has_barrier and buffer.is_written:
-                self.spirv.decorate(variable.id, "Coherent")
+                self.spirv.make_coherent(variable)
 
 
 class _Scalars:

@@ -110,6 +110,10 @@ class Builder(Declarations):
     def store(self, pointer: Value, value: Value) -> None:
         self.code += (3 << 16 | OPCODES["Store"], pointer.id, value.id)
 
+    def make_coherent(self, variable: Value) -> None:
+        """Let barriers make writes to a buffer visible to other invocations."""
+        self.decorate(variable.id, "Coherent")
+
     def define(
         self, name: str, types: Sequence[Type], body: Callable[[list[Value]], Sequence[Value]]
     ) -> Function:

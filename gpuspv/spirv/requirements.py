@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
 from gpuspv.spirv.grammar import ENUMS, NEEDS, OPCODES
 
 
@@ -14,8 +18,25 @@ class UnsupportedError(Exception):
         self.notes = notes
 
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _remembered(method: Method) -> Method:
+    @wraps(method)
+    def ask(self: Requirements, *arguments: Any) -> Any:
+        question = method, arguments
+        if question not in self.answers:
+            self.answers[question] = method(self, *arguments)
+        return self.answers[question]
+
+    return cast("Method", ask)
+
+
 class Requirements:
-    """Holds a module within a version, capabilities and extensions, and records those it uses."""
+    """Holds a module within a version, capabilities and extensions, and records those it uses.
+
+    Code learns about its target only by asking here, so it suits any target that answers alike.
+    """
 
     def __init__(
         self, version: tuple[int, int], capabilities: frozenset[str], extensions: frozenset[str]
@@ -23,21 +44,41 @@ class Requirements:
         self.version = version
         self.capabilities: set[str] = set()
         self.extensions: set[str] = set()
+        self.answers: dict[tuple[Callable[..., Any], tuple[Any, ...]], Any] = {}
         self._allowed_capabilities = capabilities
         self._allowed_extensions = extensions
 
+    def adopt(self, other: Requirements) -> bool:
+        """Ask all that `other` was asked, and tell whether every answer is the same."""
+        try:
+            return all(
+                method(self, *arguments) == answer
+                for (method, arguments), answer in other.answers.items()
+            )
+        except UnsupportedError:
+            return False
+
+    @_remembered
+    def at_least(self, version: tuple[int, int]) -> bool:
+        return self.version >= version
+
+    @_remembered
+    def lists(self, capability: str) -> bool:
+        return capability in self._allowed_capabilities
+
+    @_remembered
     def allows(self, capability: str) -> bool:
         """Tell whether a capability is listed, and so is the version or extension that has it."""
-        if capability not in self._allowed_capabilities:
-            return False
-        return self.has("Capability", capability)
+        return self.lists(capability) and self.has("Capability", capability)
 
+    @_remembered
     def has(self, category: str, name: str) -> bool:
         """Tell whether the version, or an allowed extension, has an op or enumerant."""
         _, extensions, since = NEEDS[category].get(name, ((), (), self.version))
         is_core = since is not None and since <= self.version
         return is_core or not self._allowed_extensions.isdisjoint(extensions)
 
+    @_remembered
     def require(self, capability: str) -> None:
         if capability in self.capabilities:
             return
@@ -49,19 +90,22 @@ class Requirements:
         self._require_version("Capability", capability)
         self.capabilities.add(capability)
 
+    @_remembered
     def require_extension(self, extension: str) -> None:
         if extension not in self._allowed_extensions:
             raise UnsupportedError(
                 f"needs the extension {extension}",
-                f"list {extension} in the target's #spirv.target_env",
+                f"add +{extension} to the target, or list it in its #spirv.target_env",
             )
         self.extensions.add(extension)
 
+    @_remembered
     def opcode(self, name: str) -> int:
         """Return an instruction's number, and require what it needs."""
         self._require_for("Op", name)
         return OPCODES[name]
 
+    @_remembered
     def enum(self, category: str, name: str) -> int:
         """Return an enumerant's number, and require what it needs."""
         self._require_for(category, name)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from functools import cached_property
 
 from gpuspv.spirv.grammar import ENUMS, MAGIC, OPCODES
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
+from gpuspv.spirv.values import Value
 
 # From the specification's universal limits.
 MAX_ID_BOUND = 4_194_303
@@ -33,6 +35,8 @@ def instruction(name: str, *operands: int) -> tuple[int, ...]:
 class Writer:
     """The parts of a module outside its functions' bodies."""
 
+    shader_memory_model = "GLSL450"
+
     def __init__(self, needs: Requirements, is_opencl: bool, keeps_names: bool) -> None:
         self.needs = needs
         self.is_opencl = is_opencl
@@ -44,12 +48,12 @@ class Writer:
         self._imports: dict[str, int] = {}
         self._strings: dict[str | bytes, int] = {}
         self._debug_strings: list[int] = []
-        self._entry_points: list[int] = []
+        self._entry_points: list[tuple[int, tuple[int, ...], Sequence[Value]]] = []
         self._modes: list[int] = []
         self._names: list[int] = []
         needs.require("Kernel" if is_opencl else "Shader")
-        models = ("Physical64", "OpenCL") if is_opencl else ("Logical", "GLSL450")
-        self._models = needs.enum("AddressingModel", models[0]), ENUMS["MemoryModel"][models[1]]
+        models = ("Physical64", "OpenCL") if is_opencl else ("Logical", self.shader_memory_model)
+        self._models = needs.enum("AddressingModel", models[0]), needs.enum("MemoryModel", models[1])
 
     def new_id(self) -> int:
         self.bound += 1
@@ -70,10 +74,6 @@ class Writer:
         if self._keeps_names:
             self._names += instruction("Name", target, *string_words(text))
 
-    def name_member(self, struct_id: int, member: int, text: str) -> None:
-        if self._keeps_names:
-            self._names += instruction("MemberName", struct_id, member, *string_words(text))
-
     def decorate(self, target: int, decoration: str, *operands: int) -> None:
         number = self.needs.enum("Decoration", decoration)
         self.annotations += instruction("Decorate", target, number, *operands)
@@ -82,38 +82,44 @@ class Writer:
         number = self.needs.enum("Decoration", decoration)
         self.annotations += instruction("MemberDecorate", struct_id, member, number, *operands)
 
-    def entry_point(self, function: int, name: str, interface: Sequence[int]) -> None:
-        model = ENUMS["ExecutionModel"]["Kernel" if self.is_opencl else "GLCompute"]
-        words = string_words(name)
-        self._entry_points += instruction("EntryPoint", model, function, *words, *interface)
+    def entry_point(self, function: int, name: str, variables: Sequence[Value]) -> None:
+        """Make a function an entry point, given the module-scope variables that it uses."""
+        self._entry_points.append((function, string_words(name), variables))
 
     def execution_mode(self, function: int, mode: str, *operands: int) -> None:
         number = self.needs.enum("ExecutionMode", mode)
         self._modes += instruction("ExecutionMode", function, number, *operands)
 
-    def assemble(self) -> bytes:
+    def assemble(self, needs: Requirements) -> bytes:
+        """Return the finished module for its own target, or for one that has adopted its needs."""
         if self.bound > MAX_ID_BOUND:
             raise UnsupportedError(
                 f"needs {self.bound:,} SPIR-V ids, and a module may have {MAX_ID_BOUND:,}",
                 "split the module, or pass its large constant tables as arguments",
             )
-        major, minor = self.needs.version
+        major, minor = needs.version
         head = [MAGIC, major << 16 | minor << 8, _UNREGISTERED_GENERATOR, self.bound, 0]
-        for capability in sorted(self.needs.capabilities):
+        for capability in sorted(needs.capabilities):
             head += instruction("Capability", ENUMS["Capability"][capability])
-        for extension in sorted(self.needs.extensions):
+        for extension in sorted(needs.extensions):
             head += instruction("Extension", *string_words(extension))
-        for name, set_id in self._imports.items():
-            head += instruction("ExtInstImport", set_id, *string_words(name))
+        for library, library_id in self._imports.items():
+            head += instruction("ExtInstImport", library_id, *string_words(library))
         head += instruction("MemoryModel", *self._models)
-        sections = (
-            head,
-            self._entry_points,
-            self._modes,
-            self._debug_strings,
-            self._names,
-            self.annotations,
-            self.declarations,
-            self.definitions,
-        )
-        return b"".join(struct.pack(f"<{len(words)}I", *words) for words in sections)
+        model = ENUMS["ExecutionModel"]["Kernel" if self.is_opencl else "GLCompute"]
+        # Before SPIR-V 1.4, an entry point lists only its inputs and outputs.
+        lists_all = needs.version >= (1, 4)
+        for function, name, variables in self._entry_points:
+            interface = [v.id for v in variables if lists_all or v.type.storage == "Input"]
+            head += instruction("EntryPoint", model, function, *name, *interface)
+        return _packed(head) + self._tail
+
+    @cached_property
+    def _tail(self) -> bytes:
+        debug = self._debug_strings, self._names
+        sections = self._modes, *debug, self.annotations, self.declarations, self.definitions
+        return b"".join(map(_packed, sections))
+
+
+def _packed(words: list[int]) -> bytes:
+    return struct.pack(f"<{len(words)}I", *words)

@@ -78,6 +78,10 @@ class TargetEnv(NamedTuple):
     ) -> TargetEnv:
         """Capabilities that only the other API has are left out."""
         closure = implied([*capabilities, *GUARANTEED[api]])
+        if api == "vulkan" and "CooperativeMatrixKHR" in closure:
+            # Shaders can have these matrices only under the Vulkan memory model.
+            closure |= {"VulkanMemoryModel"}
+            extensions = [*extensions, "SPV_KHR_vulkan_memory_model"]
         stated = tuple(
             (key, limits[key])
             for key, default in DEFAULT_LIMITS.items()

@@ -41,6 +41,4 @@ def block_size(context: Context, op: Op) -> Value:
 @rule("gpu.barrier")
 def barrier(context: Context, op: Op) -> None:
     context.has_barrier = True
-    spirv, workgroup = context.spirv, context.spirv.scope("Workgroup")
-    semantics = spirv.semantics(*context.backend.barrier_semantics)
-    spirv.statement("ControlBarrier", workgroup, workgroup, semantics)
+    context.backend.barrier("WorkgroupMemory", context.backend.buffer_semantics)

@@ -1,0 +1,120 @@
+"""`gpu.printf` and `vector.print`: OpenCL's printf, and on Vulkan the validation layer's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gpuspv.lowering import floats, formats
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.formats import Conversion
+from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.rules import rule
+from gpuspv.lowering.vectors import Vector, lanes_of
+from gpuspv.mlir.ir import Op
+from gpuspv.mlir.vector_print import prints_unsigned, texts_around
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+Part = tuple[str, Value | None]
+"""Plain text, or a conversion and its argument."""
+
+_DEBUG_PRINTF = 1
+
+
+@rule("gpu.printf")
+def printf(context: Context, op: Op, *values: Value) -> None:
+    kinds = [context.kind(operand.type) for operand in op.inputs]
+    _print(context, op.string("format") or "", list(zip(kinds, values, strict=True)))
+
+
+@rule("vector.print")
+def print_value(context: Context, op: Op, value: Value | Vector | None = None) -> None:
+    texts = [formats.escape(text) for text in texts_around(op)]
+    if value is None or len(texts) == 1:
+        _print(context, texts[0], [])
+        return
+    kind = context.kind(op.inputs[0].type)
+    conversion = "%g" if kind.is_float else "%u" if prints_unsigned(op) else "%d"
+    _print(context, conversion.join(texts), [(kind, lane) for lane in lanes_of(value)])
+
+
+def _print(context: Context, text: str, arguments: Sequence[tuple[Kind, Value]]) -> None:
+    pieces = formats.parse(text)
+    count = sum(isinstance(piece, Conversion) for piece in pieces)
+    if count != len(arguments):
+        raise UnsupportedError(f"has a format for {count} values, but is given {len(arguments)}")
+    waiting = iter(arguments)
+    parts: list[Part] = [
+        (piece, None) if isinstance(piece, str) else _converted(context, piece, *next(waiting))
+        for piece in pieces
+    ]
+    if parts:
+        (_print_on_opencl if context.spirv.is_opencl else _print_on_vulkan)(context, parts)
+
+
+def _converted(context: Context, conversion: Conversion, kind: Kind, value: Value) -> Part:
+    if not context.spirv.is_opencl and (conversion.letter == "c" or conversion.flags.strip("0")):
+        raise UnsupportedError(
+            f"has {conversion.written!r} in its format, which Vulkan's printf cannot print",
+            "it has no %c, and no flag but 0",
+        )
+    value = _promoted(context, conversion, kind, value)
+    return conversion.spell(is_long=not kind.is_float and value.type.bits == 64), value
+
+
+def _promoted(context: Context, conversion: Conversion, kind: Kind, value: Value) -> Value:
+    """Return a value in 32 or 64 bits. Its own type says which, whatever the format's length."""
+    if conversion.is_float != kind.is_float:
+        raise UnsupportedError(
+            f"cannot print an {kind.name} with {conversion.written!r}",
+            f"use {'%f' if kind.is_float else '%d'}, or convert the value",
+        )
+    if kind.is_float:
+        return floats.widen(value)
+    if kind.bits > conversion.bits:
+        kind = context.backend.kind(f"i{conversion.bits}")
+        value = kind.from_integer(value)
+    is_signed = conversion.is_signed and kind.bits > 1
+    wide = kind.type if kind.bits > 32 else context.spirv.u32
+    return kind.widen(value, is_signed).resize(wide, is_signed)
+
+
+def _print_on_opencl(context: Context, parts: list[Part]) -> None:
+    text, ids = _joined(parts)
+    spirv, made, key = context.spirv, context.backend.made, ("format", text)
+    byte = spirv.integer(8)
+    if key not in made:
+        characters = [byte.constant(code) for code in text.encode(errors="surrogateescape") + b"\0"]
+        contents = spirv.constant_composite(spirv.array(byte, len(characters)), characters)
+        made[key] = spirv.global_variable("UniformConstant", contents.type, "format", contents)
+        spirv.decorate(made[key].id, "Constant")
+    start = spirv.emit("Bitcast", spirv.pointer("UniformConstant", byte), context.use(made[key]).id)
+    spirv.extended(None, "printf", spirv.u32, start.id, *ids)
+
+
+def _print_on_vulkan(context: Context, parts: list[Part]) -> None:
+    spirv = context.spirv
+    if not spirv.needs.at_least((1, 6)):
+        spirv.needs.require_extension("SPV_KHR_non_semantic_info")
+    library = spirv.instruction_set("NonSemantic.DebugPrintf")
+    for text, ids in map(_joined, _messages_for_layer(parts, spirv.u32.constant(0))):
+        spirv.emit("ExtInst", spirv.void(), library, _DEBUG_PRINTF, spirv.string(text), *ids)
+
+
+def _messages_for_layer(parts: list[Part], zero: Value) -> list[list[Part]]:
+    """Respell a format around what the validation layer misreads just after a conversion."""
+    messages: list[list[Part]] = [[]]
+    conversions_in_a_row = 0
+    for text, value in parts:
+        if conversions_in_a_row and text.startswith("l"):
+            messages.append([])  # It would take the letter for a length.
+        elif conversions_in_a_row % 2 and text.startswith("%%"):
+            # Its check skips a character there. Give it a conversion that prints nothing.
+            messages[-1].append(("%.0d", zero))
+        messages[-1].append((text, value))
+        conversions_in_a_row = 0 if value is None else conversions_in_a_row + 1
+    return messages
+
+
+def _joined(parts: list[Part]) -> tuple[str, list[int]]:
+    return "".join(text for text, _ in parts), [value.id for _, value in parts if value]

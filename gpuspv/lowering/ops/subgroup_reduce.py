@@ -1,0 +1,141 @@
+"""`gpu.subgroup_reduce`, by the target's own instruction or from those that it has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from gpuspv.lowering import lanes
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.convergence import Flow, flow_at
+from gpuspv.lowering.lanes import ARITHMETIC, BALLOT, CLUSTERED, GROUPS, SHUFFLE
+from gpuspv.lowering.reducing import Reduction
+from gpuspv.lowering.rules import rule
+from gpuspv.lowering.vectors import Vector, lanes_of
+from gpuspv.mlir.ir import Op
+from gpuspv.spirv.values import Value
+
+Method = Callable[[list[Value]], list[Value]]
+"""Reduces each of some widened scalars."""
+
+_MARK_UNIFORM = "or mark the op `uniform`, if all of a subgroup's lanes reach it together"
+
+
+class _Cluster(NamedTuple):
+    size: int | None
+    """None is the whole subgroup."""
+    stride: int
+
+    def number(self, lane: Value) -> Value:
+        """Return the number of the cluster that a lane is in."""
+        if self.size is None:
+            return lane.type.constant(0)
+        return lane // self.size & -self.stride | lane & (self.stride - 1)
+
+
+@rule("gpu.subgroup_reduce")
+def subgroup_reduce(context: Context, op: Op, value: Value | Vector) -> Value | Vector:
+    cluster = _Cluster(op.integer("cluster_size"), op.integer("cluster_stride") or 1)
+    if cluster.size == 1:
+        return value
+    reduction = Reduction(context, op.words("op")[0], context.kind(op.inputs[0].type))
+    method = _choose_method(context, op, reduction, cluster)
+    totals = method([reduction.widen(scalar) for scalar in lanes_of(value)])
+    scalars = [reduction.narrow(total) for total in totals]
+    return Vector.of(scalars) if isinstance(value, Vector) else scalars[0]
+
+
+def _choose_method(context: Context, op: Op, reduction: Reduction, cluster: _Cluster) -> Method:
+    allows, is_opencl = context.spirv.needs.allows, context.spirv.is_opencl
+
+    def natively(capability: str) -> Method:
+        return lambda values: [reduction.natively(capability, v, cluster.size) for v in values]
+
+    # PoCL cannot link the non-uniform reductions, so on OpenCL they are the last resort.
+    own = ARITHMETIC if cluster.size is None else CLUSTERED
+    has_own = cluster.stride == 1 and allows(own)
+    if has_own and not is_opencl:
+        return natively(own)
+    is_uniform = flow_at(context, op, "Subgroup") is Flow.UNIFORM
+    if is_uniform and allows(GROUPS) and reduction.is_in_groups and cluster.size is None:
+        return natively(GROUPS)
+    if is_uniform and allows(SHUFFLE):
+        return partial(_by_doubling, context, reduction, cluster)
+    if is_uniform and allows(GROUPS):
+        return partial(_lane_by_lane, context, reduction, cluster, "GroupBroadcast")
+    if allows(SHUFFLE) and allows(BALLOT) and (is_opencl or not allows(ARITHMETIC)):
+        return partial(_lane_by_lane, context, reduction, cluster, "GroupNonUniformShuffle")
+    if cluster.size is not None and not has_own and allows(ARITHMETIC):
+        return partial(_cluster_by_cluster, context, reduction, cluster)
+    if is_opencl and is_uniform and not has_own:
+        lanes.require(context, GROUPS)
+    notes = [_MARK_UNIFORM] if allows(GROUPS) or allows(SHUFFLE) else []
+    lanes.require(context, own if cluster.stride == 1 else ARITHMETIC, *notes)
+    return natively(own)
+
+
+def _by_doubling(
+    context: Context, reduction: Reduction, cluster: _Cluster, values: list[Value]
+) -> list[Value]:
+    """Merge neighbouring runs of lanes, so that each step doubles what a lane has seen."""
+    spirv = context.spirv
+    lane, present = lanes.own_lane(context), lanes.actual_size(context)
+
+    def merge(distance: Value, totals: list[Value]) -> list[Value]:
+        # The first lane of the other run is there if any of it is.
+        source = (lane ^ distance) & ~(distance - cluster.stride)
+        is_present = source < present
+        move = lanes.mover(context, "GroupNonUniformShuffle", is_present.select(source, lane))
+        merged = (reduction.combine(t, lanes.moved(reduction.kind, move, t)) for t in totals)
+        return [is_present.select(new, old) for new, old in zip(merged, totals, strict=True)]
+
+    if cluster.size is not None:
+        for step in range(cluster.size.bit_length() - 1):
+            values = merge(spirv.u32.constant(cluster.stride << step), values)
+        return values
+    size = lanes.full_size(context)
+    return spirv.loop(
+        [spirv.u32.constant(1), *values],
+        lambda state: (state[0] < size, state),
+        lambda state: [state[0] << 1, *merge(state[0], state[1:])],
+    )[1:]
+
+
+def _lane_by_lane(
+    context: Context, reduction: Reduction, cluster: _Cluster, instruction: str, values: list[Value]
+) -> list[Value]:
+    """Have every lane read each lane in turn. With a shuffle, any lanes may be idle."""
+    spirv = context.spirv
+    own_cluster = cluster.number(lanes.own_lane(context))
+    votes = None if instruction == "GroupBroadcast" else lanes.ballot(context)
+
+    def add_lane(source: Value, totals: list[Value]) -> list[Value]:
+        counts = cluster.number(source).eq(own_cluster)
+        if votes is not None:
+            counts = lanes.is_in_ballot(votes, source) & counts
+        move = lanes.mover(context, instruction, source)
+        terms = [lanes.moved(reduction.kind, move, value) for value in values]
+        pairs = zip(totals, terms, strict=True)
+        return [counts.select(reduction.combine(total, term), total) for total, term in pairs]
+
+    bounds = spirv.u32.constant(0), lanes.builtin(context, "SubgroupSize"), spirv.u32.constant(1)
+    return spirv.count(bounds, [reduction.identity()] * len(values), add_lane)
+
+
+def _cluster_by_cluster(
+    context: Context, reduction: Reduction, cluster: _Cluster, values: list[Value]
+) -> list[Value]:
+    """Reduce the whole subgroup once for each cluster, with the other lanes neutral."""
+    spirv = context.spirv
+    own_cluster = cluster.number(lanes.own_lane(context))
+
+    def reduce_cluster(number: Value, totals: list[Value]) -> list[Value]:
+        is_own = own_cluster.eq(number)
+        terms = [is_own.select(value, reduction.identity()) for value in values]
+        pairs = zip(totals, terms, strict=True)
+        return [is_own.select(reduction.natively(ARITHMETIC, term), old) for old, term in pairs]
+
+    count = cluster.number(lanes.full_size(context) - 1) + 1
+    bounds = spirv.u32.constant(0), count, spirv.u32.constant(1)
+    return spirv.count(bounds, values, reduce_cluster)
