@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from math import prod
 from typing import Literal, NamedTuple
 
@@ -10,6 +11,7 @@ Space = Literal["global", "constant", "workgroup", "private"]
 _NAMED_SIZES = {"index": 8, "bf16": 2}
 
 
+@cache
 def scalar_bytes(scalar: str) -> int:
     """Return the size in a buffer of an MLIR scalar type such as `i1`, `f16` or `index`."""
     return _NAMED_SIZES.get(scalar) or _power_of_two((int(scalar[1:]) + 7) // 8)

@@ -22,7 +22,7 @@ from gpuspv.lowering.rules import find_rule
 from gpuspv.lowering.vectors import Vector, chunk_types
 from gpuspv.mlir.attributes import MmaMatrixType
 from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import layout_of, shape_of
+from gpuspv.mlir.types import is_scalar, layout_of, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
@@ -119,6 +119,8 @@ class _MemrefSlot(_Slot):
 
 def _slot(context: Context, destination: SSAValue) -> _Slot:
     type_ = destination.type
+    if is_scalar(type_):
+        return _Slot([context.kind(type_).type])
     if isinstance(type_, MemRefType):
         return _MemrefSlot(context, destination, type_)
     if isinstance(type_, UnrankedMemRefType):
@@ -129,7 +131,7 @@ def _slot(context: Context, destination: SSAValue) -> _Slot:
         from gpuspv.lowering.ops.matrices import matrix_type
 
         return _Slot([matrix_type(context, type_)])
-    return _Slot([context.kind(type_).type])
+    raise UnsupportedError(f"passes on a {type_}, which a kernel cannot hold")
 
 
 def _possible_storages(context: Context, destination: SSAValue) -> tuple[Storage, ...]:
@@ -139,8 +141,8 @@ def _possible_storages(context: Context, destination: SSAValue) -> tuple[Storage
     while waiting:
         value = waiting.pop()
         owner = value.owner
-        if value in context.values:
-            found.update(dict.fromkeys(context.values[value].storages))
+        if id(value) in context.values:
+            found.update(dict.fromkeys(context.values[id(value)].storages))
         elif isinstance(owner, Op) and owner.name in _MEMORY_SOURCES:
             found.update(dict.fromkeys(_memory_of(context, owner).storages))
         else:
@@ -152,7 +154,7 @@ def _possible_storages(context: Context, destination: SSAValue) -> tuple[Storage
 
 def _memory_of(context: Context, op: Op) -> Memref:
     sizes = [
-        context.values.get(operand) or _constant_size(context, operand) for operand in op.inputs
+        context.values.get(id(operand)) or _constant_size(context, operand) for operand in op.inputs
     ]
     return cast("Memref", find_rule(op.name)(context, op, *sizes))
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 
-from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from gpuspv.diagnostics import CompileError
@@ -16,7 +15,7 @@ from gpuspv.lowering.vectors import Vector
 from gpuspv.mlir.device import Kernel
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.lookup import line_and_column
-from gpuspv.mlir.types import scalar_name
+from gpuspv.mlir.types import element_of, scalar_name
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
@@ -25,9 +24,7 @@ if TYPE_CHECKING:
     from gpuspv.lowering.memory.descriptor import Memref
 
 ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
-_NO_FAST_MATH: frozenset[str] = frozenset()
 _NO_SPECIAL_VALUES = frozenset({"nnan", "ninf", "nsz"})
-_CONTAINERS = (VectorType, MemRefType, UnrankedMemRefType)
 
 
 def located(error: UnsupportedError, op: Op) -> CompileError:
@@ -44,9 +41,10 @@ class Context:
         self.index = backend.kind("index")
 
         self.op = kernel.op
-        self.fast_math = _NO_FAST_MATH
+        self.fast_math: frozenset[str] = frozenset()
         """The flags of the current op, once `read_fast_math` has been called for it."""
-        self.values: dict[SSAValue, Any] = {}
+        self.values: dict[int, Any] = {}
+        """Each value's lowered form. xDSL hashes slowly, so keys here and below are ids."""
         self.call_stack: tuple[Op, ...] = ()
         self.made: dict[Hashable, Any] = {}
         """What rules make once per kernel, such as variables and functions."""
@@ -60,17 +58,14 @@ class Context:
         self.workgroup_bytes = 0
         self.has_barrier = False
         self.float_widths: set[int] = set()
-        self._flags_seen: set[frozenset[str]] = set()
+        self._flags: dict[int, frozenset[str]] = {}
         self._kinds: dict[int, Kind] = {}
 
     def kind(self, type_: Attribute) -> Kind:
         """Return the kind of a scalar type, or of the scalars in a vector or memref type."""
-        # Types are interned, and xDSL hashes one by walking it.
         kind = self._kinds.get(id(type_))
         if kind is None:
-            scalar = type_
-            while isinstance(scalar, _CONTAINERS):
-                scalar = scalar.element_type
+            scalar = element_of(element_of(type_))
             kind = self._kinds[id(type_)] = self.backend.kind(scalar_name(scalar))
             if kind.is_float:
                 self.float_widths |= {kind.type.bits, max(kind.type.bits, 32)}
@@ -83,23 +78,27 @@ class Context:
 
     def read_fast_math(self) -> frozenset[str]:
         """Return the liberties that the current op allows."""
-        flags = _NO_FAST_MATH
-        if self.backend.options.fast_math:
-            flags = ALL_FAST_MATH
-        elif "fastmath" in self.op.properties:
-            flags = frozenset(self.op.words("fastmath"))
+        attribute = self.op.properties.get("fastmath")
+        flags = self._flags.get(id(attribute))
+        if flags is None:
+            is_forced = self.backend.options.fast_math
+            flags = ALL_FAST_MATH if is_forced else frozenset(self.op.words("fastmath"))
+            self._flags[id(attribute)] = flags
         self.fast_math = flags
-        self._flags_seen.add(flags)
         return flags
 
     def allows_everywhere(self, liberties: frozenset[str] = _NO_SPECIAL_VALUES) -> bool:
         """Tell whether the kernel computes with floats, and every such op has these flags."""
-        return bool(self._flags_seen) and all(liberties <= flags for flags in self._flags_seen)
+        return bool(self._flags) and all(liberties <= flags for flags in self._flags.values())
+
+    def lowered(self, values: Iterable[SSAValue]) -> list[Any]:
+        return [self.values[id(value)] for value in values]
 
     def lower_block(self, block: Block, arguments: Sequence[Any] = ()) -> list[Any]:
         """Lower a block up to its terminator, and return the terminator's lowered operands."""
         values, enclosing = self.values, self.op
-        values.update(zip(block.args, arguments, strict=True))
+        values.update(zip(map(id, block.args), arguments, strict=True))
+        find = values.__getitem__
         marks_lines = self.backend.options.source_lines
         op, terminator = cast("Op", block.first_op), cast("Op", block.last_op)
         try:
@@ -108,17 +107,18 @@ class Context:
                 if marks_lines:
                     self._mark_line(op)
                 lower = RULES.get(op.name) or find_rule(op.name)
-                lowered = lower(self, op, *map(values.__getitem__, op.inputs))
+                lowered = lower(self, op, *map(find, map(id, op.inputs)))
                 results = op.results
-                if len(results) == 1 and type(lowered) is not list:
-                    values[results[0]] = lowered
+                if type(lowered) is list:
+                    values.update(zip(map(id, results), lowered, strict=True))
                 elif results:
-                    values.update(zip(results, lowered, strict=True))
+                    (result,) = results
+                    values[id(result)] = lowered
                 op = op.next_op  # type: ignore[assignment]
         except UnsupportedError as unsupported:
             raise located(unsupported, op) from None
         self.op = enclosing
-        return [values[operand] for operand in terminator.inputs]
+        return self.lowered(terminator.inputs)
 
     def _mark_line(self, op: Op) -> None:
         if op.source is not None:

@@ -63,10 +63,7 @@ def _lower(context: Context) -> KernelRecord:
         record["subgroup_size"] = context.kernel.subgroup_size
     _check_limits(context)
     backend.finish(context, function.id, [storage for _, storage in memories], record)
-    # Before SPIR-V 1.4, an entry point lists only its inputs and outputs.
-    lists_all = backend.env.version >= (1, 4)
-    interface = [v.id for v in context.variables.values() if lists_all or v.type.storage == "Input"]
-    context.spirv.entry_point(function.id, signature.name, interface)
+    context.spirv.entry_point(function.id, signature.name, list(context.variables.values()))
     return record
 
 

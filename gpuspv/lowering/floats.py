@@ -78,6 +78,15 @@ def absolute(value: Value) -> Value:
     return value.extended("FAbs", "fabs")
 
 
+def floor(value: Value) -> Value:
+    """The one rounding instruction that lavapipe gets right for f64."""
+    return value.extended("Floor", "floor")
+
+
+def is_whole(value: Value) -> Value:
+    return floor(value).eq(value)
+
+
 def square_root(value: Value) -> Value:
     return value.extended("Sqrt", "sqrt")
 
@@ -128,9 +137,12 @@ def widen(value: Value) -> Value:
     """Return a native f16 as f32, and any other float as it is."""
     if value.type.bits > 16:
         return value
-    # PoCL cannot link this conversion on vectors.
-    single = value.type.builder.floating(32)
-    return lanewise(lambda lane: lane.convert("FConvert", single), value)
+    return convert_lanes(value, value.type.builder.floating(32))
+
+
+def convert_lanes(value: Value, scalar: Type) -> Value:
+    """Convert to or from f16, which PoCL cannot link on vectors."""
+    return value.type.builder.join([lane.convert("FConvert", scalar) for lane in value.split()])
 
 
 def round_to(kind: Kind, value: Value) -> Value:
@@ -147,7 +159,7 @@ def round_to(kind: Kind, value: Value) -> Value:
     if kind.is_emulated or not kind.type.builder.is_opencl:
         # Vulkan leaves the rounding of OpFConvert open.
         return from_bits(kind, _encode_f16(value))
-    return lanewise(lambda lane: lane.convert("FConvert", kind.type), value)
+    return convert_lanes(value, kind.type)
 
 
 def _half_bits(value: Value) -> Value:

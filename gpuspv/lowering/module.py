@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 from gpuspv.abi.manifest import KernelRecord
 from gpuspv.diagnostics import CompileError
+from gpuspv.lowering.backend import Backend
 from gpuspv.lowering.entry import lower_kernel
 from gpuspv.lowering.opencl import OpenCL
 from gpuspv.lowering.vulkan import Vulkan
 from gpuspv.mlir.device import DeviceModule
 from gpuspv.options import Options
-from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.requirements import Requirements, UnsupportedError
 from gpuspv.targets.env import TargetEnv
 
 # Each level of nesting, and each call, takes about eight Python frames.
 _RECURSION_LIMIT = 4000
+
+_Walk = tuple[Backend, list[KernelRecord]]
 
 
 class Lowered(NamedTuple):
@@ -33,9 +36,10 @@ def lower(
     """Return, for each env, the module's SPIR-V or the reason that it has none."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     outcomes: list[Lowered | CompileError] = []
+    walks: list[_Walk] = []
     for env in envs:
         try:
-            outcomes.append(_lower_for(module, env, options))
+            outcomes.append(_lower_for(module, env, options, walks))
         except CompileError as error:
             outcomes.append(error)
         except UnsupportedError as error:
@@ -43,9 +47,21 @@ def lower(
     return outcomes
 
 
-def _lower_for(module: DeviceModule, env: TargetEnv, options: Options) -> Lowered:
+def _lower_for(
+    module: DeviceModule, env: TargetEnv, options: Options, walks: list[_Walk]
+) -> Lowered:
+    """Targets of one API mostly differ in what the kernels never ask about, and share a walk."""
+    for backend, kernels in walks:
+        needs = Requirements(env.version, env.capabilities, env.extensions)
+        is_alike = (backend.env.api, backend.env.limits) == (env.api, env.limits)
+        if is_alike and needs.adopt(backend.spirv.needs):
+            return _finished(backend, kernels, needs)
     backend = (OpenCL if env.api == "opencl" else Vulkan)(module, env, options)
     kernels = [lower_kernel(backend, kernel) for kernel in module.kernels]
-    needs = backend.spirv.needs
-    binary = backend.spirv.assemble()
+    walks.append((backend, kernels))
+    return _finished(backend, kernels, backend.spirv.needs)
+
+
+def _finished(backend: Backend, kernels: list[KernelRecord], needs: Requirements) -> Lowered:
+    binary = backend.spirv.assemble(needs)
     return Lowered(binary, sorted(needs.capabilities), sorted(needs.extensions), kernels)

@@ -1,7 +1,7 @@
 """The table of lowering rules.
 
 A rule takes the context, the op and the op's lowered operands, and returns its lowered result,
-a sequence of them, or nothing. A lowered scalar is a `Value`, a vector a `Vector`, and a memref
+a list of them, or nothing. A lowered scalar is a `Value`, a vector a `Vector`, and a memref
 a `Memref`.
 """
 
@@ -87,7 +87,8 @@ def elementwise(*names: str) -> Callable[[AnyRule], AnyRule]:
                 context.read_fast_math()
             if type(operands[0]) is Vector:
                 return chunkwise(partial(compute, context, kind), *operands)
-            return compute(context, kind, *operands)
+            result = compute(context, kind, *operands)
+            return list(result) if type(result) is tuple else result
 
         rule(*names)(lower)
         ELEMENTWISE.update(dict.fromkeys(names, compute))

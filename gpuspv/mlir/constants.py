@@ -34,9 +34,9 @@ def element_bits(attribute: Attribute) -> Sequence[int]:
 
     The reader turns `dense_resource` into `dense`, and stores a splat's element once.
     """
-    if isinstance(attribute, IntegerAttr):
+    if type(attribute) is IntegerAttr:
         return (attribute.value.data & ((1 << bit_width(attribute.type)) - 1),)
-    if isinstance(attribute, FloatAttr):
+    if type(attribute) is FloatAttr:
         return (float_bits(attribute.value.data, attribute.type.name),)
     dense = cast("DenseIntOrFPElementsAttr[Any]", attribute)
     size = scalar_bytes(scalar_name(element_of(dense.type)))

@@ -99,21 +99,20 @@ class Requirements:
             )
         self.extensions.add(extension)
 
-    @_remembered
     def opcode(self, name: str) -> int:
         """Return an instruction's number, and require what it needs."""
-        self._require_for("Op", name)
+        if name in NEEDS["Op"]:
+            self._require_for("Op", name)
         return OPCODES[name]
 
-    @_remembered
     def enum(self, category: str, name: str) -> int:
         """Return an enumerant's number, and require what it needs."""
-        self._require_for(category, name)
+        if name in NEEDS[category]:
+            self._require_for(category, name)
         return ENUMS[category][name]
 
+    @_remembered
     def _require_for(self, category: str, name: str) -> None:
-        if name not in NEEDS[category]:
-            return
         choices = NEEDS[category][name][0]
         if choices and self.capabilities.isdisjoint(choices):
             # Vulkan is not helped by being told to add Kernel.

@@ -72,7 +72,7 @@ def _arithmetic(
         if type_.family == "float":
             return type_.builder.emit_exact(instructions["float"], left, right)
         if right.known is not None:
-            if right.known == (identity if identity != -1 else (1 << type_.bits) - 1):
+            if identity is not None and right.known == identity % (1 << type_.bits):
                 return left
             if left.known is not None:
                 return type_.constant(fold(left.known, right.known))

@@ -2,6 +2,7 @@
 
 import pytest
 
+import gpuspv
 from tests.kernels import KERNELS
 from tests.lowering.sources import BODY_LINE, built, env, kernel, refusal
 from tests.support.kernels import RICH_VULKAN
@@ -101,3 +102,14 @@ def test_the_interface_follows_the_version(version, listed):
     _, text = built(KERNELS["nested_interface"], env(version, "Shader"))
     [entry_point] = [line for line in text.splitlines() if "OpEntryPoint" in line]
     assert len(entry_point.partition('"nested_interface"')[2].split()) == listed
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_target_gets_the_same_artefact_alone_as_among_others(name):
+    features = "+Int64+Float64+GroupNonUniformShuffle"
+    presets = ["vulkan1.1", "vulkan1.3", "vulkan1.1+Int8+StorageBuffer8BitAccess", "vulkan1.4"]
+    presets += ["vulkan1.2+Float16+AtomicFloat32AddEXT", "opencl3.0", "opencl3.0+Float16"]
+    targets = [f"t{number}={preset}{features}" for number, preset in enumerate(presets)]
+    alone = [gpuspv.compile(KERNELS[name], [target])[0] for target in targets]
+    assert gpuspv.compile(KERNELS[name], targets) == alone
+    assert gpuspv.compile(KERNELS[name], targets[::-1]) == alone[::-1]

@@ -16,7 +16,9 @@ _UNDERFLOWS = 28
 
 def _near_zero(x: Value) -> Value:
     """Return erf(x), for |x| up to 1."""
-    return x + x * polynomial(x * x, coefficients.ERF)
+    excess = polynomial(x * x, coefficients.ERF)
+    # For the smallest x the second term is subnormal, and a device may drop it.
+    return (floats.absolute(x) < 2.0**-100).select(x * (1 + excess), x + x * excess)
 
 
 def _scaled_erfc(size: Value) -> Value:

@@ -41,7 +41,8 @@ def clamp(x: Value, lowest: Operand, highest: Operand) -> Value:
 
 
 def nearest_whole(x: Value) -> Value:
-    return x.extended("RoundEven", "rint")
+    """Near a tie, either neighbour may come out."""
+    return floats.floor(x + 0.5)
 
 
 def to_integer(x: Value) -> Value:

@@ -13,7 +13,6 @@ from gpuspv.lowering.elementary.formats import (
     format_of,
     from_sign_word,
     keep_nan,
-    nearest_whole,
     power_of_two,
     to_float,
 )
@@ -38,9 +37,8 @@ def _real_power(base: Value, exponent: Value, size_of: Callable[[Value, Value], 
     # So large an exponent saturates with every base but one, and is even, as C takes infinity.
     saturated = 2.0 ** (format_of(base).precision + 12)
     limited = clamp(exponent, -saturated, saturated)
-    half = limited * 0.5
-    is_whole = nearest_whole(limited).eq(limited)
-    is_odd = is_whole & nearest_whole(half).ne(half)
+    is_whole = floats.is_whole(limited)
+    is_odd = is_whole & ~floats.is_whole(limited * 0.5)
     result = _finish(base, limited, is_odd, size_of(floats.absolute(base), limited))
     is_complex = (base < 0) & floats.is_finite(base) & ~is_whole
     is_one = base.eq(1) & ~floats.is_nan(base)

@@ -119,7 +119,7 @@ def linearize(context: Context, op: Op, total: Value, *operands: Value) -> Value
 
 @rule("affine.for")
 def for_loop(context: Context, op: Op, *operands: Any) -> list[Any]:
-    lower, upper, initial = ([context.values[v] for v in group] for group in op.segments())
+    lower, upper, initial = map(context.lowered, op.segments())
     starts = results_of(context, op.affine_map("lowerBoundMap"), lower)
     stops = results_of(context, op.affine_map("upperBoundMap"), upper)
     step = index_constant(context.index, op.integer("step") or 1)

@@ -101,7 +101,7 @@ class _Graph:
 
     def _enter(self, block: Block) -> None:
         for value in self._borrowed[block]:
-            self._context.values[value] = map_parts(self._spilled[value], self._spirv.load)
+            self._context.values[id(value)] = map_parts(self._spilled[value], self._spirv.load)
         self._run(block, self._receive(block))
 
     def _run(self, block: Block, arguments: Sequence[Any]) -> None:
@@ -109,7 +109,7 @@ class _Graph:
         ops = ops_of(block)
         for value in (*block.args, *(result for op in ops for result in op.results)):
             if value in self._lent:
-                self._spilled[value] = map_parts(self._context.values[value], self._spill)
+                self._spilled[value] = map_parts(self._context.values[id(value)], self._spill)
         try:
             self._leave(ops[-1], operands)
         except UnsupportedError as error:

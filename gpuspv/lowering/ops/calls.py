@@ -64,7 +64,7 @@ def _count_inlined_ops(context: Context, callee: Op) -> None:
 def _lower_body(context: Context, op: Op, callee: Op, arguments: Sequence[Any]) -> list[Any]:
     caller = context.values, context.call_stack
     # The call's operands stay known, since a returned memref is traced back to them.
-    context.values = dict(zip(op.inputs, arguments, strict=True))
+    context.values = dict(zip(map(id, op.inputs), arguments, strict=True))
     context.call_stack = (*context.call_stack, op)
     results = context.lower_region(callee.regions[0], arguments, op.results)
     context.values, context.call_stack = caller

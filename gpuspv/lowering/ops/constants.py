@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from math import prod
 from typing import Any
 
-from xdsl.dialects.builtin import MemRefType, VectorType
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute
 
 from gpuspv.lowering import floats
@@ -16,7 +16,7 @@ from gpuspv.lowering.rules import rule
 from gpuspv.lowering.vectors import Vector
 from gpuspv.mlir.constants import element_bits
 from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import DYNAMIC, shape_of
+from gpuspv.mlir.types import DYNAMIC, is_scalar, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value, signed
 
@@ -47,7 +47,7 @@ def mixed_indices(op: Op, name: str, dynamic: Iterator[Value]) -> list[int | Val
 def constant(context: Context, op: Op) -> Value | Vector:
     type_ = op.results[0].type
     kind, patterns = context.kind(type_), element_bits(op.properties["value"])
-    if not isinstance(type_, VectorType):
+    if is_scalar(type_):
         return scalar_constant(kind, patterns[0])
     if len(patterns) == 1:
         return Vector.splat(scalar_constant(kind, patterns[0]), prod(shape_of(type_)))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from gpuspv.lowering import floats
 from gpuspv.lowering.combining import apply
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.rules import elementwise
-from gpuspv.spirv.builder import lanewise, subroutine
+from gpuspv.spirv.builder import subroutine
 from gpuspv.spirv.values import Value
 
 _SMALLEST_NORMAL_WORDS = {
@@ -88,7 +89,7 @@ def _narrow(kind: Kind, value: Value) -> Value:
     """Undo `floats.widen` for a result that needs no rounding."""
     if value.type.element is kind.type:
         return value
-    return lanewise(lambda lane: lane.convert("FConvert", kind.type), value)
+    return floats.convert_lanes(value, kind.type)
 
 
 def _register_exact(name: str, glsl: str, opencl: str) -> None:
@@ -102,19 +103,33 @@ def _register_exact(name: str, glsl: str, opencl: str) -> None:
 _register_exact("absf", "FAbs", "fabs")
 _register_exact("ceil", "Ceil", "ceil")
 _register_exact("floor", "Floor", "floor")
-_register_exact("roundeven", "RoundEven", "rint")
-_register_exact("trunc", "Trunc", "trunc")
 
 
-@elementwise("math.round")
-def round_ties_away(context: Context, kind: Kind, x: Value) -> Value:
-    x = floats.widen(x)
-    if context.spirv.is_opencl:
-        return _narrow(kind, x.extended(None, "round"))
-    # Vulkan's Round may break a tie either way.
-    size = floats.absolute(x)
-    below = size.extended("Floor", None)
-    return _narrow(kind, floats.copy_sign((size - below >= 0.5).select(below + 1, below), x))
+def _register_rounding(
+    name: str, glsl: str | None, opencl: str, goes_up: Callable[[Value, Value], Value] | None
+) -> None:
+    """`goes_up` takes the whole part of the operand's size, and its fraction."""
+
+    @elementwise(f"math.{name}")
+    def rounding(context: Context, kind: Kind, x: Value) -> Value:
+        x = floats.widen(x)
+        if context.spirv.is_opencl or (glsl and kind.bits < 64):
+            return _narrow(kind, x.extended(glsl, opencl))
+        size = floats.absolute(x)
+        whole = floats.floor(size)
+        if goes_up is not None:
+            whole = goes_up(whole, size - whole).select(whole + 1, whole)
+        return _narrow(kind, floats.copy_sign(whole, x))
+
+
+def _goes_up_to_even(whole: Value, fraction: Value) -> Value:
+    return (fraction > 0.5) | (fraction.eq(0.5) & ~floats.is_whole(whole * 0.5))
+
+
+_register_rounding("trunc", "Trunc", "trunc", None)
+_register_rounding("roundeven", "RoundEven", "rint", _goes_up_to_even)
+# Vulkan's Round may break a tie either way.
+_register_rounding("round", None, "round", lambda whole, fraction: fraction >= 0.5)
 
 
 @elementwise("math.copysign")

@@ -23,6 +23,8 @@ from gpuspv.spirv.values import Value
 Function = Callable[..., Value]
 
 _MAY_APPROXIMATE = frozenset({"afn", "nnan", "ninf"})
+_WRONG_ON_POCL = {("sinh", "f64"), ("cosh", "f64")}
+"""It gives NaN for the largest finite results."""
 _MULTIPLIED_OUT = (1, 2, 3, 4)
 """The constant exponents for which a product is quicker than a power, and nearly as precise."""
 
@@ -70,7 +72,7 @@ def _may_approximate(context: Context, kind: Kind) -> bool:
 
 def _evaluate(name: str, context: Context, kind: Kind, *operands: Value) -> Value:
     first, *others = map(floats.widen, operands)
-    if context.spirv.is_opencl:
+    if context.spirv.is_opencl and (name, kind.name) not in _WRONG_ON_POCL:
         result = first.extended(None, name, *others)
     elif name in _APPROXIMATIONS and _may_approximate(context, kind):
         result = _APPROXIMATIONS[name](first)

@@ -10,8 +10,9 @@ from typing import Any, cast
 
 from xdsl.ir import Block
 
+from gpuspv.lowering import floats
 from gpuspv.lowering.carrying import Carrier
-from gpuspv.lowering.combining import combine, identity
+from gpuspv.lowering.combining import combine
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.memory.descriptor import vector_shape
 from gpuspv.lowering.ops.affine import results_of
@@ -19,6 +20,7 @@ from gpuspv.lowering.ops.constants import mixed_indices
 from gpuspv.lowering.ops.integer_arithmetic import signed_maximum, signed_minimum
 from gpuspv.lowering.rules import rule
 from gpuspv.lowering.vectors import Vector, chunkwise
+from gpuspv.mlir.combining import identity_bits
 from gpuspv.mlir.dialects.affine import bound_groups, reduction_kinds
 from gpuspv.mlir.ir import Op
 from gpuspv.spirv.requirements import UnsupportedError
@@ -49,7 +51,7 @@ def _nest(
 
 @rule("scf.parallel")
 def parallel(context: Context, op: Op, *operands: Any) -> list[Any]:
-    *bounds, initial = ([context.values[v] for v in group] for group in op.segments())
+    *bounds, initial = map(context.lowered, op.segments())
 
     def reduce_in(block: Block, total: Any, term: Any) -> Any:
         return context.lower_block(block, [total, term])[0]
@@ -89,7 +91,7 @@ def affine_parallel(context: Context, op: Op, *operands: Value) -> list[Any]:
         if keyword == "assign":
             raise UnsupportedError("cannot reduce with 'assign'")
         kind, shape = context.kind(result.type), vector_shape(result.type)
-        start = identity(keyword, kind)
+        start = floats.constant(kind, identity_bits(keyword, kind.name, kind.bits))
         initial.append(Vector.splat(start, prod(shape)) if shape else start)
         reducers.append(partial(chunkwise, partial(combine, context, keyword, kind)))
     return _nest(context, op, list(zip(starts, stops, steps, strict=True)), initial, reducers)
