@@ -1,0 +1,333 @@
+"""The `arith`, `index` and `math` dialects, lane by lane."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import prod
+
+from gpuspv.host import scalars
+from gpuspv.host.code import INT64, Tree
+from gpuspv.host.function import Function, rule
+from gpuspv.host.scalars import DOUBLE, HALVES, rounded, signed, unsigned, width, wrapped
+from gpuspv.mlir.combining import combining_op
+from gpuspv.mlir.constants import element_bits
+from gpuspv.mlir.ir import Op
+
+Formula = Callable[..., Tree]
+"""Takes the scalar type that operands and result share, then the operands."""
+Reading = Callable[[Tree, str], Tree]
+
+
+def _integer(form: str, *readings: Reading, with_width: bool = False) -> Formula:
+    def formula(scalar: str, *operands: Tree) -> Tree:
+        read = [reading(each, scalar) for reading, each in zip(readings, operands, strict=True)]
+        return wrapped([form, *read, *([width(scalar)] if with_width else [])], scalar)
+
+    return formula
+
+
+def _exact(form: str) -> Formula:
+    """For a result that needs neither wrapping nor rounding."""
+    return lambda scalar, *operands: [form, *operands]
+
+
+def _float(form: str, single: str | None = None, double: str | None = None) -> Formula:
+    """Compute in the type itself, or for `f16` and `bf16` in double, and round once."""
+
+    def formula(scalar: str, *operands: Tree) -> Tree:
+        if scalar in HALVES:
+            return rounded([form, *(["cast", DOUBLE, each] for each in operands)], scalar)
+        return [(double if scalar == "f64" else single) or form, *operands]
+
+    return formula
+
+
+def _in_double(form: str) -> Formula:
+    return lambda scalar, *operands: rounded([form, *operands], scalar)
+
+
+def _library(name: str, for_halves: str | None = None) -> Formula:
+    def formula(scalar: str, *operands: Tree) -> Tree:
+        if for_halves and scalar in HALVES:
+            return rounded([for_halves, *operands], scalar)
+        form = "math_float" if scalar == "f32" else "math_double"
+        call: Tree = [form, name, ["list", *operands]]
+        return rounded(call, scalar) if scalar in HALVES else call
+
+    return formula
+
+
+def _clamp(scalar: str, value: Tree, low: Tree, high: Tree) -> Tree:
+    return rounded(["maximumf", ["minimumf", value, high], low], scalar)
+
+
+_SIGNED = "addi subi muli divsi remsi ceildivsi floordivsi minsi maxsi"
+_UNSIGNED = "divui remui ceildivui minui maxui shli shrui"
+_SAME_IN_C = (
+    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 "
+    "floor log log10 log1p log2 round sin sinh sqrt tan tanh trunc"
+)
+
+FORMULAS: dict[str, Formula] = {
+    **{f"arith.{name}": _integer(name, signed, signed) for name in _SIGNED.split()},
+    **{f"arith.{name}": _integer(name, unsigned, unsigned) for name in _UNSIGNED.split()},
+    "arith.shrsi": _integer("shrsi", signed, unsigned),
+    "arith.andi": _exact("bit_and"),
+    "arith.ori": _exact("bit_or"),
+    "arith.xori": _exact("bit_xor"),
+    "arith.addf": _float("plus"),
+    "arith.subf": _float("minus"),
+    "arith.mulf": _float("times", "mul_f32", "mul_f64"),
+    "arith.divf": _float("over"),
+    "arith.remf": _library("fmod"),
+    "arith.negf": _exact("negate"),
+    "arith.minimumf": _in_double("minimumf"),
+    "arith.maximumf": _in_double("maximumf"),
+    "arith.minnumf": _in_double("minnumf"),
+    "arith.maxnumf": _in_double("maxnumf"),
+    **{f"math.{name}": _library(name) for name in _SAME_IN_C.split()},
+    "math.absf": _library("fabs"),
+    "math.powf": _library("pow"),
+    "math.roundeven": _library("nearbyint"),
+    "math.fma": _library("fma", for_halves="fma_odd"),
+    "math.rsqrt": _in_double("reciprocal_root"),
+    "math.clampf": _clamp,
+    "math.absi": _integer("absi", signed),
+    "math.ipowi": _integer("ipowi", signed, signed),
+    "math.ctpop": _integer("ctpop", unsigned),
+    "math.ctlz": _integer("ctlz", unsigned, with_width=True),
+    "math.cttz": _integer("cttz", unsigned, with_width=True),
+    "math.isnan": _exact("is_nan"),
+    "math.isinf": _exact("is_infinite"),
+    "math.isfinite": _exact("is_finite"),
+    "math.isnormal": lambda scalar, x: ["isnormal_f16" if scalar == "f16" else "is_normal", x],
+}
+
+_INDEX_OPS = (
+    "add sub mul divs divu rems remu ceildivs ceildivu floordivs maxs maxu mins minu "
+    "shl shrs shru and or xor"
+)
+FORMULAS.update({f"index.{name}": FORMULAS[f"arith.{name}i"] for name in _INDEX_OPS.split()})
+
+
+def _carry(scalar: str, left: Tree, right: Tree) -> Tree:
+    total = FORMULAS["arith.addi"](scalar, left, right)
+    return ["wraps", unsigned(left, scalar), unsigned(total, scalar)]
+
+
+_SEVERAL_RESULTS: dict[str, Sequence[Formula]] = {
+    "arith.addui_extended": (FORMULAS["arith.addi"], _carry),
+    "arith.mulsi_extended": (
+        FORMULAS["arith.muli"],
+        _integer("mulsi_high", signed, signed, with_width=True),
+    ),
+    "arith.mului_extended": (
+        FORMULAS["arith.muli"],
+        _integer("mului_high", unsigned, unsigned, with_width=True),
+    ),
+    "math.sincos": (FORMULAS["math.sin"], FORMULAS["math.cos"]),
+}
+
+
+@rule(*FORMULAS, *_SEVERAL_RESULTS)
+def _elementwise(f: Function, op: Op) -> None:
+    scalar = f.shape(op.inputs[0]).scalar
+    formulas = _SEVERAL_RESULTS.get(op.name) or [FORMULAS[op.name]]
+    for result, formula in zip(op.results, formulas, strict=True):
+        f.define(result, *(formula(scalar, *lane) for lane in _lanes(f, op)))
+
+
+def _lanes(f: Function, op: Op) -> list[tuple[Tree, ...]]:
+    return list(zip(*map(f.parts, op.inputs), strict=True))
+
+
+@rule("math.fpowi")
+def _integer_power(f: Function, op: Op) -> None:
+    scalar, integer = (f.shape(operand).scalar for operand in op.inputs)
+    powers = (["fpowi", base, signed(power, integer)] for base, power in _lanes(f, op))
+    f.define(op.results[0], *(rounded(power, scalar) for power in powers))
+
+
+@rule("arith.constant", "index.constant", "index.bool.constant")
+def _constant(f: Function, op: Op) -> None:
+    result = op.results[0]
+    shape = f.shape(result)
+    type = scalars.value_type(shape.scalar)
+    elements = element_bits(op.properties["value"])
+    variables = {
+        bits: f.let(type, scalars.literal(bits, shape.scalar), "constant", optional=True)
+        for bits in dict.fromkeys(elements)
+    }
+    f.bind(result, [variables[bits] for bits in elements] * (prod(shape.vector) // len(elements)))
+
+
+@rule("index.sizeof")
+def _index_width(f: Function, op: Op) -> None:
+    f.define(op.results[0], width("index"))
+
+
+@rule("ub.poison")
+def _poison(f: Function, op: Op) -> None:
+    f.reserve(op.results)
+
+
+@rule("arith.select")
+def _select(f: Function, op: Op) -> None:
+    conditions, chosen, others = map(f.parts, op.inputs)
+    if len(conditions) == 1:
+        conditions *= len(chosen)
+    lanes = zip(conditions, chosen, others, strict=True)
+    f.define(op.results[0], *(["select", *lane] for lane in lanes))
+
+
+_FLOAT_PREDICATES = {
+    "oeq": "equal",
+    "ogt": "greater",
+    "oge": "at_least",
+    "olt": "less",
+    "ole": "at_most",
+    "one": "less_or_greater",
+    "uno": "unordered",
+}
+_OPPOSITES = {
+    "une": "oeq",
+    "ule": "ogt",
+    "ult": "oge",
+    "uge": "olt",
+    "ugt": "ole",
+    "ueq": "one",
+    "ord": "uno",
+}
+_RELATIONS = {
+    "eq": "equal",
+    "ne": "unequal",
+    "lt": "less",
+    "le": "at_most",
+    "gt": "greater",
+    "ge": "at_least",
+}
+
+
+def _compare_floats(predicate: str, left: Tree, right: Tree) -> Tree:
+    if predicate in ("true", "false"):
+        return [predicate]
+    if predicate in _OPPOSITES:
+        return ["not", _compare_floats(_OPPOSITES[predicate], left, right)]
+    return [_FLOAT_PREDICATES[predicate], left, right]
+
+
+def _compare_integers(predicate: str, scalar: str, left: Tree, right: Tree) -> Tree:
+    relation = predicate[-2:]
+    if left == right:  # Compilers warn of comparing a variable with itself.
+        return ["true" if relation in ("eq", "le", "ge") else "false"]
+    if predicate[0] == "u":
+        left, right = unsigned(left, scalar), unsigned(right, scalar)
+    elif predicate[0] == "s" and scalar == "i1":  # True is -1.
+        left, right = right, left
+    return [_RELATIONS[relation], left, right]
+
+
+@rule("arith.cmpf")
+def _cmpf(f: Function, op: Op) -> None:
+    (predicate,) = op.words("predicate")
+    f.define(op.results[0], *(_compare_floats(predicate, *lane) for lane in _lanes(f, op)))
+
+
+@rule("arith.cmpi", "index.cmp")
+def _cmpi(f: Function, op: Op) -> None:
+    (predicate,) = op.words("predicate") or op.words("pred")
+    scalar = f.shape(op.inputs[0]).scalar
+    compared = (_compare_integers(predicate, scalar, *lane) for lane in _lanes(f, op))
+    f.define(op.results[0], *compared)
+
+
+Conversion = Callable[[Tree, str, str], Tree]
+"""Takes a value, its type and the result's type."""
+
+
+def _resize(reading: Reading) -> Conversion:
+    def conversion(value: Tree, source: str, target: str) -> Tree:
+        read = reading(value, source)
+        return ["cast", INT64, read] if width(target) == 64 else wrapped(read, target)
+
+    return conversion
+
+
+def _to_float(reading: Reading, for_halves: str) -> Conversion:
+    def conversion(value: Tree, source: str, target: str) -> Tree:
+        if target in HALVES:
+            return rounded([for_halves, reading(value, source)], target)
+        return ["cast", scalars.value_type(target), reading(value, source)]
+
+    return conversion
+
+
+def _to_integer(form: str) -> Conversion:
+    return lambda value, source, target: wrapped([form, value, width(target)], target)
+
+
+def _bitcast(value: Tree, source: str, target: str) -> Tree:
+    bits = scalars.to_bits(value, source)
+    return ["cast", INT64, bits] if target == "i64" else scalars.from_bits(bits, target)
+
+
+_CONVERSIONS: dict[str, Conversion] = {
+    **dict.fromkeys(
+        ("arith.extsi", "arith.trunci", "arith.index_cast", "index.casts"), _resize(signed)
+    ),
+    **dict.fromkeys(("arith.extui", "arith.index_castui", "index.castu"), _resize(unsigned)),
+    "arith.sitofp": _to_float(signed, "sitofp_odd"),
+    "arith.uitofp": _to_float(unsigned, "uitofp_odd"),
+    "arith.fptosi": _to_integer("fptosi"),
+    "arith.fptoui": _to_integer("fptoui"),
+    "arith.extf": lambda value, source, target: value,
+    "arith.truncf": lambda value, source, target: rounded(value, target),
+    "arith.bitcast": _bitcast,
+}
+
+
+@rule(*_CONVERSIONS)
+def _convert(f: Function, op: Op) -> None:
+    (operand,), (result,) = op.inputs, op.results
+    source, target = f.shape(operand), f.shape(result)
+    lanes = f.parts(operand)
+    if source.is_memref:
+        _convert_memref(f, op)
+    elif op.words("roundingmode"):
+        f.define(result, *(_narrowed(op, lane, target.scalar) for lane in lanes))
+    else:
+        convert = _CONVERSIONS[op.name]
+        f.define(result, *(convert(lane, source.scalar, target.scalar) for lane in lanes))
+
+
+def _narrowed(op: Op, value: Tree, target: str) -> Tree:
+    mode = op.words("roundingmode")
+    return [f"round_{target}", value, [*mode]] if mode else rounded(value, target)
+
+
+@rule("arith.scaling_extf", "arith.scaling_truncf")
+def _scale(f: Function, op: Op) -> None:
+    source, target = f.shape(op.inputs[0]).scalar, f.shape(op.results[0]).scalar
+
+    def scaled(value: Tree, scale: Tree) -> Tree:
+        power: Tree = ["power_of_two", rounded(scale, "f32")]
+        if op.name == "arith.scaling_extf":
+            return FORMULAS["arith.mulf"](target, value, rounded(power, target))
+        return _narrowed(op, FORMULAS["arith.divf"](source, value, rounded(power, source)), target)
+
+    f.define(op.results[0], *(scaled(*lane) for lane in _lanes(f, op)))
+
+
+def _convert_memref(f: Function, op: Op) -> None:
+    """A cast between memrefs renames their elements, which it cannot resize."""
+    (operand,), (result,) = op.inputs, op.results
+    if width(f.shape(operand).scalar) != width(f.shape(result).scalar):
+        raise op.error(f"'{op.name}' cannot change the width of a memref's elements")
+    f.bind(result, f.parts(operand))
+
+
+def combine(kind: str, scalar: str, old: Tree, new: Tree) -> Tree:
+    """Apply the combining kind of a reduction or of an atomic update."""
+    if kind == "assign":
+        return new
+    return FORMULAS[combining_op(kind, scalars.is_float(scalar))](scalar, old, new)

@@ -1,0 +1,119 @@
+"""Functions without a body, under MLIR's C interface, and the test helpers among them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gpuspv.abi.host import external_name
+from gpuspv.abi.signature import scalar_bytes
+from gpuspv.host import scalars
+from gpuspv.host.code import Tree, listed
+from gpuspv.host.shapes import Shape, UnsupportedError, shape_of
+from gpuspv.mlir.ir import Op
+
+
+class External(NamedTuple):
+    c_name: str
+    returns: Tree
+    parameters: list[Tree]
+    fills_record: bool
+    """Whether its results go to a struct that its first parameter points at."""
+    helper: Tree | None
+    """The statement that defines it, if it is one of the helpers that `gpuspv run` supplies."""
+
+
+def foreign_type(shape: Shape) -> Tree:
+    """Return the C type of a result."""
+    if shape.kind == "memref":
+        return ["descriptor", shape.rank]
+    return ["unranked"] if shape.is_memref else scalars.value_type(shape.scalar)
+
+
+def describe(function: Op) -> External:
+    name = function.string("sym_name") or ""
+    arguments = [shape_of(type) for type in function.function_type.inputs.data]
+    results = [shape_of(type) for type in function.function_type.outputs.data]
+    passable = all(map(_is_data, results)) and all(
+        _is_data(shape) or shape.kind == "context" for shape in arguments
+    )
+    if not passable:
+        raise UnsupportedError(f"external function '{name}' can pass only scalars and memrefs")
+    fills_record = len(results) > 1 or any(shape.is_memref for shape in results)
+    parameters: list[Tree] = [["parameter", ["opaque"], "results"]] if fills_record else []
+    for position, shape in enumerate(arguments):
+        type = scalars.value_type(shape.scalar) if shape.kind == "value" else ["opaque"]
+        parameters.append(["parameter", type, f"arg{position}"])
+    returns = foreign_type(results[0]) if results and not fills_record else ["void"]
+    helper = _helper(name, arguments, results)
+    return External(external_name(name), returns, parameters, fills_record, helper)
+
+
+def _is_data(shape: Shape) -> bool:
+    return shape.is_memref or (shape.kind == "value" and not shape.vector)
+
+
+# A helper's name, the kinds of its arguments and results, and its form. Projects declare one
+# name with different ranks and element types, so each is defined for the types declared.
+# The kinds are m for a memref, i for an integer and f for a float.
+_HELPERS = (
+    (r"printMemrefShape\w+", "m", "", "print_shape_line"),
+    (r"printMemref\w+", "m", "", "print_array"),
+    (r"fillResource\dDRandom\w+", "mffi", "", "fill_random"),
+    (r"fillResource\w+", "mf", "", "fill_floats"),
+    (r"fillResource\w+", "mi", "", "fill_integers"),
+    (r"printAllclose\w+", "mm", "", "print_allclose"),
+    (r"allclose\w+", "mm", "i", "allclose"),
+    (r"verifyMemRef\w+", "mm", "i", "verify"),
+    (r"mgpuMemGetDeviceMemRef\w+", "m", "m", "same_memref"),
+    (r"printB?F\d\d", "f", "", "print_one_float"),
+    ("printI64", "i", "", "print_one_signed"),
+    ("printU64", "i", "", "print_one_unsigned"),
+    ("printFlops", "f", "", "print_flops"),
+    ("printOpen", "", "", "print_open"),
+    ("printClose", "", "", "print_close"),
+    ("printComma", "", "", "print_comma"),
+    ("printNewline", "", "", "print_newline"),
+    ("nanoTime", "", "i", "nanoseconds"),
+    ("rtclock", "", "f", "seconds"),
+)
+
+
+def _helper(name: str, arguments: Sequence[Shape], results: Sequence[Shape]) -> Tree | None:
+    kinds = _kinds(arguments), _kinds(results)
+    form = next(
+        (
+            form
+            for pattern, *row, form in _HELPERS
+            if (*row,) == kinds and re.fullmatch(pattern, name)
+        ),
+        None,
+    )
+    if form == "same_memref":
+        same = arguments[0].kind == "memref" and arguments[0] == results[0]
+        return [form, foreign_type(results[0])] if same else None
+    if form is None:
+        return None
+    operands = [_helper_operand(shape, f"arg{i}") for i, shape in enumerate(arguments)]
+    return ["return" if results else "do", [form, listed(operands)]]
+
+
+def _kinds(shapes: Sequence[Shape]) -> str:
+    def kind(shape: Shape) -> str:
+        if shape.vector or not shape.scalar:
+            return "?"
+        return "m" if shape.is_memref else "f" if scalars.is_float(shape.scalar) else "i"
+
+    return "".join(map(kind, shapes))
+
+
+def _helper_operand(shape: Shape, parameter: str) -> Tree:
+    if not shape.is_memref:
+        return parameter
+    if scalars.is_float(shape.scalar):
+        elements = shape.scalar
+    else:
+        elements = {"i8": "character", "index": "unsigned"}.get(shape.scalar, "signed")
+    rank = shape.rank if shape.kind == "memref" else -1
+    return ["array_of", ["elements", elements.upper()], scalar_bytes(shape.scalar), rank, parameter]

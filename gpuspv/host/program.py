@@ -1,0 +1,114 @@
+"""What a file's host functions share: each other, globals, externals, RAL keys and kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+
+from gpuspv.abi.cnames import Scope, c_name_part
+from gpuspv.abi.signature import Signature
+from gpuspv.host import externals
+from gpuspv.host.externals import External
+from gpuspv.host.shapes import UnsupportedError, shape_of
+from gpuspv.mlir.device import DeviceModule
+from gpuspv.mlir.ir import Op
+from gpuspv.mlir.symbols import Symbols
+
+_LARGEST_SPELT_SPLAT = 1024  # bytes
+_LEAST_ALIGNMENT = 8
+
+
+class Program:
+    """Collects what is used, so that the C defines nothing else."""
+
+    def __init__(self, modules: Sequence[DeviceModule]) -> None:
+        self.functions: dict[Op, str] = {}
+        self.waiting: list[Op] = []
+        """The functions that have a name and no translation yet."""
+        self.called: dict[str, bool] = {}
+        """The C names of those that need a declaration, because another function calls them."""
+        self.globals: dict[Op, dict[str, Any]] = {}
+        self.externals: dict[str, tuple[Op, External]] = {}
+        self.keys: dict[str, str] = {}
+        self.launches = False
+        self.names = Scope()
+        self.symbols = Symbols()
+        self._kernels = {
+            launch: (module.key, kernel.signature)
+            for module in modules
+            for kernel in module.kernels
+            for launch in kernel.launches
+        }
+
+    def name(self, role: str, op: Op) -> str:
+        return self.names.claim(f"host_{role}_{c_name_part(op.string('sym_name') or '')}")
+
+    def function(self, op: Op) -> str:
+        if op not in self.functions:
+            self.functions[op] = self.name("body", op)
+            self.waiting.append(op)
+        return self.functions[op]
+
+    def external(self, op: Op) -> External:
+        external = externals.describe(op)
+        first, known = self.externals.setdefault(external.c_name, (op, external))
+        names = first.string("sym_name"), op.string("sym_name")
+        if known != external or names[0] != names[1]:
+            raise op.error(
+                f"'{names[0]}' and '{names[1]}' are different declarations of the C function "
+                f"{external.c_name}",
+                "rename one of them",
+            )
+        return known
+
+    def key(self, key: str, target: str) -> str:
+        if "\0" in key:
+            raise UnsupportedError("a RAL key cannot hold a NUL byte")
+        if key not in self.keys:
+            self.keys[key] = self.names.claim(f"host_key_{c_name_part(target)}")
+        return self.keys[key]
+
+    def kernel_launched_by(self, op: Op) -> tuple[str, Signature]:
+        """Return the key of the kernel's module, and its signature."""
+        if op not in self._kernels:
+            raise UnsupportedError(
+                "this launch names no gpu.func of this file",
+                "gpuspv compiles kernels itself, and cannot launch from a gpu.binary",
+            )
+        self.launches = True
+        return self._kernels[op]
+
+    def global_named_by(self, user: Op) -> str:
+        op = self.symbols.resolve(user, user.string("name") or "", "memref.global")
+        if op not in self.globals:
+            self.globals[op] = self._describe_global(op)
+        return str(self.globals[op]["c_name"])
+
+    def _describe_global(self, op: Op) -> dict[str, Any]:
+        shape, value = shape_of(op.properties["type"]), op.get("initial_value")
+        if value is None:
+            raise op.error("this global is only declared", "give it a value, or `= uninitialized`")
+        if shape.layout.strides is not None:
+            raise op.error("a global in host code cannot have a layout")
+        element_bytes = shape.argument.element_bytes
+        total = prod(size or 0 for size in shape.layout.sizes) * element_bytes
+        data = value.data.data if isinstance(value, DenseIntOrFPElementsAttr) else b""
+        is_large_splat = len(data) < total and total > _LARGEST_SPELT_SPLAT
+        if not any(data):
+            data = b""
+        elif not is_large_splat:
+            data *= total // len(data)
+        return {
+            "name": op.string("sym_name"),
+            "c_name": self.name("global", op),
+            "data_name": self.name("data", op),
+            "splat_name": self.name("splat", op),
+            "bytes": total,
+            "alignment": max(op.integer("alignment") or 0, _LEAST_ALIGNMENT),
+            "data": "" if is_large_splat else data.hex(),
+            "splat": data.hex() if is_large_splat else "",
+            "per_call": is_large_splat and op.get("constant") is not None,
+        }

@@ -1,0 +1,78 @@
+"""What a value of each MLIR type is made of in C."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Literal, NamedTuple
+
+from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
+from xdsl.ir import Attribute
+
+from gpuspv.abi.host import MAX_RANK
+from gpuspv.abi.signature import Argument, Layout
+from gpuspv.host import scalars
+from gpuspv.host.code import Tree
+from gpuspv.mlir import types
+from gpuspv.mlir.attributes import AsyncValueType, HandleType
+from gpuspv.mlir.spelling import spell
+
+MAX_LANES = 1024
+MEMREF: Tree = ["memref"]
+
+
+class UnsupportedError(Exception):
+    """Host code that has no C. The translator adds the place of the op."""
+
+
+class Shape(NamedTuple):
+    kind: Literal["value", "memref", "unranked", "context", "token"]
+    scalar: str = ""
+    vector: tuple[int, ...] = ()
+    """Of the value, or of a memref's elements."""
+    layout: Layout = Layout(())
+
+    @property
+    def is_memref(self) -> bool:
+        return self.kind in ("memref", "unranked")
+
+    @property
+    def rank(self) -> int:
+        return len(self.layout.sizes)
+
+    @property
+    def argument(self) -> Argument:
+        return Argument(self.scalar, self.vector, self.layout if self.is_memref else None)
+
+    @property
+    def parts(self) -> list[Tree]:
+        """The C type of each variable that holds it. Running in order needs no tokens."""
+        if self.kind == "value":
+            return [scalars.value_type(self.scalar)] * prod(self.vector)
+        return [MEMREF] if self.is_memref else []
+
+
+def shape_of(type: Attribute) -> Shape:
+    if isinstance(type, AsyncValueType):
+        return shape_of(type.data)
+    if isinstance(type, HandleType):
+        return Shape("context" if type == types.CONTEXT else "token")
+    is_memref = isinstance(type, MemRefType | UnrankedMemRefType)
+    element = types.element_of(type) if is_memref else type
+    scalar = types.element_of(element) if isinstance(element, VectorType) else element
+    if not types.is_scalar(scalar):
+        raise UnsupportedError(f"host code cannot use the type {spell(type)}")
+    if not 1 <= types.bit_width(scalar) <= 64:
+        raise UnsupportedError(f"host code has integers of 1 to 64 bits, not {spell(scalar)}")
+    shape = Shape("value", types.scalar_name(scalar), types.shape_of(element))
+    if prod(shape.vector) > MAX_LANES:
+        raise UnsupportedError(f"a vector in host code has at most {MAX_LANES} elements")
+    if isinstance(type, MemRefType):
+        return shape._replace(kind="memref", layout=_layout(type))
+    return shape._replace(kind="unranked") if is_memref else shape
+
+
+def _layout(type: MemRefType[Attribute]) -> Layout:
+    layout = types.layout_of(type)
+    if len(layout.sizes) > MAX_RANK:
+        raise UnsupportedError(f"a memref in host code has at most {MAX_RANK} dimensions")
+    return layout

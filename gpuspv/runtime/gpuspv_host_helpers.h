@@ -1,0 +1,64 @@
+/* The helpers that MLIR's test programs call, with the output of MLIR's runner libraries. */
+#ifndef GPUSPV_HOST_HELPERS_H
+#define GPUSPV_HOST_HELPERS_H
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "gpuspv_host.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A helper gives way to a function of the same name in the user's own code. */
+#if defined(__GNUC__) && !defined(_WIN32)
+#define GPUSPV_HELPER __attribute__((weak))
+#else
+#define GPUSPV_HELPER
+#endif
+
+typedef enum gpuspv_scalar {
+    GPUSPV_CHARACTER, /* how upstream prints the elements of an i8 memref */
+    GPUSPV_SIGNED,
+    GPUSPV_UNSIGNED,
+    GPUSPV_F16,
+    GPUSPV_BF16,
+    GPUSPV_F32,
+    GPUSPV_F64
+} gpuspv_scalar;
+
+/* A memref as a helper receives it. */
+typedef struct gpuspv_array {
+    gpuspv_memref layout;
+    unsigned char *aligned;
+    gpuspv_scalar scalar;
+    bool unranked;
+} gpuspv_array;
+
+/* `argument` is an unranked memref when `rank` is negative, and otherwise a descriptor. */
+gpuspv_array gpuspv_array_of(gpuspv_scalar scalar, size_t bytes, int64_t rank,
+                             const void *argument);
+
+void gpuspv_print_shape(gpuspv_array array);
+void gpuspv_print_array(gpuspv_array array);
+void gpuspv_fill_floats(gpuspv_array array, double value);
+void gpuspv_fill_integers(gpuspv_array array, int64_t value);
+
+/* Uniform values, the same ones in every run. */
+void gpuspv_fill_random(gpuspv_array array, double low, double high, bool whole);
+
+/* Whether each element is within 1e-4, plus a thousandth, of the expected one. */
+bool gpuspv_allclose(gpuspv_array actual, gpuspv_array expected);
+void gpuspv_print_allclose(gpuspv_array actual, gpuspv_array expected);
+
+/* The number of elements that differ, or -1 if the shapes do. */
+int64_t gpuspv_verify(gpuspv_array actual, gpuspv_array expected);
+
+int64_t gpuspv_nanoseconds(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,150 @@
+"""`gpuspv run`, and the cache behind it."""
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import gpuspv
+from gpuspv.runner import build, run
+from gpuspv.runner.cache import prune
+from tests.host.harness import without_addresses
+from tests.host.test_programs import PROGRAMS, expected_lines, trimmed
+from tests.support import commands
+
+ASKING = """
+func.func private @ask() -> i32
+func.func @main() -> i32 {
+  %answer = call @ask() : () -> i32
+  return %answer : i32
+}
+"""
+
+
+def returning(number):
+    return f"func.func @main() -> i32 {{ %n = arith.constant {number} : i32\nreturn %n : i32 }}"
+
+
+@pytest.fixture
+def source(tmp_path):
+    return tmp_path / "é $x #1.mlir"
+
+
+def test_a_program_runs_with_no_flags_on_the_api_that_it_names(cache):
+    (path,) = (path for path in PROGRAMS if path.stem == "shared_bf16")
+    output = commands.gpuspv("run", path, api="opencl").stdout
+    assert trimmed(without_addresses(output).splitlines()) == expected_lines(path)
+
+    before = sorted(cache.iterdir())
+    again = commands.run(
+        sys.executable, "-X", "importtime", "-m", "gpuspv", "run", path, api="vulkan", status=1
+    )
+    assert "error: @main failed:" in again.stderr
+    assert not any(name in again.stderr for name in ("xdsl", "jinja2", "SCons", "numpy"))
+    assert sorted(cache.iterdir()) == before
+
+
+def test_the_cache_is_never_stale_and_compiles_the_runtime_once(source, cache, monkeypatch):
+    header, linked = source.with_name("answer.h"), source.with_name("my $ask.c")
+    linked.write_text('#include "answer.h"\nint _mlir_ciface_ask(void) { return ANSWER; }\n')
+    header.write_text("#define ANSWER 1\n")
+    source.write_text(ASKING)
+    builds, real_build = [], build.build
+    monkeypatch.setattr(build, "build", lambda *given: builds.append(1) or real_build(*given))
+
+    def answer():
+        return gpuspv.load(source, link=[linked]).main(), len(builds)
+
+    assert answer() == (1, 1)
+    runtimes = {path: path.stat().st_ino for path in cache.glob("runtime-*")}
+    assert answer() == (1, 1)
+    stamp = header.stat()
+    header.write_text("#define ANSWER 2\n")
+    os.utime(header, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert answer() == (2, 2)
+    source.write_text(returning(3))
+    assert answer() == (3, 3)
+    assert {path: path.stat().st_ino for path in cache.glob("runtime-*")} == runtimes
+
+
+def test_concurrent_runs_agree_and_a_damaged_library_is_rebuilt(source, cache):
+    source.write_text(returning(41))
+    before = set(cache.glob("*"))
+    with ThreadPoolExecutor() as pool:
+        outputs = list(pool.map(lambda _: commands.gpuspv("run", source).stdout, range(2)))
+    assert outputs == ["41\n", "41\n"]
+    assert not list(cache.glob("build-*"))
+    for library in set(cache.glob("*.so")) - before:
+        library.write_bytes(library.read_bytes()[:1000])
+    assert commands.gpuspv("run", source).stdout == "41\n"
+
+
+def test_what_is_unused_for_a_month_is_deleted(cache):
+    old, recent = cache / "build-killed", cache / "recent.json"
+    old.mkdir(parents=True)
+    recent.touch()
+    os.utime(old, (0, 0))
+    prune()
+    assert (old.exists(), recent.exists()) == (False, True)
+
+
+def test_linked_code_can_register_ral_functions(source):
+    linked = source.with_name("setup.c")
+    linked.write_text("""
+        #include "gpuspv.h"
+        static gpuspv_status half(gpuspv_context *ctx, void **args, void *user) {
+            *(float *)args[1] = 0.5f;
+            return GPUSPV_OK;
+        }
+        gpuspv_status gpuspv_setup(gpuspv_context *ctx) {
+            return gpuspv_register(ctx, "half___cpu___pvoid___f32", half, NULL);
+        }
+    """)
+    source.write_text("""
+        func.func @start(%ctx: !disc_ral.context) -> f32 {
+          %r = "disc_ral.dispatch"(%ctx) {backend_config = "cpu", call_target_name = "half"}
+              : (!disc_ral.context) -> f32
+          return %r : f32
+        }
+    """)
+    result = commands.gpuspv("run", source, "--entry", "start", "--link", linked, api="vulkan")
+    assert result.stdout == "0.5\n"
+
+
+def test_an_undefined_external_function_is_located(source):
+    source.write_text(ASKING + "func.func @takes(%n: i32) { return }")
+    with pytest.raises(gpuspv.CompileError, match=r"#1.mlir:2:1: .* external function 'ask'"):
+        run(source)
+    with pytest.raises(gpuspv.CompileError, match="did you mean 'main'"):
+        run(source, entry="mian")
+    with pytest.raises(gpuspv.CompileError, match="takes arguments"):
+        run(source, entry="takes")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("func.func @main() { %t = gpu.thread_id x\nreturn }", r"#1.mlir:1:\d+: .* host code"),
+        ("gpu.module @m { gpu.func @k() kernel { gpu.return } }", "no public host function"),
+        (
+            "func.func @main() { return }\ngpu.module @m { gpu.func @k(%x: memref<f64>) kernel {\n"
+            "%v = memref.load %x[] : memref<f64>\n%w = arith.addf %v, %v : f64\n"
+            "memref.store %w, %x[] : memref<f64>\ngpu.return } }",
+            r"(?s)#1.mlir:\d+:\d+: .*\+Float64",
+        ),
+    ],
+)
+def test_bad_input_is_reported_against_the_users_file(source, text, message):
+    source.write_text(text)
+    with pytest.raises(gpuspv.CompileError, match=message):
+        gpuspv.load(source)
+
+
+def test_a_missing_file_and_bad_c_are_compile_errors(source):
+    with pytest.raises(gpuspv.CompileError, match="cannot read"):
+        gpuspv.load(source)
+    source.write_text(ASKING)
+    source.with_name("bad.c").write_text("#error not finished")
+    with pytest.raises(gpuspv.CompileError, match="not finished"):
+        gpuspv.load(source, link=source.with_name("bad.c"))

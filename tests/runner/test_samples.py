@@ -1,0 +1,48 @@
+"""The samples that have host functions, on both drivers."""
+
+import sys
+from math import comb
+
+import numpy as np
+
+from tests.support.commands import copy_sample, output_of, run, scons
+
+APIS = ("vulkan", "opencl")
+
+
+def test_the_pipeline_runs_from_cpp_and_a_host_edit_remakes_no_kernel(tmp_path):
+    folder = copy_sample("pipeline", tmp_path)
+    scons(folder)
+    row = " ".join(f"{comb(8, k) / 70:.3f}" for k in range(9))
+    for api in APIS:
+        assert output_of(folder / "pipeline", api) == f"peak 70: 0.000 {row} 0.000\n"
+
+    source = folder / "normalise.mlir"
+    source.write_text(source.read_text().replace("return %peak", "return %zero"))
+    steps = scons(folder).stdout
+    assert ".spv" not in steps
+    assert "main.cpp" not in steps
+    assert output_of(folder / "pipeline", "vulkan").startswith("peak 0:")
+
+
+def test_the_custom_call_reaches_the_applications_function(tmp_path):
+    folder = copy_sample("custom_call", tmp_path)
+    scons(folder)
+    for api in APIS:
+        assert output_of(folder / "custom_call", api) == "the median square is 9\n"
+
+
+def test_numpy_saves_the_mandelbrot_set(tmp_path):
+    folder = copy_sample("mandelbrot", tmp_path)
+    rows, columns = np.mgrid[0:541:5, 0:720:5]
+    points = -2.3 + (columns + 1j * (270 - rows)) * 3.2 / 720
+    orbit = points
+    for _ in range(300):
+        orbit = np.where(abs(orbit) < 16, orbit * orbit + points, orbit)
+    for api in APIS:
+        output = run(sys.executable, "draw.py", f"{api}.ppm", cwd=folder, api=api).stdout
+        assert output == f"saved {api}.ppm; the set's area is about 1.5\n"
+        header, pixels = (folder / f"{api}.ppm").read_bytes().split(b"\n", 1)
+        assert header == b"P6 720 541 255"
+        black = ~np.frombuffer(pixels, np.uint8).reshape(541, 720, 3).any(axis=2)
+        assert np.mean(black[::5, ::5] != (abs(orbit) < 16)) < 0.001
