@@ -199,11 +199,15 @@ class UnknownOp(Op):
     """
 
     name = "gpuspv.unknown"
-    problem: CompileError
+    explain: Callable[[], CompileError]
+
+    @property
+    def problem(self) -> CompileError:
+        return self.explain()
 
     def clone_without_regions(self, *args: Any, **kwargs: Any) -> Self:
         clone = super().clone_without_regions(*args, **kwargs)
-        clone.problem = self.problem
+        clone.explain = self.explain
         return clone
 
 

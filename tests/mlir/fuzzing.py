@@ -45,9 +45,12 @@ _FAMILIES = [
 _NUMBERS = ["0", "1", "-1", "2", "3", "5", "64", "65537", "2147483648", "9223372036854775807"]
 
 _HARMLESS = re.compile(
+    # Rules that only serve MLIR's own passes.
     "cannot be used as a (dimension id|symbol)|must be a valid (dimension or )?symbol"
-    "|must be a (valid )?dimension|gpu.container_module|mlir-opt crashed"
+    "|must be a (valid )?dimension|gpu.container_module|does not support properties"
+    # The insides of attributes that gpuspv ignores.
     "|dialect attributes|unknown attribute|found unsupported 'spirv|struct parameter name"
+    "|no attribute parsing hook|unknown escape|mlir-opt crashed"
 )
 """What mlir-opt refuses for other reasons than types or scopes, and gpuspv can compile."""
 

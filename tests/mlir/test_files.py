@@ -133,7 +133,8 @@ class TestXdsl:
         function = gpu.FuncOp("k", ([buffer], []), Region(block), True, [4, 1, 1])
         device = gpu.ModuleOp(builtin.StringAttr("m"), Region(Block([function])))
         written = """gpu.module @m {
-          gpu.func @k(%b: memref<4xindex>) kernel attributes {known_block_size = array<i32: 4, 1, 1>} {
+          gpu.func @k(%b: memref<4xindex>) kernel
+              attributes {known_block_size = array<i32: 4, 1, 1>} {
             %x = gpu.thread_id x
             memref.store %x, %b[%x] : memref<4xindex>
             gpu.return

@@ -53,7 +53,8 @@ def test_the_ir_is_sound_by_xdsl_s_own_checks(name):
             "gpu.all_reduce maxsi %i {} : (i32) -> i32",
         ),
         (
-            '"memref.alloca"(%n) {operand_segment_sizes = array<i32: 1, 0>} : (index) -> memref<?xi8>',
+            '"memref.alloca"(%n) {operand_segment_sizes = array<i32: 1, 0>}'
+            " : (index) -> memref<?xi8>",
             "memref.alloca(%n) : memref<?xi8, 0>",
         ),
     ],
@@ -148,9 +149,8 @@ class TestDeferredHostCode:
 
     def test_each_statement_keeps_its_error_and_the_rest_is_read(self):
         [module] = read(self.HOST)
-        problems = {op.problem for op in module.nested() if isinstance(op, UnknownOp)}
-        lines = sorted(problem.diagnostics[0].place.line for problem in problems)
-        assert lines == [2, 4, 5, 7, 10, 11]
+        problems = [op.problem for op in module.nested() if isinstance(op, UnknownOp)]
+        assert {problem.diagnostics[0].place.line for problem in problems} == {2, 4, 5, 7, 10, 11}
         [add] = ops_named(self.HOST, "arith.addf")
         assert all(isinstance(value.owner, UnknownOp) for value in add.inputs)
 

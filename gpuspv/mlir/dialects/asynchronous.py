@@ -52,7 +52,7 @@ ROWS = table(
         "dependencies:async_token* values:Types -> async_token Types2",
         "(? [ %dependencies ] ?)",
         _task,
-        regions=Regions(1, ("async.yield",), implicit=True),
+        regions=Regions(1, ("async.yield",)),
         check=_check_task,
     ),
     terminator("async.yield"),

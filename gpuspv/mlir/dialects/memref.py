@@ -38,7 +38,16 @@ _ATOMIC_KINDS_IN_19 = (
     "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
 )
 _LOCALITY = kinds.number(types.I32, "a number below 4", lambda hint: 0 <= hint < 4)
-_PURE_DIALECTS = ("arith.", "math.", "index.", "ub.", "scf.", "memref.atomic_yield")
+_PURE_OPS = (
+    "arith.",
+    "math.",
+    "index.",
+    "ub.",
+    "scf.",
+    "affine.apply",
+    "memref.dim",
+    "memref.atomic_yield",
+)
 
 
 def check_allocation(op: Op) -> None:
@@ -100,7 +109,7 @@ def _check_generic_rmw(op: Op) -> None:
     yields(op, op.regions[0], op.result_types)
     for outer in ops_of(op.regions[0].block):
         for inner in outer.nested():
-            pure = inner.name.startswith(_PURE_DIALECTS)
+            pure = inner.name.startswith(_PURE_OPS)
             require(
                 inner, pure, "cannot stand inside memref.generic_atomic_rmw, which only computes"
             )

@@ -133,7 +133,9 @@ VISIBILITY = satisfying(
 SYMBOL = satisfying("a symbol such as @name", _is_flat_symbol)
 AFFINE_MAP = instance_of("an affine map", builtin.AffineMapAttr)
 FUNCTION_TYPE = instance_of("a function type", builtin.FunctionType)
-INTEGER_ARRAY = array_of("a list of integers", lambda item: isinstance(item, builtin.IntegerAttr))
+INTEGER_ARRAY = array_of(
+    "a list of integers", lambda item: getattr(item, "type", None) is types.I64
+)
 DICTIONARIES = array_of(
     "a list of dictionaries", lambda item: isinstance(item, builtin.DictionaryAttr)
 ).optional()

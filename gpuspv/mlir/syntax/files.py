@@ -14,7 +14,7 @@ from gpuspv.mlir.symbols import Symbols
 from gpuspv.mlir.syntax.aliases import SIGIL_NAME, Alias
 from gpuspv.mlir.syntax.attributes import LOCATION
 from gpuspv.mlir.syntax.ops import check_regions
-from gpuspv.mlir.syntax.scanner import BLANK, pattern
+from gpuspv.mlir.syntax.scanner import BLANK, UnsupportedError, pattern
 from gpuspv.mlir.syntax.statements import StatementParser
 
 _MODULE = dialects.row("builtin.module")
@@ -25,17 +25,20 @@ class FileParser(StatementParser):
     def modules(self) -> Iterator[Op]:
         block = Block()
         region = Region(block)
+        after_marker = -1
         for marker in self._markers():
-            self._top_level(block, marker)
-            resume = self.pos
-            self.move_to(marker)
-            splits, self.pos = self.pos == resume, resume
-            if splits and block.first_op is not None:
-                yield self._module(region)
-                block = Block()
-                region = Region(block)
-            if splits:
+            try:
+                self._top_level(block, marker)
+            except UnsupportedError as problem:
+                raise problem.located(self.source) from None
+            if marker > after_marker:
+                after_marker = self.token_after(marker)
+            if after_marker == self.pos:
                 self.part_start = marker
+                if block.first_op is not None:
+                    yield self._module(region)
+                    block = Block()
+                    region = Region(block)
 
     def _markers(self) -> list[int]:
         """Return where parts may end. A marker inside an op is only a comment."""

@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 from xdsl.ir import Attribute, Block, Region
 
-from gpuspv.diagnostics import CompileError, suggest
+from gpuspv.diagnostics import suggest
 from gpuspv.mlir import dialects, types
 from gpuspv.mlir.attributes import ForeignType
 from gpuspv.mlir.constants import dense_array
@@ -16,6 +16,7 @@ from gpuspv.mlir.rows import TYPE_KINDS, Draft, Row, Slot
 from gpuspv.mlir.spelling import spell, spell_all
 from gpuspv.mlir.syntax.formats import attrs, steps_of
 from gpuspv.mlir.syntax.regions import Mention, RegionParser
+from gpuspv.mlir.syntax.scanner import UnsupportedError
 from gpuspv.mlir.syntax.types import TENSOR_ADVICE
 
 T = TypeVar("T")
@@ -69,17 +70,13 @@ class OpParser(RegionParser):
             row.check(op)
         return row, op, mentions
 
-    def _unknown(self, name: str, start: int) -> CompileError:
+    def _unknown(self, name: str, start: int) -> Exception:
         dialect, dot, _ = name.partition(".")
         if dialect in _TENSOR_DIALECTS:
-            message = (
-                f"unknown op '{name}': {dialect} code on tensors or buffers is not a kernel yet"
-            )
+            message = f"unknown op '{name}': {dialect} code must be lowered to gpu ops first"
             return self.unsupported(start, message, TENSOR_ADVICE)
-        known = dialects.op_names()
-        notes = tuple(f"did you mean '{full}'?" for full in known if full.endswith(f".{name}"))
-        error = self.unsupported(start, f"unknown op '{name}'", *notes or suggest(name, known))
-        return error if dot else CompileError(*error.diagnostics)
+        problem = UnsupportedError(start, f"unknown op '{name}'", lambda: _nearest_ops(name))
+        return problem if dot else problem.located(self.source)
 
     def _custom_form(self, draft: Draft) -> list[Mention]:
         if not draft.row.syntax:
@@ -117,8 +114,10 @@ class OpParser(RegionParser):
         inputs, outputs = draft.written_types
         written = draft.attributes.pop("operand_segment_sizes", None)
         written = draft.attributes.pop(SEGMENT_SIZES, written)
-        if row.has_segments and written is None:
-            raise self.error(f"'{row.name}' needs the property {SEGMENT_SIZES}", at=draft.start)
+        if row.has_segments and getattr(written, "elt_type", None) is not types.I32:
+            raise self.error(
+                f"'{row.name}' needs {SEGMENT_SIZES} = array<i32: ...>", at=draft.start
+            )
         sizes = integers_of(written) if row.has_segments else None
         groups = _split(row.operands, operands, sizes)
         results = _split(row.results, outputs, None)
@@ -196,6 +195,12 @@ class OpParser(RegionParser):
                     raise self.error(message, at=draft.start)
             if value is not None and (kind.omitted is None or value != kind.omitted):
                 draft.properties[name] = value
+
+
+def _nearest_ops(name: str) -> Sequence[str]:
+    known = dialects.op_names()
+    completed = [f"did you mean '{full}'?" for full in known if full.endswith(f".{name}")]
+    return completed or suggest(name, known)
 
 
 def _split(slots: list[Slot], items: Sequence[T], sizes: list[int] | None) -> list[list[T]] | None:

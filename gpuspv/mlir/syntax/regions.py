@@ -131,12 +131,15 @@ class RegionParser(AttributeParser):
             self._settle(*self.early.pop(key), value)
 
     def successor(self) -> Block:
+        return self._label()[1]
+
+    def _label(self) -> tuple[str, Block]:
         found = self.match(_LABEL)
         if found is None:
             raise self.expected("a block such as ^bb1")
         if found[1] not in self.labels:
             self.labels[found[1]] = Block(), found.start()
-        return self.labels[found[1]][0]
+        return found[1], self.labels[found[1]][0]
 
     def region(self, draft: Draft, arguments: Sequence[Argument] = ()) -> Region:
         """Read one of an op's regions. `arguments` are its entry block's, if already read."""
@@ -153,7 +156,7 @@ class RegionParser(AttributeParser):
         if arguments or not self.at(("}", "^")):
             if self.at("^"):
                 raise self.error("the entry block has its arguments already, so it takes no label")
-            self._block(region, Block(), arguments)
+            self._block(region, _block_for(arguments), arguments)
         while self.at("^"):
             self._labelled_block(region)
         if not self.take("}"):
@@ -181,7 +184,7 @@ class RegionParser(AttributeParser):
 
     def _labelled_block(self, region: Region) -> None:
         start = self.pos
-        block = self.successor()
+        label, block = self._label()
         if block.parent is not None:
             raise self.error("this block is already defined", at=start)
 
@@ -192,14 +195,19 @@ class RegionParser(AttributeParser):
 
         arguments = self.enclosed("()", argument) if self.at("(") else []
         self.expect(":")
+        if arguments:
+            stand_in, block = block, _block_for(arguments)
+            for use in list(stand_in.uses):
+                use.operation.successors[use.index] = block
+            self.labels[label] = block, start
         self._block(region, block, arguments)
 
     def _block(self, region: Region, block: Block, arguments: Sequence[Argument]) -> None:
         region.add_block(block)
-        for index, (mention, type) in enumerate(arguments):
+        for (mention, type), value in zip(arguments, block.args, strict=True):
             if self.on_device and isinstance(type, ForeignType):
-                raise CompileError(*self.refusal(type, mention.offset).diagnostics)
-            self.define(mention.name, block.insert_arg(type, index), mention.offset)
+                raise self.refusal(type, mention.offset).located(self.source)
+            self.define(mention.name, value, mention.offset)
         self.statements(block, len(self.text))
 
     def _settle(self, mention: Mention, stand_in: SSAValue, value: SSAValue | Untyped) -> None:
@@ -230,9 +238,13 @@ class RegionParser(AttributeParser):
         return self.error(f"undefined value {mention.key}", *notes, at=mention.offset)
 
 
+def _block_for(arguments: Sequence[Argument]) -> Block:
+    return Block(arg_types=[argument.type for argument in arguments])
+
+
 def _typed(op: UnknownOp, type: Attribute) -> SSAValue:
     carrier = UnknownOp(result_types=[type]).placed_at(op)
-    carrier.problem = op.problem
+    carrier.explain = op.explain
     cast(Block, op.parent).insert_op_before(carrier, op)
     return carrier.results[0]
 

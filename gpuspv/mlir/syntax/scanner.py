@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import TypeVar
 
@@ -28,8 +28,17 @@ _ESCAPED = {b'"': b'"', b"\\": b"\\", b"n": b"\n", b"t": b"\t"}
 _LONGEST_INTEGER = 1000
 
 
-class UnsupportedError(CompileError):
-    """Well-formed MLIR, perhaps, that gpuspv cannot compile. In host code it is deferred."""
+class UnsupportedError(Exception):
+    """Well-formed MLIR, perhaps, that gpuspv cannot compile. In host code it is deferred.
+
+    There may be thousands, so their lines and advice are worked out only when one is shown.
+    """
+
+    def __init__(self, offset: int, message: str, advice: Callable[[], Sequence[str]]) -> None:
+        self.offset, self.message, self.advice = offset, message, advice
+
+    def located(self, source: Source) -> CompileError:
+        return source.error(self.offset, self.message, *self.advice())
 
 
 @cache
@@ -59,7 +68,7 @@ class Scanner:
         return self.source.error(self.pos if at is None else at, message, *notes)
 
     def unsupported(self, at: int, message: str, *notes: str) -> UnsupportedError:
-        return UnsupportedError(*self.source.error(at, message, *notes).diagnostics)
+        return UnsupportedError(at, message, lambda: notes)
 
     def expected(self, what: str, *notes: str) -> CompileError:
         found = pattern(r"(?s)[%^#!@]?[\w$.]{1,40}|.").match(self.text, self.pos)
@@ -68,9 +77,12 @@ class Scanner:
             return self.error(f"expected {what}, but the file ends", *notes, at=end)
         return self.error(f"expected {what}, but found '{found[0]}'", *notes)
 
+    def token_after(self, offset: int) -> int:
+        """Return where the first token at or after an offset starts."""
+        return _blank(self.text, offset).end()  # type: ignore[union-attr]
+
     def move_to(self, offset: int) -> None:
-        """Go to the first token at or after an offset."""
-        self.pos = _blank(self.text, offset).end()  # type: ignore[union-attr]
+        self.pos = self.token_after(offset)
 
     def at(self, prefix: str | tuple[str, ...]) -> bool:
         return self.text.startswith(prefix, self.pos)

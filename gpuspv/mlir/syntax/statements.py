@@ -8,6 +8,7 @@ that reads the same then costs one look-up and a check of its operands' types.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from xdsl.ir import Attribute, Block, SSAValue
@@ -129,11 +130,11 @@ class StatementParser(OpParser):
         except UnsupportedError as problem:
             self.pos, self.depth = after_name, depth
             del self.links[links:]
-            self._defer(block, problem, offset, results, written)
+            self._defer(block, problem.with_traceback(None), offset, results, written)
             return
         except CompileError as error:
             self.pos = after_name
-            raise self._with_origin(error) from None
+            raise self._explained(error) from None
         count = sum(size for _, size in results)
         if results and count != len(op.results):
             raise op.error(f"'{name}' has {len(op.results)} results, but {count} are named")
@@ -214,18 +215,14 @@ class StatementParser(OpParser):
         for key, value in zip(keys, values, strict=True):
             self.define(key, value, start)
 
-    def _with_origin(self, error: CompileError) -> CompileError:
-        """Pass the rest of an op that failed, and add what its location says to its error."""
+    def _explained(self, error: CompileError) -> CompileError:
+        """Add what the location of the op being read says to an error in that op."""
         if isinstance(error, _ExplainedError):
             return error
-        [diagnostic] = error.diagnostics
-        try:
+        location = None
+        with suppress(CompileError):
             location = skip_op(self)
-        except CompileError:
-            raise _ExplainedError(diagnostic) from None
-        origins = () if location is None else location_notes(self.text, location)
-        notes = tuple(dict.fromkeys(diagnostic.notes + origins))
-        return _ExplainedError(diagnostic._replace(notes=notes))
+        return _with_origin(error, self.text, location)
 
     def _defer(
         self,
@@ -236,14 +233,26 @@ class StatementParser(OpParser):
         names: list[str],
     ) -> None:
         """Pass over an op that cannot be compiled, unless a kernel depends on it."""
-        error = self._with_origin(problem)
-        if self.on_device or holds_kernel(self.text, offset, self.pos):
-            raise error from None
+        source = self.source
+        try:
+            location = skip_op(self)
+        except CompileError:
+            raise _with_origin(problem.located(source), source.text, None) from None
         op = UnknownOp()
-        op.source, op.offset, op.problem = self.source, offset, error
+        op.source, op.offset = source, offset
+        op.explain = lambda: _with_origin(problem.located(source), source.text, location)
+        if self.on_device or holds_kernel(self.text, offset, self.pos):
+            raise op.problem from None
         block.add_op(op)
         count = sum(size for _, size in results)
         self._define_all(results, names, [Untyped(op)] * count, offset)
+
+
+def _with_origin(error: CompileError, text: str, location: int | None) -> CompileError:
+    [diagnostic] = error.diagnostics
+    origins = () if location is None else location_notes(text, location)
+    notes = tuple(dict.fromkeys(diagnostic.notes + origins))
+    return _ExplainedError(diagnostic._replace(notes=notes))
 
 
 def _repeats(names: list[str]) -> list[int]:
