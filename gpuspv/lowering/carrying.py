@@ -146,7 +146,7 @@ def _possible_storages(context: Context, destination: SSAValue) -> tuple[Storage
         elif isinstance(owner, Op) and owner.name in _MEMORY_SOURCES:
             found.update(dict.fromkeys(_memory_of(context, owner).storages))
         else:
-            sources = [source for source in _sources(value) if source not in seen]
+            sources = [source for source in _sources(context, value) if source not in seen]
             seen.update(sources)
             waiting += sources
     return tuple(found)
@@ -166,13 +166,15 @@ def _constant_size(context: Context, size: SSAValue) -> Value:
     return cast("Value", find_rule(owner.name)(context, owner))
 
 
-def _sources(value: SSAValue) -> Iterator[SSAValue]:
+def _sources(context: Context, value: SSAValue) -> Iterator[SSAValue]:
     """Yield the memrefs that a memref can be, or be a view of."""
     owner = value.owner
     op = cast("Op", owner.parent_op() if isinstance(owner, Block) else owner)
     if not op.regions:
         yield from (v for v in op.inputs if isinstance(v.type, MemRefType | UnrankedMemRefType))
-        return
+        if op.name != "func.call":
+            return
+        op = context.backend.module.symbols[op.string("callee") or ""]  # It may return a global.
     terminators = (cast("Op", block.last_op) for region in op.regions for block in region.blocks)
     for passer in (op, *terminators):
         yield from (operand for operand in passer.inputs if operand.type is value.type)

@@ -55,7 +55,10 @@ class Builder(Declarations):
 
     def emit_exact(self, name: str, left: Value, right: Value) -> Value:
         """Emit float arithmetic that the driver may neither fuse nor reassociate."""
-        result = self.emit(name, left.type, left.id, right.id)
+        return self.exact(self.emit(name, left.type, left.id, right.id))
+
+    def exact(self, result: Value) -> Value:
+        """Keep the driver from merging a float instruction with its neighbours."""
         if not self.is_opencl:  # There, an execution mode says so for the whole kernel.
             self.annotations += (_DECORATE, result.id, _NO_CONTRACTION)
         return result
@@ -115,7 +118,11 @@ class Builder(Declarations):
         self.decorate(variable.id, "Coherent")
 
     def define(
-        self, name: str, types: Sequence[Type], body: Callable[[list[Value]], Sequence[Value]]
+        self,
+        name: str,
+        types: Sequence[Type],
+        body: Callable[[list[Value]], Sequence[Value]],
+        is_kernel: bool = False,
     ) -> Function:
         """Define a function, even in the middle of another. `body` returns its results."""
         outer = self.code, self._variables, self._label
@@ -134,7 +141,8 @@ class Builder(Declarations):
         words += self._variables
         words += self.code
         words += instruction("FunctionEnd")
-        self.name(function, name)
+        # OpenCL drivers link by debug name, and merge functions that share one.
+        self.name(function, f"{name}.{function}" if self.is_opencl and not is_kernel else name)
         self.code, self._variables, self._label = outer
         return Function(function, return_type, [result.type for result in results])
 

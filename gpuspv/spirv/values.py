@@ -176,7 +176,11 @@ class Value:
 
     def convert(self, instruction: str, scalar: Type) -> Value:
         """Emit a conversion of each lane to `scalar`."""
-        return self.type.builder.emit(instruction, self.type.of(scalar), self.id)
+        builder = self.type.builder
+        result = builder.emit(instruction, self.type.of(scalar), self.id)
+        # Unless told not to, Mesa drops a conversion that rounds when the next one goes back.
+        may_round = instruction != "Bitcast" and "float" in (self.type.family, scalar.family)
+        return builder.exact(result) if may_round else result
 
     def bitcast(self, scalar: Type) -> Value:
         """Read each lane as another scalar type of the same width."""

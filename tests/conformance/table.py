@@ -24,12 +24,8 @@ def samples(rule, flushes_subnormals):
     for operands in product(*choices):
         with suppress(UndefinedError):
             found.append((operands, rule.compute(*operands)))
-    types = rule.operands + rule.results
-
-    def may_flush(values):
-        return any(t != F16 and t.is_subnormal(v) for t, v in zip(types, values, strict=True))
-
-    return [(a, b) for a, b in found if not (flushes_subnormals and may_flush(a + b))]
+    flushed = {t for t in rule.operands + rule.results if flushes_subnormals and t != F16}
+    return [(a, b) for a, b in found if not any(t.is_subnormal(x) for t in flushed for x in a + b)]
 
 
 class Table:

@@ -100,8 +100,20 @@ def truncate_float(context: Context, op: Op, value: Value | Vector) -> Value | V
     mode = (*op.words("roundingmode"), "to_nearest_even")[0]
     if mode == "to_nearest_even":
         return chunkwise(partial(floats.round_to, target), value)  # type: ignore[no-any-return]
-    rounding = partial(lanewise, partial(_round_directed, mode, source, target))
-    return chunkwise(rounding, value)  # type: ignore[no-any-return]
+    rounding = partial(_round_directed, mode, source, target)
+    if mode == "to_nearest_away":
+        rounding = partial(_round_ties_away, target)
+    return chunkwise(partial(lanewise, rounding), value)  # type: ignore[no-any-return]
+
+
+def _round_ties_away(target: Kind, value: Value) -> Value:
+    """Setting the lowest bit moves a tie away from zero, and no other value across one."""
+    if value.type.bits == 64:
+        low, high = floats.words(value)
+        nudged = floats.from_words(value.type, low | 1, high)
+    else:
+        nudged = (floats.sign_word(value) | 1).bitcast(value.type)
+    return floats.round_to(target, floats.is_finite(value).select(nudged, value))
 
 
 def _round_directed(mode: str, source: Kind, target: Kind, value: Value) -> Value:
@@ -115,9 +127,6 @@ def _round_directed(mode: str, source: Kind, target: Kind, value: Value) -> Valu
     outer = (size_of(inner) < size).select(inner + 1, inner)
     if mode == "toward_zero":
         chosen = inner
-    elif mode == "to_nearest_away":
-        is_tie = (size - size_of(inner)).eq(size_of(outer) - size)
-        chosen = is_tie.select(outer, nearest)
     else:
         is_negative = floats.is_negative(value)
         chosen = (is_negative if mode == "downward" else ~is_negative).select(outer, inner)

@@ -1,5 +1,6 @@
 """Run many random kernels on the standard targets, and print the seeds of those that fail."""
 
+import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -9,7 +10,9 @@ import click
 from gpuspv.diagnostics import CompileError
 from tests.conformance.random_kernels.kernel import Module
 from tests.conformance.random_kernels.run import targets_for, wrong_seeds
+from tests.support.drivers import DriverError
 from tests.support.kernels import target_id
+from tests.support.tools import spirv_tool
 
 
 @click.command(help=__doc__)
@@ -19,6 +22,7 @@ from tests.support.kernels import target_id
 @click.option("--per-entry-point", default=5, show_default=True)
 @click.option("--keep", type=Path, help="A folder for the source of each module that fails.")
 def main(first, count, per_module, per_entry_point, keep):
+    os.environ["PATH"] = f"{spirv_tool('spirv-val').parent}{os.pathsep}{os.environ['PATH']}"
     ran, failed = Counter(), Counter()
     for start in range(first, first + count, per_module):
         seeds = range(start, min(start + per_module, first + count))
@@ -27,7 +31,7 @@ def main(first, count, per_module, per_entry_point, keep):
             name = target_id(target)
             try:
                 wrong = wrong_seeds(module, target)
-            except (CompileError, AssertionError) as error:
+            except (CompileError, DriverError, AssertionError) as error:
                 click.echo(f"{name}: {error}")
                 wrong = list(seeds)
             ran[name] += len(seeds)
