@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Literal, cast
 
 from xdsl.dialects.builtin import (
@@ -20,7 +21,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 
 from gpuspv.abi.signature import scalar_bytes
-from gpuspv.mlir.types import I64, bit_width, element_of, scalar_name, signed
+from gpuspv.mlir.types import I64, bit_width, element_of, integer_type, scalar_name, signed
 
 UNSIGNED_CODES: dict[int, Literal["B", "H", "I", "Q"]] = {1: "B", 2: "H", 4: "I", 8: "Q"}
 """The `struct` and `array` code for each size in bytes."""
@@ -92,6 +93,12 @@ def dense_attribute(type: Attribute, data: bytes) -> Attribute:
 
 def dense_array(numbers: Sequence[int], type: IntegerType = I64) -> Attribute:
     """Make an `array<i64: ...>` or `array<i32: ...>`."""
+    return _dense_array(tuple(numbers), type.bitwidth)
+
+
+@lru_cache(maxsize=4096)
+def _dense_array(numbers: tuple[int, ...], width: int) -> Attribute:
+    type = integer_type(width)
     return DenseArrayBase(type, BytesAttr(type.pack(numbers)))
 
 

@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     StringAttr,
     SymbolRefAttr,
+    i64,
 )
 from xdsl.ir import (
     Attribute,
@@ -222,9 +223,9 @@ def ops_of(block: Block) -> list[Op]:
 
 
 def integers_of(value: Attribute | None) -> list[int]:
-    """Return the numbers in a dense array or an array of integers; empty for anything else."""
+    """Return the numbers in an `array<i32>`, an `array<i64>` or a list; else nothing."""
     if isinstance(value, DenseArrayBase):
-        return list(value.get_values())
+        return memoryview(value.data.data).cast("q" if value.elt_type is i64 else "i").tolist()
     if isinstance(value, ArrayAttr):
         return [_number(item) for item in value.data]
     return []

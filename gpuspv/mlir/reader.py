@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import gc
 import sys
+from io import BytesIO, TextIOWrapper
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
@@ -46,7 +47,7 @@ def decode(name: str, data: bytes) -> Source:
     if b"\0" in data[:64]:
         raise empty.error(0, "this file is UTF-16 or binary, not MLIR text", "save it as UTF-8")
     _check_size(name, len(data))
-    return Source(name, data.decode("utf-8-sig", errors="surrogateescape"))
+    return Source(name, TextIOWrapper(BytesIO(data), "utf-8-sig", "surrogateescape").read())
 
 
 def source_of(module: ModuleOp, name: str = "module.mlir") -> Source:

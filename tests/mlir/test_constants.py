@@ -52,6 +52,7 @@ def test_a_resource_is_read_from_the_end_of_the_file():
         '{-# dialect_resources: { builtin: { a: "0x020000000900", "b": "0x0200000001000200" } } #-}'
     )
     assert bits_of("dense_resource<b> : vector<2xi16>", section) == [1, 2]
+    assert bits_of("dense_resource<b> : vector<2xi16>", section.replace("01", "07")) == [7, 2]
 
 
 @pytest.mark.parametrize(("name", "dtype"), [("f16", np.float16), ("bf16", ml_dtypes.bfloat16)])

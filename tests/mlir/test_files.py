@@ -18,6 +18,7 @@ TOKEN = re.compile(
 HABITS = {
     "bom": lambda text: b"\xef\xbb\xbf" + text.encode(),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
     "tabs": lambda text: text.replace("  ", "\t").encode(),
     "no final newline": lambda text: text.rstrip().encode() + b" // end",
     "non-ASCII comments": lambda text: text.replace("\n", " // größe 行列 %x\n").encode(),

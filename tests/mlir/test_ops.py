@@ -3,6 +3,7 @@
 import pytest
 
 from gpuspv.mlir import dialects
+from gpuspv.mlir.constants import element_bits
 from gpuspv.mlir.dialects.memref_views import kept_dimensions
 from gpuspv.mlir.ir import UnknownOp
 from gpuspv.mlir.types import DYNAMIC, INDEX
@@ -102,6 +103,14 @@ class TestRememberedLines:
         found = ops_named(kernel(body.replace("%c-", "%m")), "arith.constant")
         assert [op.integer("value") for op in found] == [3, -4, 5, 3000]
         assert [op.source.place(op.offset).column for op in found] == [7, 7, 7, 10]
+
+    def test_dense_constants_keep_their_own_elements(self):
+        literals = ("[1, 2]", "7", "[3, 4]")
+        text = kernel(
+            "\n".join(f"arith.constant dense<{each}> : vector<2xi8>" for each in literals)
+        )
+        found = [op.properties["value"] for op in ops_named(text, "arith.constant")]
+        assert [list(element_bits(value)) for value in found] == [[1, 2], [7], [3, 4]]
 
     def test_an_alias_may_differ_between_files(self):
         for bits in (8, 16):

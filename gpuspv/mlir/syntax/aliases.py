@@ -32,6 +32,8 @@ class AliasParser(Scanner):
         self.aliases: dict[str, Alias] = {}
         self.used_aliases: list[str] = []
         """Those that the current statement has used: its meaning depends on them."""
+        self.repeatable = True
+        """False if the statement's meaning depends on more than its text and those aliases."""
         self.part_start = 0
         """Where the current `// -----` part begins. It may redefine earlier parts' aliases."""
 

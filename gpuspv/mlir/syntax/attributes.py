@@ -125,11 +125,11 @@ class AttributeParser(TypeParser):
         if word == "affine_set":
             return builtin.AffineSetAttr(affine.parse_set(self))
         if word == "strided":
-            strides, offset = self.enclosed("[]", self._size), 0
-            if self.take(","):
-                self.expect("offset", ":")
-                return builtin.StridedLayoutAttr(strides, self._size())
-            return builtin.StridedLayoutAttr(strides, offset)
+            strides = self.enclosed("[]", self._size)
+            if not self.take(","):
+                return builtin.StridedLayoutAttr(strides, 0)
+            self.expect("offset", ":")
+            return builtin.StridedLayoutAttr(strides, self._size())
         scalar = self.type()
         items = self.separated(self._array_item) if self.take(":") else []
         if scalar is not types.I32 and scalar is not types.I64:
@@ -215,6 +215,7 @@ class AttributeParser(TypeParser):
 
     def _resource(self, at: int, type: Attribute) -> bytes:
         """Return the data of the resource named at an offset, from the next section that has it."""
+        self.repeatable = False
         resume, self.pos = self.pos, at
         name = self.name("a resource's name")
         self.pos = resume

@@ -63,8 +63,6 @@ class RegionParser(AttributeParser):
         self.labels: dict[str, tuple[Block, int]] = {}
         self.mentions: list[Mention] = []
         """Those of the current statement."""
-        self.repeatable = True
-        """Whether the current statement means the same wherever its text stands."""
         self.tells_names_apart = False
         """Whether its meaning depends on which of its names are the same."""
         self.on_device = False

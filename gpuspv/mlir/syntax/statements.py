@@ -1,7 +1,7 @@
 """Statements: an op with the names of its results.
 
 Kernels say the same few things about different values. So what the parser makes of a line is
-remembered under the line's text with its values' names, and a constant's number, taken out. A line
+remembered under the line's text with its values' names, and a constant's literal, taken out. A line
 that reads the same then costs one look-up and a check of its operands' types.
 """
 
@@ -50,8 +50,9 @@ class Meaning(NamedTuple):
 # The parser looks one token ahead, so the token after a line belongs to the line's key.
 _line = pattern(rf"([^\n/]{{0,500}}+){BLANK}(?=([\w.]++|.|$))").match
 _split_at_names = pattern(VALUE_NAME).split
-_constant_number = pattern(
-    rf'(.*?arith\.constant(?: |"\(\) <\{{value = ))-?(?:{FLOAT}|{INTEGER})( : .*)'
+_constant_literal = pattern(
+    rf'(.*?arith\.constant(?: |"\(\) <\{{value = ))'
+    rf"(?:-?(?:{FLOAT}|{INTEGER})|dense<[^>\"%]*+>)( : .*)"
 ).match
 _MOST_MEANINGS = 20_000
 _meanings: dict[tuple[str, ...], Meaning] = {}
@@ -73,8 +74,8 @@ class StatementParser(OpParser):
             if " loc(" in body:
                 body, follower = body.partition(" loc(")[0], "loc"
                 end = start + len(body) + 1
-            number = _constant_number(body) if "arith.constant" in body else None
-            parts = _split_at_names(f"{number[1]}0{number[2]}" if number else body)
+            literal = _constant_literal(body) if "arith.constant" in body else None
+            parts = _split_at_names(f"{literal[1]}0{literal[2]}" if literal else body)
             key, names = (follower, *parts[::2]), parts[1::2]
             meaning = _meanings.get(key)
             operands = meaning and self._operands(meaning, names)
@@ -89,8 +90,8 @@ class StatementParser(OpParser):
             op.offset = (
                 start + len(body) - len(body.partition("=")[2].lstrip()) if results else start
             )
-            if number:
-                self.pos = start + number.end(1)
+            if literal:
+                self.pos = start + literal.end(1)
                 op.properties["value"] = self.attribute()
             self.pos = end
             if follower == "loc":
