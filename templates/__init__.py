@@ -1,1 +1,5 @@
 """The Jinja templates for generated C, installed as `gpuspv.templates`."""
+
+import os
+
+DIRECTORY = os.path.dirname(__file__)

@@ -73,8 +73,10 @@ class Artefact(NamedTuple):
 
 
 def dumps(source_name: str, records: Iterable[ArtefactRecord]) -> str:
-    manifest: Manifest = {"format": FORMAT, "source": source_name, "artefacts": list(records)}
-    return json.dumps(manifest) + "\n"
+    """Return a manifest with an artefact on each line; `json` indents only in slow Python."""
+    artefacts = ",\n  ".join(map(json.dumps, records))
+    source = json.dumps(source_name)
+    return f'{{"format": {FORMAT}, "source": {source}, "artefacts": [\n  {artefacts}\n]}}\n'
 
 
 def loads(text: str | bytes) -> Manifest:

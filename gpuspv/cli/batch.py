@@ -61,7 +61,7 @@ class Batch:
             return names
         return [f"{self._library.name}.h", *names, *_runtime_files()]
 
-    def run(self, files: Sequence[Path], jobs: int | None, depfile: Path | None) -> None:
+    def run(self, files: Sequence[Path], jobs: int | None) -> None:
         """Build all that can be built, then raise the errors of the rest."""
         sources = self._distinct(files)
         self._folder.path.mkdir(parents=True, exist_ok=True)
@@ -74,9 +74,19 @@ class Batch:
         if self._library:
             interfaces = [outcome for outcome in outcomes if isinstance(outcome, dict)]
             self._finish_library(self._library, sources, interfaces)
-        if depfile is not None:
-            depfile.parent.mkdir(parents=True, exist_ok=True)
-            write_if_changed(str(depfile), self._dependencies(sources))
+
+    def write_depfile(self, files: Sequence[Path], depfile: Path, target: Path | None) -> None:
+        """By default the rule names outputs that a build system can know of beforehand."""
+        folders = [os.path.dirname(compiler.__file__)]
+        names = [manifest.manifest_file(file.stem) for file in files]
+        if self._library:
+            folders += self._library.glue.folders
+            names = [f"{self._library.name}.h"]
+        own = (path for folder in folders for path in sorted(Path(folder).rglob("*")))
+        inputs = (path for path in own if "__pycache__" not in path.parts and path.is_file())
+        targets = [target] if target else [self._folder.path / name for name in names]
+        depfile.parent.mkdir(parents=True, exist_ok=True)
+        write_if_changed(str(depfile), make_rule(targets, dict.fromkeys([*files, *inputs])))
 
     def _distinct(self, files: Sequence[Path]) -> list[Path]:
         """Drop repeats, and refuse sources whose outputs would replace another's, or a source."""
@@ -184,18 +194,6 @@ class Batch:
         listed = (name for name in os.listdir(self._folder.path) if name.endswith(suffix))
         others = {name.removesuffix(suffix) for name in listed} - stems
         self._folder.remove(manifest.glue_file(library.name, stem) for stem in others)
-
-    def _dependencies(self, sources: Sequence[Path]) -> bytes:
-        """The rule names only outputs that a build system can know of beforehand."""
-        folders = [os.path.dirname(compiler.__file__)]
-        names = [manifest.manifest_file(source.stem) for source in sources]
-        if self._library:
-            folders += self._library.glue.folders
-            names = [f"{self._library.name}.h"]
-        own = (path for folder in folders for path in sorted(Path(folder).rglob("*")))
-        inputs = (path for path in own if path.suffix != ".pyc" and path.is_file())
-        targets = [self._folder.path / name for name in names]
-        return make_rule(targets, dict.fromkeys([*sources, *inputs]))
 
 
 def _runtime_files() -> dict[str, Path]:

@@ -65,6 +65,7 @@ def gpuspv() -> None:
 )
 @click.option("--emit", type=click.Choice(["mlir"]), help="Also write <stem>.host.mlir.")
 @click.option("--depfile", type=_PATH, metavar="FILE", help="Write the inputs as a Make rule.")
+@click.option("--depfile-target", type=_PATH, metavar="FILE", help="That rule's target.")
 @click.option(
     "--list-outputs", is_flag=True, help="Only print the outputs' names, apart from .spv files."
 )
@@ -80,6 +81,7 @@ def compile_command(
     templates: tuple[Path, ...],
     emit: str | None,
     depfile: Path | None,
+    depfile_target: Path | None,
     list_outputs: bool,
     jobs: int | None,
     **options: bool,
@@ -87,6 +89,8 @@ def compile_command(
     """Write a .spv per gpu.module and target, and a manifest per file."""
     if templates and glue is None:
         raise click.UsageError("--templates needs --glue.")
+    if depfile_target and depfile is None:
+        raise click.UsageError("--depfile-target needs --depfile.")
     from gpuspv.cli.batch import Batch
     from gpuspv.targets import parse_targets
 
@@ -95,8 +99,10 @@ def compile_command(
         batch.add_glue(glue, templates)
     if list_outputs:
         click.echo("\n".join(batch.outputs(files)))
-    else:
-        batch.run(files, jobs, depfile)
+        return
+    batch.run(files, jobs)
+    if depfile is not None:
+        batch.write_depfile(files, depfile, depfile_target)
 
 
 @gpuspv.command("run")

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from gpuspv import templates
 from gpuspv.diagnostics import CompileError, Diagnostic
+from gpuspv.templates import DIRECTORY
 
 
 def write_starter(folder: Path) -> list[str]:
     """Return the names of the files written. It replaces no file."""
-    starter = Path(templates.__path__[0], "starter")
+    starter = Path(DIRECTORY, "starter")
     names = sorted(path.name for path in starter.iterdir() if path.is_file())
     if present := [name for name in names if (folder / name).exists()]:
         message = f"{folder} already has {', '.join(present)}"

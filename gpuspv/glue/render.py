@@ -10,13 +10,13 @@ from typing import Any
 
 import jinja2
 
-from gpuspv import templates
 from gpuspv.abi import ral, tables
 from gpuspv.abi.cnames import check_library_name, identifier
 from gpuspv.abi.interface import Interface, clashes, public_functions
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError, Diagnostic, Place
 from gpuspv.glue import context, ctext
+from gpuspv.templates import DIRECTORY as BUILT_IN
 
 HEADER = "header.h.j2"
 SOURCE = "source.c.j2"
@@ -39,11 +39,11 @@ class Glue:
         check_library_name(library)
         self.library = identifier(library)
         self._prefix = f"{self.library}_"
-        self.folders = [*(os.fspath(folder) for folder in template_dirs), templates.__path__[0]]
+        self.folders = [*(os.fspath(folder) for folder in template_dirs), BUILT_IN]
         for folder in self.folders:
             if not os.path.isdir(folder):
                 raise CompileError(Diagnostic(f"the template folder '{folder}' does not exist"))
-        built_in = jinja2.PrefixLoader({"gpuspv": jinja2.FileSystemLoader(templates.__path__[0])})
+        built_in = jinja2.PrefixLoader({"gpuspv": jinja2.FileSystemLoader(BUILT_IN)})
         self._environment = jinja2.Environment(
             loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(self.folders), built_in]),
             undefined=jinja2.StrictUndefined,

@@ -15,13 +15,20 @@ execute_process(COMMAND ${compile} --list-outputs
 string(REPLACE "\n" ";" outputs "${outputs}")
 list(TRANSFORM outputs PREPEND "${folder}/")
 
-add_custom_command(OUTPUT ${outputs}
-    COMMAND ${compile} --depfile "${folder}/demo.d"
+# gpuspv rewrites only the files that change, so a stamp records that it ran.
+set(stamp "${folder}/demo.stamp")
+add_custom_command(OUTPUT "${stamp}"
+    BYPRODUCTS ${outputs}
+    COMMAND ${compile} --depfile "${folder}/demo.d" --depfile-target "${stamp}"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
     DEPENDS ${kernels}
     DEPFILE "${folder}/demo.d"
+    COMMENT "Compiling the kernels"
     VERBATIM)
+add_custom_target(demo_kernels DEPENDS "${stamp}")
 
 add_executable(squares main.c ${outputs})
+add_dependencies(squares demo_kernels)
 target_compile_features(squares PRIVATE c_std_11)
 target_include_directories(squares PRIVATE "${folder}")
 target_link_libraries(squares PRIVATE ${CMAKE_DL_LIBS} $<$<BOOL:${UNIX}>:m>)

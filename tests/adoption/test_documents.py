@@ -27,7 +27,7 @@ def check(command, expected, folder):
         command,
         shell=True,
         cwd=folder,
-        env=environment("vulkan") | {"XDG_CACHE_HOME": str(folder / "cache")},
+        env=environment("vulkan") | {"GPUSPV_CACHE_DIR": str(folder / "cache")},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

@@ -6,7 +6,6 @@ from tests.support.commands import copy_sample, output_of, run, scons
 from tests.support.tools import PYTHON_BIN, system_tool
 
 APIS = ("vulkan", "opencl")
-SQUARES = "0 1 4 9 16 25 36 49\n"
 
 MATRIX_KERNEL = """gpu.module @kernels {
   gpu.func @scaled_transpose(%a: f32, %in: memref<?x?xf32>, %out: memref<?x?xf32>) kernel
@@ -79,20 +78,28 @@ def test_custom_templates(tmp_path):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("sample", ["cmake", "meson"])
-def test_other_build_systems(tmp_path, sample):
-    folder = copy_sample(sample, tmp_path)
-    if sample == "cmake":
-        run(system_tool("cmake"), "-B", "build", "-G", "Ninja", cwd=folder)
-    else:
-        run(PYTHON_BIN / "meson", "setup", "build", cwd=folder)
-    ninja = [system_tool("ninja"), "-j1", "-C", folder / "build"]
-    run(*ninja)
-    assert output_of(folder / "build" / "squares", "vulkan") == SQUARES
-    assert "no work to do" in run(*ninja).stdout
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_cmake(tmp_path, generator):
+    folder = copy_sample("cmake", tmp_path)
+    run(system_tool("cmake"), "-B", "build", "-G", generator, cwd=folder)
+    check_builds(folder, [system_tool("cmake"), "--build", "build"])
+
+
+@pytest.mark.system
+def test_meson(tmp_path):
+    folder = copy_sample("meson", tmp_path)
+    run(PYTHON_BIN / "meson", "setup", "build", cwd=folder)
+    check_builds(folder, [PYTHON_BIN / "meson", "compile", "-C", "build"])
+
+
+def check_builds(folder, build):
+    """An edit to the kernel remakes its glue's object alone, and a further build does nothing."""
+    run(*build, cwd=folder)
+    assert output_of(folder / "build" / "squares", "vulkan") == "0 1 4 9 16 25 36 49\n"
 
     source = folder / "squares.mlir"
     source.write_text(source.read_text().replace("muli", "addi"))
-    compiled = [line for line in run(*ninja).stdout.splitlines() if line.endswith(".c.o")]
-    assert ["demo.squares.c" in line for line in compiled] == [True]
+    compiled = re.findall(r"(\w+)\.c\.o$", run(*build, cwd=folder).stdout, re.MULTILINE)
+    assert compiled == ["squares"]
     assert output_of(folder / "build" / "squares", "opencl") == "0 2 4 6 8 10 12 14\n"
+    assert not re.search("Compiling|Generating|Building", run(*build, cwd=folder).stdout)

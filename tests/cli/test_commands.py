@@ -88,10 +88,17 @@ def test_init_replaces_no_file(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_devices_prints_envs_that_are_targets(api):
-    (env,) = re.findall(r"#spirv\.target_env<.*>", gpuspv("devices", api=api).stdout)
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return {"GPUSPV_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))}
+
+
+def test_devices_prints_envs_that_are_targets(api, cache):
+    (env,) = re.findall(r"#spirv\.target_env<.*>", gpuspv("devices", api=api, env=cache).stdout)
     assert parse_target(env).env.api == api
+    (device,) = json.loads(gpuspv("devices", "--json", api=api, env=cache).stdout)
+    assert (device["api"], device["env"]) == (api, env)
 
 
-def test_devices_says_what_is_missing():
-    assert "Vulkan" in gpuspv("devices", status=1).stderr
+def test_devices_says_what_is_missing(cache):
+    assert "Vulkan" in gpuspv("devices", env=cache, status=1).stderr
