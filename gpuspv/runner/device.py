@@ -110,13 +110,12 @@ def _device(info: _DeviceInfo) -> Device:
 
 def _env(api: Api, info: _DeviceInfo) -> TargetEnv:
     offers = info.offers.decode().split()
+    matrices = [offer for offer in offers if offer.startswith("cooperativeMatrix:")]
     limits: dict[str, Limit] = {
         "max_compute_shared_memory_size": min(info.max_workgroup_memory, _LARGEST_LIMIT),
         "max_compute_workgroup_invocations": min(info.max_threads, _LARGEST_LIMIT),
         "max_compute_workgroup_size": tuple(min(size, _LARGEST_LIMIT) for size in info.max_block),
-        "cooperative_matrix_properties_khr": tuple(
-            _matrix(offer) for offer in offers if offer.startswith("cooperativeMatrix:")
-        ),
+        "cooperative_matrix_properties_khr": tuple(sorted(map(_matrix, matrices))),
     }
     if info.subgroup_size:
         limits["subgroup_size"] = info.subgroup_size

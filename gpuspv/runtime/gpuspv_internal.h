@@ -199,5 +199,8 @@ typedef void any_function(void);
 gpuspv_status gpuspv_open_loader(gpuspv_context *ctx, void **library);
 any_function *gpuspv_symbol(void *library, const char *name);
 void gpuspv_make_folder(const char *path);
+/* While a driver starts up for one thread, it may tell another that it has no devices. */
+void gpuspv_lock_discovery(void);
+void gpuspv_unlock_discovery(void);
 
 #endif

@@ -55,7 +55,8 @@ typedef struct gpuspv_recording gpuspv_recording;
 /* Until the matching end, dispatches, writes, copies and fills go into `commands`, with barriers
  * around them, and reads are refused. `commands` is recording, outside a render pass. Its compute
  * pipeline, descriptor sets and push constants are changed. */
-gpuspv_status gpuspv_vulkan_begin_recording(gpuspv_context *ctx, struct VkCommandBuffer_T *commands);
+gpuspv_status gpuspv_vulkan_begin_recording(gpuspv_context *ctx,
+                                            struct VkCommandBuffer_T *commands);
 gpuspv_status gpuspv_vulkan_end_recording(gpuspv_context *ctx, gpuspv_recording **recording);
 
 /* Call this once the command buffer has run for the last time. gpuspv_close releases the rest. */

@@ -9,6 +9,9 @@
 #define REFUSE_ARGUMENT(ctx, index, format, ...) \
     REFUSE(ctx, "argument %" PRIu32 ": " format, index, __VA_ARGS__)
 
+#define TARGET(kernel) ((kernel)->module->variant->target)
+#define TOO_WIDE "does not fit the 32-bit index of %s"
+
 static const char axis_names[] = "xyz";
 
 void gpuspv_row_major(uint32_t rank, const int64_t *sizes, int64_t *strides)
@@ -86,8 +89,7 @@ static gpuspv_status measure(gpuspv_context *ctx, const loaded_kernel *kernel, u
         return REFUSE_ARGUMENT(ctx, index, "%s", "the memref's size in bytes overflows");
     }
     if (last > (uint64_t)ctx->backend->max_index) {
-        return REFUSE_ARGUMENT(ctx, index, "element %" PRIu64 " does not fit the 32-bit index of %s",
-                               last, kernel->module->variant->target);
+        return REFUSE_ARGUMENT(ctx, index, "element %" PRIu64 " " TOO_WIDE, last, TARGET(kernel));
     }
     return GPUSPV_OK;
 }
@@ -144,14 +146,15 @@ static gpuspv_status pack_number(gpuspv_context *ctx, const loaded_kernel *kerne
         memcpy(value, lanes + (size_t)param->position * param->bytes, param->bytes);
         return GPUSPV_OK;
     }
-    const int64_t number = param->role == GPUSPV_ROLE_EXTENT
-                               ? extent(argument, slots, param->position)
-                               : integer_lane(argument->kind, slots[argument->slot], param->position);
+    const int64_t number =
+        param->role == GPUSPV_ROLE_EXTENT
+            ? extent(argument, slots, param->position)
+            : integer_lane(argument->kind, slots[argument->slot], param->position);
     if (param->bytes == 8) {
         value->i64 = number;
     } else if (number < INT32_MIN || number > INT32_MAX) {
-        return REFUSE_ARGUMENT(ctx, param->argument, "%" PRId64 " does not fit the 32-bit index of %s",
-                               number, kernel->module->variant->target);
+        return REFUSE_ARGUMENT(ctx, param->argument, "%" PRId64 " " TOO_WIDE, number,
+                               TARGET(kernel));
     } else if (param->bytes == 4) {
         value->i32 = (int32_t)number;
     } else if (param->bytes == 2) {
@@ -177,8 +180,9 @@ static gpuspv_status pack_workgroup(gpuspv_context *ctx, const loaded_kernel *ke
     bytes = ROUND_UP(MAX_OF(bytes, 1), 4); /* Neither API has empty arrays. */
     *total += bytes;
     if (*total > ctx->device.max_workgroup_memory) {
-        return REFUSE(ctx, "%" PRIu64 " bytes of workgroup memory exceed the device's limit of %"
-                      PRIu32, *total, ctx->device.max_workgroup_memory);
+        return REFUSE(ctx,
+                      "%" PRIu64 " bytes of workgroup memory exceed the device's limit of %" PRIu32,
+                      *total, ctx->device.max_workgroup_memory);
     }
     value->workgroup_bytes = (size_t)bytes;
     return GPUSPV_OK;
@@ -247,7 +251,7 @@ static gpuspv_status check_grid(gpuspv_context *ctx, loaded_kernel *kernel, void
         total = times(total, threads);
         if (threads - 1 > (uint64_t)ctx->backend->max_index || total > INT64_MAX) {
             return REFUSE(ctx, "the grid has more threads than the index of %s can count",
-                          kernel->module->variant->target);
+                          TARGET(kernel));
         }
         kernel->grid[axis] = (uint32_t)size;
     }

@@ -138,7 +138,9 @@ static void search_api(search *state, gpuspv_api api)
     uint32_t count = 0;
     gpuspv_status status = gpuspv_create(driver, &state->options, &ctx);
     if (status == GPUSPV_OK) {
+        gpuspv_lock_discovery();
         status = driver->connect(ctx, &count);
+        gpuspv_unlock_discovery();
     }
     if (status == GPUSPV_OK && count == 0) {
         status = gpuspv_fail(ctx, GPUSPV_ERROR_NO_DEVICE, "no installed driver has a device");

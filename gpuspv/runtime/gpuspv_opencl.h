@@ -31,7 +31,8 @@ typedef struct opencl_context {
 gpuspv_status gpuspv_opencl_check(opencl_context *cl, const char *call, cl_int code);
 
 /* Calls a function that returns an error code, and gives a gpuspv_status. */
-#define CL_CALL(cl, function, ...) gpuspv_opencl_check(cl, #function, (cl)->api.function(__VA_ARGS__))
+#define CL_CALL(cl, function, ...) \
+    gpuspv_opencl_check(cl, #function, (cl)->api.function(__VA_ARGS__))
 
 /* ---- gpuspv_opencl_device.c ---- */
 

@@ -302,7 +302,8 @@ static gpuspv_status prepare(opencl_context *cl, cl_platform_id *platform)
     TRY(query_version(cl, cl->device, &version));
     TRY(query_text(cl, cl->device, CL_DRIVER_VERSION, driver, sizeof driver));
     cl->driver_hash = gpuspv_hash(HASH_START, driver, strlen(driver));
-    cl->driver_hash = gpuspv_hash(cl->driver_hash, cl->base.device.name, strlen(cl->base.device.name));
+    const char *name = cl->base.device.name;
+    cl->driver_hash = gpuspv_hash(cl->driver_hash, name, strlen(name));
     cl->create_program = version >= 210 ? cl->api.clCreateProgramWithIL : NULL;
     if (!cl->create_program) {
         void *address =
@@ -310,8 +311,7 @@ static gpuspv_status prepare(opencl_context *cl, cl_platform_id *platform)
         memcpy(&cl->create_program, &address, sizeof address);
     }
     if (!cl->create_program || !cl->base.device.spirv_version) {
-        return gpuspv_fail(&cl->base, GPUSPV_ERROR_NO_DEVICE, "%s cannot run SPIR-V kernels",
-                           cl->base.device.name);
+        return gpuspv_fail(&cl->base, GPUSPV_ERROR_NO_DEVICE, "%s cannot run SPIR-V kernels", name);
     }
     return GPUSPV_OK;
 }

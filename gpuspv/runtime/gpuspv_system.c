@@ -7,6 +7,7 @@
 #include <windows.h>
 #else
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #endif
 
@@ -50,6 +51,18 @@ void gpuspv_make_folder(const char *path)
     (void)_mkdir(path);
 }
 
+static SRWLOCK discovery = SRWLOCK_INIT;
+
+void gpuspv_lock_discovery(void)
+{
+    AcquireSRWLockExclusive(&discovery);
+}
+
+void gpuspv_unlock_discovery(void)
+{
+    ReleaseSRWLockExclusive(&discovery);
+}
+
 #else
 
 gpuspv_status gpuspv_open_loader(gpuspv_context *ctx, void **library)
@@ -77,6 +90,18 @@ any_function *gpuspv_symbol(void *library, const char *name)
 void gpuspv_make_folder(const char *path)
 {
     (void)mkdir(path, 0700);
+}
+
+static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
+
+void gpuspv_lock_discovery(void)
+{
+    pthread_mutex_lock(&discovery);
+}
+
+void gpuspv_unlock_discovery(void)
+{
+    pthread_mutex_unlock(&discovery);
 }
 
 #endif

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 /* Adds to the list of what a variant lacks. */
-#define LACK(lacks, ...)                                               \
+#define LACK(lacks, ...)                                                \
     (gpuspv_append(lacks, MESSAGE_BYTES, "%s", (lacks)[0] ? ", " : ""), \
      gpuspv_append(lacks, MESSAGE_BYTES, __VA_ARGS__))
 

@@ -34,7 +34,7 @@ static gpuspv_status check_loaded(vulkan_context *vk, const char *missing)
 }
 
 /* Used where `missing`, `get` and `owner` are defined. */
-#define LOAD(name, required)                        \
+#define LOAD(name, required)                      \
     vk->api.name = (PFN_##name)get(owner, #name); \
     missing = (required) && !vk->api.name ? #name : missing;
 

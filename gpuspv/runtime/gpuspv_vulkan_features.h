@@ -97,8 +97,9 @@ static const struct extension_row {
 };
 
 /* `twin` is the version's struct that has the same member, or `home` again. */
-#define FEATURE(home, twin, name, capability) \
-    {offsetof(feature_structs, home.name), offsetof(feature_structs, twin.name), #name " " capability}
+#define FEATURE(home, twin, name, capability)                                    \
+    {offsetof(feature_structs, home.name), offsetof(feature_structs, twin.name), \
+     #name " " capability}
 #define LONE_FEATURE(home, name, capability) FEATURE(home, home, name, capability)
 
 static const struct feature_row {

@@ -224,6 +224,10 @@ void gpuspv_vulkan_release(gpuspv_context *ctx, gpuspv_buffer *base)
         vk->recordings->freed = base;
         return;
     } else {
+        /* Our next batch ends after whatever the application has submitted. */
+        if (buffer->shared && !ctx->loss[0] && gpuspv_vulkan_open(vk) == GPUSPV_OK) {
+            gpuspv_vulkan_use(vk, base);
+        }
         slab->last_use = MAX_OF(slab->last_use, buffer->last_use);
         slab->free_slots[slab->free_count++] = (uint32_t)(buffer->range.offset / slab->slot_bytes);
         if (slab->free_count == slab->slot_count) {

@@ -40,7 +40,8 @@ void gpuspv_vulkan_unload_module(gpuspv_context *ctx, loaded_module *base)
 static uint32_t find_binding(vulkan_kernel *kernel, const gpuspv_param *param)
 {
     for (uint32_t i = 0; i < kernel->binding_count; i++) {
-        if (kernel->bindings[i].set == param->set && kernel->bindings[i].binding == param->binding) {
+        const vulkan_binding *known = &kernel->bindings[i];
+        if (known->set == param->set && known->binding == param->binding) {
             return i;
         }
     }

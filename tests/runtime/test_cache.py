@@ -1,0 +1,33 @@
+def test_the_cache_is_used_and_survives_damage(scenario, api, tmp_path):
+    def use():
+        return scenario("report_cache_use", api, GPUSPV_CACHE=str(tmp_path / "cache"))
+
+    assert use() == "compiled\n"
+    assert use() == "loaded\n"
+    [entry] = (tmp_path / "cache").iterdir()
+    good = entry.read_bytes()
+    flipped = good[:-1] + bytes([good[-1] ^ 1])
+    for damaged in (good[: len(good) // 2], flipped, b"\xff" * 99):
+        entry.write_bytes(damaged)
+        assert use() == "compiled\n"
+    assert use() == "loaded\n"
+
+
+def test_another_devices_entry_is_not_loaded(scenario, tmp_path):
+    entries = {}
+    for api in ("vulkan", "opencl"):
+        scenario("report_cache_use", api, GPUSPV_CACHE=str(tmp_path / api))
+        [entries[api]] = (tmp_path / api).iterdir()
+    entries["vulkan"].write_bytes(entries["opencl"].read_bytes())
+    assert (
+        scenario("report_cache_use", "vulkan", GPUSPV_CACHE=str(tmp_path / "vulkan"))
+        == "compiled\n"
+    )
+
+
+def test_a_cache_that_cannot_be_written_is_no_error(scenario, tmp_path):
+    (tmp_path / "file").write_text("mine")
+    assert (
+        scenario("report_cache_use", "vulkan", GPUSPV_CACHE=str(tmp_path / "file")) == "compiled\n"
+    )
+    assert (tmp_path / "file").read_text() == "mine"

@@ -1,0 +1,58 @@
+import re
+
+from gpuspv import runtime
+
+CACHE_CALLS = {
+    "vulkan": ["vkCreatePipelineCache", "vkGetPipelineCacheData"],
+    "opencl": ["clGetProgramInfo", "clCreateProgramWithBinary"],
+}
+
+NOT_REACHED = {
+    # On closing, which reports nothing.
+    "vkQueueWaitIdle",
+    "clFinish",
+    # After a failed build.
+    "clGetProgramBuildInfo",
+    # Only for an application's own objects.
+    "clGetCommandQueueInfo",
+    "clGetMemObjectInfo",
+    "clRetainCommandQueue",
+    "clRetainContext",
+    "clRetainMemObject",
+}
+
+
+def calls_that_can_fail(api):
+    declarations = (runtime.DIRECTORY / f"gpuspv_{api}_api.h").read_text()
+    names = re.findall(r"typedef (?:VkResult|cl_\w+) \(\w+ \*PFN_(\w+)\)", declarations)
+    return {name for name in names if not name.startswith("clRelease")}
+
+
+def test_each_allocation_and_driver_call_fails_in_turn(scenario, api):
+    output = scenario("fail_each_call", api, GPUSPV_STAGING="1", GPUSPV_API=api)
+    outcomes = [line.split() for line in output.splitlines()]
+    reported = {name for name, outcome in outcomes if outcome == "reported"}
+    tolerated = [name for name, outcome in outcomes if outcome == "tolerated"]
+    expected = calls_that_can_fail(api) - NOT_REACHED - set(CACHE_CALLS[api])
+    assert reported >= expected | {"malloc", "calloc"}
+    # That one asks for the subgroup sizes, which a driver need not tell.
+    assert tolerated == {"vulkan": [], "opencl": ["clGetDeviceInfo"]}[api]
+
+
+def test_a_failing_cache_is_no_error(scenario, api, tmp_path):
+    output = scenario("failing_cache", api, GPUSPV_API=api, GPUSPV_CACHE=str(tmp_path))
+    assert output.split() == CACHE_CALLS[api]
+
+
+def test_a_launch_can_be_tried_again(scenario, api):
+    assert scenario("retry_after_failure", api) == ""
+
+
+def test_a_lost_device_surfaces_at_the_next_read(scenario):
+    assert scenario("lost_device", "vulkan") == ""
+
+
+def test_a_failed_event_surfaces_at_the_next_read(scenario, tmp_path):
+    # Without its linker, PoCL says so on stderr and fails only the kernel's event.
+    output = scenario("failed_event", "opencl", PATH=str(tmp_path), POCL_CACHE_DIR=str(tmp_path))
+    assert "step failed on the device" in output
