@@ -28,7 +28,7 @@ def optimizer(target: str) -> list[str]:
 
 def command(target: str, source: str, output: str) -> str:
     """Return the shell command. mlir-translate takes only a bare `spirv.module`, hence `sed`."""
-    indent = " " * (4 if target.startswith("opencl") else 2)
+    indent = r" \{4\}" if target.startswith("opencl") else r" \{2\}"
     program, split, pipeline = optimizer(target)
     return (
         f"{program} {split} '{pipeline}' {source}"

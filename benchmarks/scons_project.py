@@ -17,10 +17,11 @@ _PEER_COMMANDS = {target: command(target, "$SOURCE", "$TARGET") for target in TA
 
 # With `prime=1` it skips the commands and only records them as done, which saves a minute.
 PEER = f"""
+import os
 DefaultEnvironment(tools=[])
 env = Environment(tools=[])
 if ARGUMENTS.get("prime"):
-    env["SPAWN"] = lambda shell, escape, name, words, variables: open(words[-1], "w").close() or 0
+    env["SPAWN"] = lambda shell, _, name, words, __: os.system(f": > {{words[-1]}}")
 sources = Glob("src/*.mlir")
 for target, command in {_PEER_COMMANDS}.items():
     builder = Builder(action=command)
@@ -53,4 +54,8 @@ class Project:
         self._edits += 1
         source = self.sources[len(self.sources) // 2]
         source.write_text(kernel(source.stem, len(self.sources) + self._edits, ops=100))
-        return self.build()
+        cost = self.build()
+        sizes = [path.stat().st_size for path in self.folder.glob(f"out/{source.stem}.*.spv")]
+        if len(sizes) != len(TARGETS) or 0 in sizes:
+            raise RuntimeError(f"the build did not compile {source.name}")
+        return cost

@@ -15,11 +15,12 @@ from SCons.Util import flatten
 from gpuspv.abi.cnames import check_library_name
 from gpuspv.diagnostics import CompileError
 from gpuspv.scons import project, settings
-from gpuspv.scons.internals import Directory, Node
 from gpuspv.scons.library import CFolder, Library
-from gpuspv.scons.settings import Environment
+from gpuspv.scons.recipe import Directory, Environment, Node
 from gpuspv.scons.units import Group, Unit
 from gpuspv.targets import PRESETS
+
+_LIBRARY_SUFFIX = ".gpuspv"
 
 
 def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: Any) -> NodeList:
@@ -35,22 +36,22 @@ def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: 
     elif isinstance(target, str) and target.partition("+")[0] in PRESETS:
         raise UserError(f"gpuspv: 'target' is the output folder; did you mean targets={target!r}?")
     else:
-        folders = _flat_folders(_one(env, target, env.fs.Dir), sources)
+        folders = _flat_folders(_one_folder(env, target), sources)
     _, units = _declare_units(env, folders, glue=False)
     return NodeList([unit.manifest for unit in units])
 
 
-def spirv_library(env: Environment, target: Any, source: Any, **keywords: Any) -> NodeList:
+def spirv_library(env: Environment, target: Any, source: Any = None, **keywords: Any) -> NodeList:
     """Compile sources to objects for a program or library, with the header `<target>.h`."""
     call_env = settings.with_keywords(env, keywords, settings.LIBRARY_KEYWORDS)
-    folder = _one(call_env, [f"{item}.gpuspv" for item in flatten([target])], env.fs.Dir)
-    name = folder.name.removesuffix(".gpuspv")
+    sources = _source_nodes(call_env, source)
+    folder = _library_folder(call_env, target)
+    name = folder.name.removesuffix(_LIBRARY_SUFFIX)
     try:
         check_library_name(name)
     except CompileError as error:
         raise UserError(str(error)) from None
     files = _declare_c_folder(call_env, folder)
-    sources = _source_nodes(call_env, source)
     group, _ = _declare_units(call_env, _flat_folders(folder, sources), glue=True)
     library = Library(name, files, group)
     declared = project.current()
@@ -68,25 +69,34 @@ def spirv_library(env: Environment, target: Any, source: Any, **keywords: Any) -
 
 
 def spirv_runtime(env: Environment, target: Any, **keywords: Any) -> NodeList:
-    """Compile the runtime alone, in the folder `target`, for libraries with `runtime=False`."""
+    """Compile the runtime alone, in `<target>.gpuspv`, for libraries with `runtime=False`."""
     call_env = settings.with_keywords(env, keywords, ())
-    files = _declare_c_folder(call_env, _one(call_env, target, env.fs.Dir))
+    files = _declare_c_folder(call_env, _library_folder(call_env, target))
     _add_to_search_path(env, files)
     result = NodeList(_runtime_objects(call_env, files))
     result.headers = NodeList(files.headers)
     return result
 
 
-def _one(env: Environment, target: Any, factory: Any) -> Node:
-    nodes = env.arg2nodes(target, factory)
+def _library_folder(env: Environment, target: Any) -> Directory:
+    return _one_folder(env, [f"{item}{_LIBRARY_SUFFIX}" for item in flatten([target])])
+
+
+def _one_folder(env: Environment, target: Any) -> Directory:
+    nodes = env.arg2nodes(_plain(target), env.fs.Dir)
     if len(nodes) != 1:
         raise UserError(f"gpuspv: expected one target, but got {len(nodes)}")
     return nodes[0]
 
 
+def _plain(items: Any) -> list[Any]:
+    return [os.fspath(item) if isinstance(item, PurePath) else item for item in flatten([items])]
+
+
 def _source_nodes(env: Environment, source: Any) -> list[Node]:
-    items = [os.fspath(item) if isinstance(item, PurePath) else item for item in flatten([source])]
-    nodes = [node.disambiguate() for node in env.arg2nodes(items, env.fs.Entry)]
+    if source is None:
+        raise UserError("gpuspv: the call names no source")
+    nodes = [node.disambiguate() for node in env.arg2nodes(_plain(source), env.fs.Entry)]
     for node in nodes:
         if not isinstance(node, File):
             raise UserError(f"gpuspv: the source '{node}' is not a file")

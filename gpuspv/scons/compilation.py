@@ -14,9 +14,9 @@ from SCons.Errors import BuildError
 from gpuspv.abi.manifest import Artefact, ArtefactRecord
 from gpuspv.diagnostics import CompileError
 from gpuspv.scons import internals
-from gpuspv.scons.internals import Node
 from gpuspv.scons.jobs import Job, Result
 from gpuspv.scons.pool import Pool, Ticket
+from gpuspv.scons.recipe import Node
 from gpuspv.scons.settings import Settings
 
 

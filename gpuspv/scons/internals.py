@@ -8,6 +8,7 @@ are made from. They are also several times cheaper than SCons' own.
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -17,56 +18,21 @@ from typing import Any, Protocol
 
 import SCons.Action
 import SCons.Builder
+import SCons.CacheDir
+import SCons.Defaults
 import SCons.Executor
 import SCons.Node
 import SCons.Node.FS
 import SCons.SConsign
 import SCons.Script.Main
 from SCons.Errors import UserError
+from SCons.Node.FS import _my_normcase
 from SCons.Util import hash_signature
 
-from gpuspv.scons.settings import MESSAGES, Environment
-
-Node = Any
-Directory = Any
-Inputs = dict[str, str]
-"""What an output is made from: a digest or value under a label that `--debug=explain` shows."""
+from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe, differences
+from gpuspv.scons.settings import MESSAGES
 
 _ACTION_NAME = "gpuspv "
-
-
-class Recipe:
-    """How one output is made."""
-
-    message: str | None = "GPUSPVGENCOMSTR"
-    """The variable with the line to print."""
-
-    def needs(self) -> list[Node]:
-        """Return the nodes to finish first. It is asked again whenever those have finished."""
-        return []
-
-    def inputs(self) -> Inputs:
-        raise NotImplementedError
-
-    def prepare(self) -> None:
-        """Look at other nodes before `make`, which runs beside other steps and must not."""
-
-    def make(self) -> bytes:
-        raise NotImplementedError
-
-    def is_wanted(self) -> bool:
-        """Return False for a name that turns out not to be an output."""
-        return True
-
-    def rehearse(self) -> None:
-        """Do what a dry run needs in place of `make`."""
-
-    def reason_if_missing(self) -> str:
-        return "it doesn't exist"
-
-    def stands_for_inputs(self) -> bool:
-        """Return whether dependents must see a change of inputs even if the bytes stay."""
-        return False
 
 
 class _Write(SCons.Action.FunctionAction):  # type: ignore[misc]
@@ -100,12 +66,22 @@ def _write(target: list[Output], source: list[Node], env: Environment) -> None:
             os.unlink(path)  # It may be read-only, or a hard link.
         with open(path, "wb") as file:
             file.write(contents)
+        node._memo["written"] = contents
     except BaseException:
         Path(path).unlink(missing_ok=True)
         raise
 
 
 _BUILDER = SCons.Builder.Builder(action=_Write(), name="gpuspv")
+
+
+class _Executor(SCons.Executor.Executor):  # type: ignore[misc]
+    """SCons' own finds its one target through the machinery of `$TARGETS`."""
+
+    __slots__ = ()
+
+    def get_action_targets(self) -> list[Output]:
+        return list(self.batches[0].targets)
 
 
 class _Checked(SCons.Node.FS.File):  # type: ignore[misc]
@@ -200,32 +176,43 @@ class Output(_Checked):
         return bool(self.rexists()) and not self.changed(self.rfile()) and self.is_intact()
 
     def is_cached(self) -> bool:
+        if not self._has_cache():
+            return False
         _, path = self.get_build_env().get_CacheDir().cachepath(self)
         return path is not None and not self.nocache and os.path.exists(path)
 
     def explain(self) -> str:
-        old, new = self.stored_inputs(), self.inputs()
         if not self.rexists():
             return f"building `{self}' because {self.recipe.reason_if_missing()}\n"
-        if old is None:
-            reasons = ["it is not the file that was last built"]
+        if self.always_build:
+            reason = "AlwaysBuild() is specified"
+        elif (old := self.stored_inputs()) is None:
+            reason = "it is not the file that was last built"
         else:
-            reasons = [f"{label} is gone" for label in old if label not in new]
-            reasons += [f"{label} is new" for label in new if label not in old]
-            reasons += [
-                f"{label} changed" for label in new if old.get(label, new[label]) != new[label]
-            ]
-        last_resort = "AlwaysBuild() is specified" if self.always_build else "the order changed"
-        return f"rebuilding `{self}' because {' and '.join(reasons) or last_resort}\n"
+            reason = " and ".join(differences(old, self.inputs()))
+        return f"rebuilding `{self}' because {reason}\n"
 
     def get_csig(self) -> str:
         info = self.get_ninfo()
         if not hasattr(info, "csig"):
-            contents = self.get_contents()
-            if self.recipe.stands_for_inputs():
-                contents += _stored_signature(self.rfile()).encode()
-            info.csig = hash_signature(contents)
+            info.csig = self._sign(self.get_contents())
         return str(info.csig)
+
+    def _sign(self, contents: bytes) -> str:
+        if self.recipe.stands_for_inputs():
+            contents += _stored_signature(self.rfile()).encode()
+        return str(hash_signature(contents))
+
+    def retrieve_from_cache(self) -> bool:
+        return self._has_cache() and bool(super().retrieve_from_cache())
+
+    def push_to_cache(self) -> bool:
+        return self._has_cache() and bool(super().push_to_cache())
+
+    def _has_cache(self) -> bool:
+        """`get_CacheDir` is slow, and may set up the default Environment just to say no."""
+        default = getattr(SCons.Defaults._default_env, "_CacheDir_path", None)
+        return getattr(self.env, "_CacheDir_path", default) is not None
 
     def get_cachedir_bsig(self) -> str:
         # The labels are left out because they may hold a path outside the project.
@@ -242,6 +229,8 @@ class Output(_Checked):
     def make_ready(self) -> None:
         self._memo["ready"] = True
         self._memo.pop("signature", None)  # Only now are the inputs final.
+        for source in self.sources:
+            source.get_csig()  # Or SCons would record its new time beside its old signature.
         self.note_tampering()
 
     def prepare(self) -> None:
@@ -260,21 +249,23 @@ class Output(_Checked):
     def built(self) -> None:
         entry = SCons.SConsign.SConsignEntry()
         entry.binfo = self.get_binfo()
+        written = self._memo.get("written")
         for parent in self.waiting_parents:  # They scan their sources again.
             for target in getattr(parent, "target_peers", [parent]):
                 target.implicit = None
         self.clear()
+        self._memo["signature"] = entry.binfo.bact
         if SCons.Node.do_store_info:
             entry.ninfo = self.get_ninfo()
             self.dir.sconsign().set_entry(self.name, entry)
+            if written is not None and not self.executor.post_actions:
+                self._memo["exists"] = True
+                entry.ninfo.csig = self._sign(written)
 
     def visited(self) -> None:
-        info = self.get_ninfo()
-        if not hasattr(info, "size"):
-            self.get_csig()
-            info.timestamp, info.size = self.get_timestamp(), self.get_size()
-            if self.exists() and self.recipe.is_wanted():
-                self.get_build_env().get_CacheDir().push_if_forced(self)
+        self.get_csig()
+        if SCons.CacheDir.cache_force and self.recipe.is_wanted():
+            self.push_to_cache()
 
     def release_target_info(self) -> None:
         """Keep the little that there is: recipes ask for it until the build ends."""
@@ -287,18 +278,28 @@ def declare(
     env: Environment, folder: Directory, name: str, recipe: Recipe, source: Node = None
 ) -> Output:
     """Make `name` in `folder` an output. `source` is what `$SOURCE` stands for."""
-    node: Output = folder.File(f"./{name}")  # A bare name that starts with `#` is top-relative.
+    node: Output
+    if _my_normcase(name) in folder.entries:
+        node = folder.File(f"./{name}")  # A bare name that starts with `#` is top-relative.
+    else:  # The same, without parsing a path or looking at the disk.
+        node = folder.entries[_my_normcase(name)] = Output(name, folder, folder.fs)
+        folder.root._lookupDict[_my_normcase(node.get_labspath())] = node
+        folder.implicit = None
     if node.has_builder():
         raise UserError(f"Multiple ways to build the same target were specified for: {node}")
-    node.__class__ = Output
     node.attributes.recipe = recipe
     node.builder_set(_BUILDER)
     node.env_set(env)
     node.set_explicit(True)
     sources = [] if source is None else [source]
-    node.set_executor(SCons.Executor.Executor(_BUILDER.action, env, [], [node], sources))
-    node.Decider(_has_changed)
+    node.set_executor(_Executor(_BUILDER.action, env, [], [node], sources))
+    _become_output(node)
     return node
+
+
+def _become_output(node: Node) -> None:
+    node.__class__ = Output
+    node.Decider(_has_changed)
 
 
 def is_finished(node: Node) -> bool:
@@ -359,7 +360,7 @@ def made_earlier(folder: Directory) -> Iterator[tuple[str, Inputs, list[str]]]:
 
 
 def has_builder(folder: Directory, name: str) -> bool:
-    node = folder.entries.get(os.path.normcase(name))
+    node = folder.entries.get(_my_normcase(name))
     return node is not None and bool(node.has_builder())
 
 
@@ -419,14 +420,15 @@ class _Follower(SCons.Node.FS.File):  # type: ignore[misc]
     __slots__ = ()
 
     def children(self, scan: bool = True) -> list[Node]:
-        if not self.released_target_info:
-            self.add_prerequisite(self.attributes.followed())
+        if self.state <= SCons.Node.pending:
+            self.prerequisites = [*self.attributes.required, *self.attributes.followed()]
         return list(super().children(scan))
 
 
 def wait_for(node: Node, followed: Callable[[], list[Node]]) -> None:
     """Build `node` after further nodes, which may be known only once its sources are finished."""
     node.disambiguate().__class__ = _Follower
+    node.attributes.required = list(node.prerequisites or ())
     node.attributes.followed = followed
 
 
@@ -444,7 +446,11 @@ def observe_builds(observer: Observer) -> None:
     def observed(fs: Any, options: Any, targets: list[str], target_top: str | None) -> Any:
         # SCons has dropped what SConscripts added, and xDSL and Jinja are imported late.
         sys.path += [folder for folder in path_when_reading if folder not in sys.path]
+        for node in _all_nodes(fs.Top):  # `Glob` resets the class of what a repository also has.
+            if node.has_builder() and node.builder is _BUILDER:
+                _become_output(node)
         start = fs.Dir(target_top or ".")
+        gc.freeze()  # The graph lives as long as SCons does: collections would only re-read it.
         names = [name for name in map(str, targets) if name.endswith(".spv")]
         try:
             observer.start(options, fs.Top, [fs.Entry(name, start) for name in names])

@@ -7,18 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from SCons.Errors import BuildError, UserError
+from SCons.Errors import BuildError
 from SCons.Subst import Literal
-from SCons.Util import flatten
 
 from gpuspv import runtime
 from gpuspv.abi import manifest
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError
-from gpuspv.scons import fingerprints, internals, jobs, settings
+from gpuspv.scons import fingerprints, internals, jobs
 from gpuspv.scons.compilation import report
-from gpuspv.scons.internals import Directory, Inputs, Node, Output, Recipe
-from gpuspv.scons.settings import Environment
+from gpuspv.scons.internals import Output
+from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
+from gpuspv.scons.template_folders import TemplateFolders
 from gpuspv.scons.units import Group, Unit
 
 if TYPE_CHECKING:
@@ -68,12 +68,11 @@ class Library:
         self._base = group.env.Dir(".")
 
     def start(self) -> None:
-        self._template_folders = self._find_template_folders()
-        self.tools: Inputs = {
-            "gpuspv's glue or a built-in template": fingerprints.of_glue(),
-            "a template": fingerprints.of_folders(self._template_folders),
-        }
+        self.templates = TemplateFolders(self.group.env, self._base, self.files.folder)
         vars(self).pop("_glue", None)
+
+    def tools(self) -> Inputs:
+        return {"gpuspv's glue": fingerprints.of_glue(), "a template": self.templates.digest}
 
     def render(self, write: Callable[[Glue], str]) -> bytes:
         try:
@@ -91,7 +90,7 @@ class Library:
     def _glue(self) -> Glue:
         from gpuspv.glue import Glue
 
-        return Glue(self.name, self._template_folders)
+        return Glue(self.name, self.templates.paths)
 
     def _declare_glue(self, unit: Unit) -> Output:
         # A plain name: it goes through a shell, and an archive keeps no folders.
@@ -99,18 +98,6 @@ class Library:
         glue = self.files.declare(self.files.src, name, _Glue(self, unit), unit.source)
         unit.dependents.append(glue)
         return glue
-
-    def _find_template_folders(self) -> list[Path]:
-        env = self.group.env
-        folders = []
-        for item in flatten(env.get(settings.variable("templates")) or []):
-            folder = self._base.Dir(env.subst(item)) if isinstance(item, str) else env.Dir(item)
-            places = folder.srcnode().get_all_rdirs()
-            found = [Path(place.abspath) for place in places if Path(place.abspath).is_dir()]
-            if not found:
-                raise UserError(f"gpuspv: the template folder '{folder.srcnode()}' does not exist")
-            folders += found
-        return folders
 
 
 class _Copy(Recipe):
@@ -134,14 +121,14 @@ class _Header(Recipe):
         self.units = library.group.units
 
     def needs(self) -> list[Node]:
-        return [unit.index for unit in self.units]
+        return [*(unit.index for unit in self.units), *self.library.templates.generated]
 
     def inputs(self) -> Inputs:
         interfaces = {
             f"the interface of {self.library.path_of(unit)}": unit.interface_digest()
             for unit in self.units
         }
-        return interfaces | self.library.tools
+        return interfaces | self.library.tools()
 
     def make(self) -> bytes:
         return self.library.render(lambda glue: glue.header([u.interface() for u in self.units]))
@@ -153,7 +140,7 @@ class _Glue(Recipe):
         self.unit = unit
 
     def needs(self) -> list[Node]:
-        return [self.unit.manifest]
+        return [self.unit.manifest, *self.library.templates.generated]
 
     def inputs(self) -> Inputs:
         unit = self.unit
@@ -161,7 +148,7 @@ class _Glue(Recipe):
             "the interface": unit.interface_digest(),
             "the host code": unit.summary["host_digest"],
         }
-        return own | unit.artefact_digests() | self.library.tools
+        return own | unit.artefact_digests() | self.library.tools()
 
     def make(self) -> bytes:
         unit = self.unit

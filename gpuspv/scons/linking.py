@@ -14,8 +14,8 @@ from typing import Any
 from SCons.Util import flatten
 
 from gpuspv.scons import internals, settings
-from gpuspv.scons.internals import Node
 from gpuspv.scons.library import CFolder
+from gpuspv.scons.recipe import Node
 
 
 class Linker:
@@ -46,7 +46,9 @@ class Linker:
         for node in consumers:
             if folders := self._folders_of(node):
                 internals.drop_sources(node, self._with_one_runtime)
-                _extend(node, "LIBS", settings.system_libraries(folders[0].env))
+                # Last, even if they are also listed earlier: archives before them need them.
+                libraries = settings.system_libraries(folders[0].env)
+                internals.override(node, "LIBS", [*_listed(node, "LIBS"), *libraries])
                 for source in node.sources:
                     if source.has_builder() and source not in ours:
                         _find_headers(source, folders)
@@ -61,10 +63,9 @@ class Linker:
         return self._folders[node]
 
     def _libraries_of(self, node: Node) -> Iterable[Node]:
-        env = node.get_build_env()
-        for library in flatten(env.get("LIBS") or []):
+        for library in _listed(node, "LIBS"):
             if isinstance(library, str):
-                yield from self._by_library_name.get(env.subst(library), [])
+                yield from self._by_library_name.get(node.get_build_env().subst(library), [])
             elif hasattr(library, "sources"):
                 yield library
 
@@ -82,7 +83,11 @@ def _find_headers(node: Node, folders: list[CFolder]) -> None:
     _extend(node, "CPPFLAGS", [flag for folder in folders for flag in folder.flags])
 
 
+def _listed(node: Node, variable: str) -> list[Any]:
+    return list(flatten(node.get_build_env().get(variable) or []))
+
+
 def _extend(node: Node, variable: str, items: list[Any]) -> None:
-    present = flatten(node.get_build_env().get(variable) or [])
+    present = _listed(node, variable)
     if missing := [item for item in items if item not in present]:
         internals.override(node, variable, [*present, *missing])

@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 
 from gpuspv.scons import internals
-from gpuspv.scons.internals import Directory
+from gpuspv.scons.recipe import Directory
 from gpuspv.scons.units import INDEX_FOLDER, STEM
 
 

@@ -94,6 +94,7 @@ class Pool:
 
     def _serve(self, in_process: bool) -> None:
         process = None
+        worker.collect_seldom()
         while batch := self._take(0 if in_process else _BYTES_PER_BATCH):
             jobs = [ticket.job for ticket in batch]
             try:

@@ -7,10 +7,10 @@ from functools import cache, partial
 from typing import Any
 
 from gpuspv.scons import internals, orphans
-from gpuspv.scons.internals import Directory, Node
 from gpuspv.scons.library import CFolder, Library
 from gpuspv.scons.linking import Linker
 from gpuspv.scons.pool import Pool
+from gpuspv.scons.recipe import Directory, Node
 from gpuspv.scons.units import Group, Run, Unit
 
 # SCons takes about as long to check this many sources as a worker takes to start.

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import re
 from functools import cache
 from typing import Any, NamedTuple
 
 from SCons.Errors import UserError
-from SCons.Util import flatten
+from SCons.Util import AppendPath, flatten
 from SCons.Variables.BoolVariable import FALSE_STRINGS, TRUE_STRINGS
 
 from gpuspv.diagnostics import CompileError, suggest
 from gpuspv.options import Options
 from gpuspv.scons.jobs import NamedEnv
+from gpuspv.scons.recipe import Environment
 from gpuspv.targets import parse_targets
-
-Environment = Any
 
 SPIRV_KEYWORDS = ("targets", *Options._fields)
 LIBRARY_KEYWORDS = (*SPIRV_KEYWORDS, "templates", "runtime")
@@ -26,6 +26,7 @@ MESSAGES = {
     "GPUSPVGENCOMSTR": "Generating $TARGET",
 }
 
+_AROUND_OPERATOR = re.compile(r"\s*([+=])\s*")
 _WINDOWS_TOOLCHAIN = re.compile(r"mingw|windows|\.exe$")
 
 
@@ -87,11 +88,20 @@ def system_libraries(env: Environment) -> list[str]:
     return [] if for_windows else ["dl", "m"]
 
 
+def share_search_path(env: Environment) -> None:
+    """Let the compiler find spirv-val and spirv-opt where SCons users put them, in `ENV`."""
+    os.environ["PATH"] = AppendPath(
+        os.environ.get("PATH", ""), env["ENV"].get("PATH", ""), delete_existing=False
+    )
+
+
 def _target_texts(env: Environment) -> tuple[str, ...]:
     texts: list[str] = []
     for item in flatten(env.get(variable("targets")) or []):
         text = env.subst(str(item))
-        texts += [text] if "<" in text else text.replace(",", " ").split()
+        texts += (
+            [text] if "<" in text else _AROUND_OPERATOR.sub(r"\1", text).replace(",", " ").split()
+        )
     return tuple(texts)
 
 

@@ -15,14 +15,16 @@ from SCons.Errors import BuildError
 from gpuspv.abi import manifest
 from gpuspv.scons import fingerprints, internals, jobs, settings
 from gpuspv.scons.compilation import Compilation, Kept
-from gpuspv.scons.internals import Directory, Inputs, Node, Output, Recipe
+from gpuspv.scons.internals import Output
 from gpuspv.scons.pool import Pool
-from gpuspv.scons.settings import Environment
+from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
 
 if TYPE_CHECKING:
     from gpuspv.abi.interface import Interface
 
 INDEX_FOLDER = ".gpuspv"
+
+_SOURCES_PER_SUBMISSION = 50
 
 STEM = "the source's name"
 """The input that tells which source a file from an earlier build belongs to."""
@@ -64,6 +66,8 @@ class Group:
             "xDSL": fingerprints.of_xdsl(),
             "a build option": " ".join(name for name, on in options._asdict().items() if on),
         }
+        if options.optimize or options.validate:
+            settings.share_search_path(self.env)
         if options.optimize:
             self.tools["spirv-opt"] = fingerprints.of_program("spirv-opt")
         self._may_queue = run.writes and not run.cleans
@@ -75,9 +79,12 @@ class Group:
 
     def queue_stale_sources(self) -> None:
         """Start on all of them once SCons reaches one, so that workers never wait for SCons."""
-        if self._may_queue:
-            self._may_queue = False
-            stale = [unit.take_stock() for unit in self.units if unit.is_stale()]
+        if not self._may_queue:
+            return
+        self._may_queue = False
+        for start in range(0, len(self.units), _SOURCES_PER_SUBMISSION):
+            units = self.units[start : start + _SOURCES_PER_SUBMISSION]
+            stale = [unit.take_stock() for unit in units if unit.is_stale()]
             tickets = self.run.pool.submit(compilation.job() for compilation in stale)
             for compilation, ticket in zip(stale, tickets, strict=True):
                 compilation.ticket = ticket
@@ -90,10 +97,11 @@ class Unit:
         self.folder = folder
         self.stem = stem
         self.manifest = self._declare(manifest.manifest_file(stem), _Manifest(self))
-        self.index = self._declare(f"{INDEX_FOLDER}/{stem}.index", _Index(self))
+        indexes = folder.Dir(INDEX_FOLDER)
+        self.index = internals.declare(group.env, indexes, f"{stem}.index", _Index(self), source)
         self.index.add_source([source])
         # Otherwise SCons would wait for every index before it wrote the first artefact.
-        folder.add_ignore([self.index.dir])
+        folder.add_ignore([indexes])
         self.dependents = [self.manifest]
         """The outputs that go stale with any artefact."""
         self._artefacts: dict[str, Output] = {}

@@ -15,7 +15,7 @@ from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.scons.jobs import Job, Result, run
 
 # IR is many small objects that all live until their job ends: collecting sooner finds nothing.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 def attempt(job: Job) -> Result:
@@ -31,9 +31,13 @@ def failure(job: Job, message: str, note: str) -> Result:
     return Result(b"", {}, CompileError(diagnostic))
 
 
+def collect_seldom() -> None:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    collect_seldom()
     batches: SimpleQueue[list[Job]] = SimpleQueue()
     Thread(target=_receive, args=(batches,), daemon=True).start()
     while True:

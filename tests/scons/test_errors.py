@@ -74,6 +74,8 @@ def test_host_code_fails_only_where_glue_is_asked_for(project):
         ('env.Spirv("a.mlir"); env.Spirv("a.mlir", fast_math=True)', "a folder of its own"),
         ('env.SpirvLibrary("my lib", "a.mlir")', "cannot name a library"),
         ('env.SpirvLibrary("x", "a.mlir", templates="none")', "'none' does not exist"),
+        ('env.SpirvLibrary("x", "a.mlir", templates=".")', "give templates their own folder"),
+        ('env.SpirvLibrary(Glob("*.mlir"))', "names no source"),
         ('env.SpirvLibrary("x", "a.mlir", templates="bad", runtime=False)', "header.h.j2:2:"),
         ('env.SpirvLibrary("x", "a.mlir"); env.SpirvLibrary("x", [])', "already holds a library"),
         ('Environment(tools=["gpuspv"]).SpirvLibrary("x", "a.mlir")', "needs a C compiler"),

@@ -53,6 +53,17 @@ def test_generated_sources(versioned):
     assert b"demo_two_fill" in (versioned / "libapp.so").read_bytes()
 
 
+def test_generated_templates(project):
+    sconstruct = """
+env.Command("made/header.h.j2", "header.in", Copy("$TARGET", "$SOURCE"))
+env.SpirvLibrary("demo", "a.mlir", templates="made", runtime=False)
+"""
+    project.write({"SConstruct": sconstruct, "a.mlir": module("one")})
+    for word in ("first", "second"):
+        project.write({"header.in": word + " {{ library }}"}).build("demo.gpuspv/include")
+        assert (project / "demo.gpuspv/include/demo.h").read_text() == f"{word} demo"
+
+
 def test_sources_with_one_stem(project):
     sconstruct = """
 sources = ["x/k.mlir", "y/k.mlir", "y/other.mlir"]
@@ -100,7 +111,11 @@ for name, target in [("vk", "vulkan1.1"), ("cl", "opencl2.2")]:
 
 
 def test_a_repository(versioned, tmp_path):
-    files = {"a.mlir": module("one") + module("two"), "code/user.c": USER_C, "SConstruct": LIBRARY}
+    files = {
+        "a.mlir": module("one") + module("two"),
+        "code/user.c": USER_C,
+        "SConstruct": LIBRARY + 'Glob("demo.gpuspv/*.json")',
+    }
     repository = Project(tmp_path / "repository", versioned.variables).write(files)
     repository.build()
     before = repository.contents()

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.scons.project import Project, fake_program, module
+from tests.support import tools
 from tests.support.spirv import disassemble
 
 ONE = "a.one.vulkan1.0.spv"
@@ -35,6 +36,7 @@ env.Command("pack", kernels, "cat a.*.spv > $TARGET")
     versioned.write({"a.mlir": module("one", 2)}).build("dist", "pack")
     assert (versioned / "pack").read_bytes() == (versioned / ONE).read_bytes()
     assert (versioned / "dist" / ONE).read_bytes() == (versioned / ONE).read_bytes()
+    assert versioned.build().remade == set()
     versioned.build("-c")
     assert versioned.files("a.*") == {"a.mlir"}
 
@@ -135,6 +137,15 @@ def test_validation_covers_what_was_built_without_it(project, tmp_path):
     assert "refused" in project.build("validate=1", variables=strict, status=2).stderr
     assert project.files("*.spv") == set()
     assert ONE in project.build("validate=1").remade
+
+
+def test_spirv_tools_are_found_on_the_environments_path(project):
+    sconstruct = f"""
+env.AppendENVPath("PATH", "{tools.VULKAN / "bin"}")
+env.Spirv("a.mlir", optimize=True, validate=True)
+"""
+    project.write({"SConstruct": sconstruct, "a.mlir": module("one")})
+    assert ONE in project.build(variables={"PATH": ""}).remade
 
 
 @pytest.mark.parametrize("call", ['AlwaysBuild("%s")', 'Depends("%s", Value(os.getpid()))'])

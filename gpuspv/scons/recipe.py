@@ -1,0 +1,53 @@
+"""What each kind of output tells SCons about itself."""
+
+from __future__ import annotations
+
+from typing import Any
+
+Environment = Any
+Node = Any
+Directory = Any
+Inputs = dict[str, str]
+"""What an output is made from: a digest or value under a label that `--debug=explain` shows."""
+
+
+class Recipe:
+    """How one output is made."""
+
+    message: str | None = "GPUSPVGENCOMSTR"
+    """The variable with the line to print."""
+
+    def needs(self) -> list[Node]:
+        """Return the nodes to finish first. It is asked again whenever those have finished."""
+        return []
+
+    def inputs(self) -> Inputs:
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        """Look at other nodes before `make`, which runs beside other steps and must not."""
+
+    def make(self) -> bytes:
+        raise NotImplementedError
+
+    def is_wanted(self) -> bool:
+        """Return False for a name that turns out not to be an output."""
+        return True
+
+    def rehearse(self) -> None:
+        """Do what a dry run needs in place of `make`."""
+
+    def reason_if_missing(self) -> str:
+        return "it doesn't exist"
+
+    def stands_for_inputs(self) -> bool:
+        """Return whether dependents must see a change of inputs even if the bytes stay."""
+        return False
+
+
+def differences(old: Inputs, new: Inputs) -> list[str]:
+    """Say how an output's inputs have changed."""
+    gone = [f"{label} is gone" for label in old if label not in new]
+    added = [f"{label} is new" for label in new if label not in old]
+    changed = [f"{label} changed" for label in new if label in old and old[label] != new[label]]
+    return [*gone, *added, *changed] or ["the order of its inputs changed"]
