@@ -48,7 +48,8 @@ def _lower(context: Context) -> KernelRecord:
         _lower_body(context, by_argument)
         return []
 
-    function = context.spirv.define(signature.name, backend.parameter_types(context, params), body)
+    types = backend.parameter_types(context, params)
+    function = context.spirv.define(signature.name, types, body, is_kernel=True)
     for param, storage in memories:
         if param["role"] == "buffer":
             param["writes"] = storage.is_written

@@ -26,7 +26,8 @@ def fused_multiply_add(context: Context, kind: Kind, a: Value, b: Value, c: Valu
     if kind.bits == 16:
         a, b, c = map(floats.widen, (a, b, c))
         if "afn" not in context.fast_math:
-            return floats.round_to(kind, _multiply_add_to_odd(a, b, c))
+            compute = _multiply_add_to_odd if kind.name == "f16" else _multiply_add_bf16
+            return floats.round_to(kind, compute(a, b, c))
     result = a.extended("Fma", "fma", b, c)
     if not context.spirv.is_opencl and "reassoc" not in context.fast_math:
         context.spirv.decorate(result.id, "NoContraction")
@@ -35,16 +36,25 @@ def fused_multiply_add(context: Context, kind: Kind, a: Value, b: Value, c: Valu
 
 @subroutine
 def _multiply_add_to_odd(a: Value, b: Value, c: Value) -> Value:
-    """Compute with 16-bit floats so that rounding the f32 result is as good as rounding once."""
-    # Their product is exact in f32. Halving keeps it finite wherever the sum is.
-    is_large = (floats.absolute(a) >= 1) & (floats.absolute(c) >= 1)
-    shrink = is_large.select(0.5, 1, a.type)
-    total, error = floats.exact_sum(a * shrink * b, c * shrink)
+    """Compute so that rounding the f32 result is as good as rounding once. a * b must be exact."""
+    total, error = floats.exact_sum(a * b, c)
     bits = floats.sign_word(total)
     toward_zero = bits - ((bits ^ floats.sign_word(error)) >> 31)
     is_inexact = floats.is_finite(total) & error.ne(0)
-    odd = is_inexact.select(toward_zero | 1, bits).bitcast(a.type)
-    return is_large.select(odd + odd, odd)
+    return is_inexact.select(toward_zero | 1, bits).bitcast(a.type)
+
+
+@subroutine
+def _multiply_add_bf16(a: Value, b: Value, c: Value) -> Value:
+    """Do the same for factors whose product may leave the range of f32."""
+    # Halving keeps the product finite wherever the sum is.
+    is_large = (floats.absolute(a) >= 1) & (floats.absolute(c) >= 1)
+    shrink = is_large.select(0.5, 1, a.type)
+    total = _multiply_add_to_odd(a * shrink, b, c * shrink) * is_large.select(2, 1, a.type)
+    # An overflow does not cancel an infinite addend, and an underflow keeps its sign.
+    is_addend = floats.is_finite(a) & floats.is_finite(b) & ~floats.is_finite(c)
+    is_product = a.ne(0) & b.ne(0) & c.eq(0) & ~floats.is_nan(c)
+    return is_addend.select(c, is_product.select(a * b, total))
 
 
 def _register_exponential(name: str) -> None:

@@ -23,8 +23,6 @@ from gpuspv.spirv.values import Value
 Function = Callable[..., Value]
 
 _MAY_APPROXIMATE = frozenset({"afn", "nnan", "ninf"})
-_WRONG_ON_POCL = {("sinh", "f64"), ("cosh", "f64")}
-"""It gives NaN for the largest finite results."""
 _MULTIPLIED_OUT = (1, 2, 3, 4)
 """The constant exponents for which a product is quicker than a power, and nearly as precise."""
 
@@ -70,10 +68,20 @@ def _may_approximate(context: Context, kind: Kind) -> bool:
     return kind.bits < 64 and context.fast_math >= _MAY_APPROXIMATE
 
 
+def _call_opencl(name: str, x: Value, *others: Value) -> Value:
+    if name in ("sinh", "cosh") and x.type.bits == 64:
+        # PoCL gives NaN for the largest finite results.
+        return _EXPANSIONS[name](x)
+    if name in ("sin", "cos", "tan") and x.type.bits == 32:
+        # PoCL gets a small lane wrong when another is large.
+        return x.type.builder.join([lane.extended(None, name) for lane in x.split()])
+    return x.extended(None, name, *others)
+
+
 def _evaluate(name: str, context: Context, kind: Kind, *operands: Value) -> Value:
     first, *others = map(floats.widen, operands)
-    if context.spirv.is_opencl and (name, kind.name) not in _WRONG_ON_POCL:
-        result = first.extended(None, name, *others)
+    if context.spirv.is_opencl:
+        result = _call_opencl(name, first, *others)
     elif name in _APPROXIMATIONS and _may_approximate(context, kind):
         result = _APPROXIMATIONS[name](first)
     else:
@@ -121,9 +129,10 @@ def real_power(context: Context, kind: Kind, base: Value, exponent: Value) -> Va
 @elementwise("math.fpowi")
 def whole_power(context: Context, kind: Kind, base: Value, exponent: Value) -> Value:
     base, exponent_kind = floats.widen(base), context.kind(context.op.inputs[1].type)
-    count = at_least_a_word(exponent_kind, exponent, is_signed=True)
-    if product := _multiplied_out(base, count):
+    # With fewer bits, the patterns of those exponents may be negative numbers.
+    if exponent_kind.bits > 3 and (product := _multiplied_out(base, exponent)):
         return floats.round_to(kind, product)
+    count = at_least_a_word(exponent_kind, exponent, is_signed=True)
     if context.spirv.is_opencl and count.type.bits == 32:
         return floats.round_to(kind, base.extended(None, "pown", count))
     return floats.round_to(kind, power.fpowi(base, count))
