@@ -145,7 +145,7 @@ class TestDeferredHostCode:
       return %sum : tensor<4xf32>
     }
     func.func @main(%n: index) {
-      %x, %y = vendor.make %n { "}" } : f32, i32
+      %x, %y = vendor.make %n { "}", "gpu.launch" } : f32, i32
       %z = "vendor.other"(%x) : (f32) -> f32 loc("model.py":3:1)
       gpu.launch blocks(%a, %b, %c) in (%d = %n, %e = %n, %f = %n)
                  threads(%g, %h, %i) in (%j = %n, %k = %n, %l = %n) {

@@ -72,7 +72,8 @@ def _contraction_traits(parser: RegionParser, draft: Draft) -> None:
         named: dict[Attribute, Attribute] = {
             StringAttr(case): keywords(kind, case) for case in CASES[kind]
         }
-        draft.attributes["iterator_types"] = ArrayAttr(named.get(item, item) for item in iterators)
+        items: list[Attribute] = [named.get(item) or item for item in iterators.data]
+        draft.attributes["iterator_types"] = ArrayAttr(items)
 
 
 def _iteration_space(op: Op) -> list[int]:

@@ -132,10 +132,10 @@ class AttributeParser(TypeParser):
             return builtin.StridedLayoutAttr(strides, self._size())
         scalar = self.type()
         items = self.separated(self._array_item) if self.take(":") else []
+        bits = [self._bits(item, scalar, start) for item in items if types.is_scalar(scalar)]
         if scalar is not types.I32 and scalar is not types.I64:
             return Opaque(f"{self.standalone(start, self.pos)}>")
-        numbers = [types.signed(self._bits(item, scalar, start), scalar) for item in items]
-        return dense_array(numbers, scalar)
+        return dense_array([types.signed(each, scalar) for each in bits], scalar)
 
     def _size(self) -> int | None:
         return None if self.take("?") else types.static([self.integer()])[0]

@@ -12,7 +12,8 @@ STATEMENT_START = rf"(?:{_RESULT}(?:,{BLANK}{_RESULT}){{0,64}}+={BLANK})?(?!\d){
 _LABEL = rf"\^{SUFFIX_NAME}{BLANK}(?:\([^()]*+\){BLANK})?:"
 _OP_END = rf"{STATEMENT_START}|{_LABEL}|[#!]{SUFFIX_NAME}{BLANK}=|\}}|\{{-#|$"
 _TOKEN = rf"{STRING}|[%^#!@]?[\w$.]++|->|."
-_KERNEL = rf'//[^\n]*+|("?gpu\.(?:func|launch|module)\b)|{STRING}|{BARE_NAME}'
+_KERNEL_OP = r"gpu\.(?:func|launch|module)"
+_KERNEL = rf'//[^\n]*+|({_KERNEL_OP}\b|"{_KERNEL_OP}"{BLANK}\()|{STRING}|{BARE_NAME}'
 
 
 def skip_op(scanner: Scanner) -> int | None:
