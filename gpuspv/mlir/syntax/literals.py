@@ -45,7 +45,7 @@ def literal_bits(literal: str, scalar: Attribute) -> int:
         raise LiteralError(f"{literal} is an integer, but its type is {spell(scalar)}: {fix}")
     digits = literal.lstrip("-")
     value = int(literal, 16 if "x" in literal else 10) if len(digits) < 100 else 1 << width
-    if value not in _range(scalar):
+    if value not in _range(scalar) or (value == 0 and digits != literal):
         raise LiteralError(f"{literal} does not fit {spell(scalar)}")
     return value % (1 << width)
 
@@ -157,7 +157,7 @@ def _pack(batch: str, scalar: Attribute) -> bytes:
     if name in ("f32", "f64") and batch.count(".") == len(literals):
         return array("f" if name == "f32" else "d", map(float, literals)).tobytes()
     code = UNSIGNED_CODES[scalar_bytes(name)]
-    if not is_float(scalar) and pattern(r"(?:-?\d{1,20}+,?)*+").fullmatch(batch):
+    if not is_float(scalar) and pattern(r"(?:(?!-0)-?\d{1,20}+,?)*+").fullmatch(batch):
         values = list(map(int, literals))
         if min(values) in _range(scalar) and max(values) in _range(scalar):
             mask = (1 << bit_width(scalar)) - 1
