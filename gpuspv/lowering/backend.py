@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from gpuspv.abi.manifest import KernelRecord, Param
 from gpuspv.abi.signature import Space
 from gpuspv.lowering.kinds import Kind, kind_named
+from gpuspv.lowering.memory.tables import Table
+from gpuspv.mlir.attributes import MmaMatrixType
 from gpuspv.mlir.device import DeviceModule
 from gpuspv.options import Options
 from gpuspv.spirv.builder import Builder
@@ -29,7 +31,6 @@ Fetch = Callable[[], Value]
 class Backend(ABC):
     """One module on its way to one target."""
 
-    table_storage_class: str
     barrier_order: str
     buffer_semantics: str
     """Makes a barrier order buffers."""
@@ -40,7 +41,8 @@ class Backend(ABC):
         self.options = options
         needs = Requirements(env.version, env.capabilities, env.extensions)
         has_matrices = env.api == "vulkan" and needs.allows("CooperativeMatrixKHR")
-        uses_matrices = has_matrices and any("subgroup_mma" in name for name in self.op_names)
+        results = (result for op in module.op.nested() for result in op.results)
+        uses_matrices = has_matrices and any(isinstance(r.type, MmaMatrixType) for r in results)
         builder = VulkanModelBuilder if uses_matrices and needs.at_least((1, 3)) else Builder
         self.spirv = builder(needs, env.api == "opencl", not options.strip_names)
         self.made: dict[Hashable, Any] = {}
@@ -110,7 +112,11 @@ class Backend(ABC):
         """Declare workgroup or private memory for `count` scalars."""
 
     @abstractmethod
-    def table(self, context: Context, variable: Value) -> Storage:
+    def constant_variable(self, contents: Value, name: str) -> Value:
+        """Declare a module-scope variable that nothing writes."""
+
+    @abstractmethod
+    def table(self, context: Context, table: Table) -> Storage:
         """Return the memory of a constant table, for one kernel."""
 
     @abstractmethod

@@ -7,8 +7,9 @@ from gpuspv.abi.signature import Space, scalar_bytes
 from gpuspv.lowering.backend import Backend, Fetch
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.kinds import Kind
-from gpuspv.lowering.memory.opencl import Pointer, cell_for, new_variable
+from gpuspv.lowering.memory.opencl import ALIGNMENT, Pointer, cell_for, new_variable
 from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.memory.tables import Table
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
@@ -17,7 +18,6 @@ _MAY_FUSE = frozenset({"contract"})
 
 
 class OpenCL(Backend):
-    table_storage_class = "UniformConstant"
     barrier_order = "SequentiallyConsistent"
     buffer_semantics = "CrossWorkgroupMemory"
 
@@ -60,8 +60,14 @@ class OpenCL(Backend):
     ) -> Storage:
         return new_variable(context, space, kind, count, name)
 
-    def table(self, context: Context, variable: Value) -> Storage:
-        return Pointer(context, "constant", context.use(variable))
+    def constant_variable(self, contents: Value, name: str) -> Value:
+        variable = self.spirv.global_variable("UniformConstant", contents.type, name, contents)
+        self.spirv.decorate(variable.id, "Constant")
+        self.spirv.decorate(variable.id, "Alignment", ALIGNMENT)
+        return variable
+
+    def table(self, context: Context, table: Table) -> Storage:
+        return Pointer(context, "constant", context.use(table.variable))
 
     def _launched_size(self, context: Context, axis: int) -> Value:
         return self.grid_position(context, "WorkgroupSize", axis)

@@ -10,7 +10,8 @@ from gpuspv.lowering.backend import Backend, Fetch
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.memory.vulkan import Array, Buffer, Table, buffer_variable, new_array
+from gpuspv.lowering.memory.tables import Table
+from gpuspv.lowering.memory.vulkan import Array, Buffer, TableArray, buffer_variable, new_array
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.values import Type, Value
 
@@ -19,7 +20,6 @@ Block = tuple[int, int] | None
 
 
 class Vulkan(Backend):
-    table_storage_class = "Private"
     barrier_order = "AcquireRelease"
     buffer_semantics = "UniformMemory"
 
@@ -53,8 +53,11 @@ class Vulkan(Backend):
     ) -> Storage:
         return new_array(context, space, kind, count, name)
 
-    def table(self, context: Context, variable: Value) -> Storage:
-        return Table(context, "constant", context.use(variable), None)
+    def constant_variable(self, contents: Value, name: str) -> Value:
+        return self.spirv.global_variable("Private", contents.type, name, contents)
+
+    def table(self, context: Context, table: Table) -> Storage:
+        return TableArray(context, table)
 
     def _launched_size(self, context: Context, axis: int) -> Value:
         return self._specialized_size[axis]

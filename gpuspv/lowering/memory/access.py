@@ -18,7 +18,7 @@ class Field(NamedTuple):
     """An element that shares a 32-bit word with its neighbours."""
 
     word: Value
-    """A pointer to that word."""
+    """The index of that word."""
     shift: Value
     mask: int
 
@@ -30,9 +30,9 @@ class Field(NamedTuple):
         return ~(self.mask << self.shift)
 
 
-def field_of(storage: Storage, kind: Kind, index: Value) -> Field:
-    u32, per_word = storage.context.spirv.u32, 4 // kind.bytes
-    word = storage.pointer(u32, index >> (per_word.bit_length() - 1))
+def field_of(kind: Kind, index: Value) -> Field:
+    u32, per_word = index.type.builder.u32, 4 // kind.bytes
+    word = index >> (per_word.bit_length() - 1)
     shift = (index.resize(u32) & (per_word - 1)) * (8 * kind.bytes)
     return Field(word, shift, (1 << 8 * kind.bytes) - 1)
 
@@ -70,20 +70,20 @@ def note_write(storage: Storage) -> None:
 def load_scalar(storage: Storage, kind: Kind, position: Index) -> Value:
     spirv, index = storage.context.spirv, storage.context.index.type.coerce(position)
     if storage.holds(kind):
-        return spirv.load(storage.pointer(kind.type, index))
+        return storage.read(kind.type, index)
     bits = 8 * kind.bytes
     cell = storage.integer_cell(bits)
     if cell.bits == bits:
-        pattern = spirv.load(storage.pointer(cell, index))
+        pattern = storage.read(cell, index)
         return decode(kind, pattern.resize(spirv.u32) if bits < 32 else pattern)
     if cell.bits > bits:
-        field = field_of(storage, kind, index)
-        return decode(kind, field.extract(spirv.load(field.word)))
+        field = field_of(kind, index)
+        return decode(kind, field.extract(storage.read(cell, field.word)))
     first = index * 2
-    low = spirv.load(storage.pointer(cell, first))
+    low = storage.read(cell, first)
     if kind.type.bits == 32:  # An index, which has 8 bytes in memory.
         return low
-    value = floats.from_words(kind.type, low, spirv.load(storage.pointer(cell, first + 1)))
+    value = floats.from_words(kind.type, low, storage.read(cell, first + 1))
     return kind.wrap(value)
 
 
@@ -101,7 +101,7 @@ def store_scalar(storage: Storage, kind: Kind, position: Index, value: Value) ->
             pattern = pattern.convert("UConvert", cell)
         spirv.store(storage.pointer(cell, index), pattern)
     elif cell.bits > bits:
-        _store_field(storage, field_of(storage, kind, index), encode(kind, value))
+        _store_field(storage, field_of(kind, index), encode(kind, value))
     else:
         low, high = (value, value.sar(31)) if kind.type.bits == 32 else floats.words(value)
         first = index * 2
@@ -111,11 +111,12 @@ def store_scalar(storage: Storage, kind: Kind, position: Index, value: Value) ->
 
 def _store_field(storage: Storage, field: Field, pattern: Value) -> None:
     spirv = storage.context.spirv
+    word = storage.pointer(spirv.u32, field.word)
     if storage.space == "private":
-        spirv.store(field.word, spirv.load(field.word) & field.cleared() | pattern << field.shift)
+        spirv.store(word, spirv.load(word) & field.cleared() | pattern << field.shift)
     else:  # Other invocations may be storing the neighbours.
-        atomic("AtomicAnd", storage, field.word, field.cleared())
-        atomic("AtomicOr", storage, field.word, pattern << field.shift)
+        atomic("AtomicAnd", storage, word, field.cleared())
+        atomic("AtomicOr", storage, word, pattern << field.shift)
 
 
 def load_scalars(memref: Memref, positions: list[Index]) -> list[Value]:

@@ -42,7 +42,7 @@ def update(
         access.store_scalar(storage, kind, index, compute(old))
         return old
     if kind.bytes < 4:
-        return _update_field(storage, kind, access.field_of(storage, kind, index), compute)
+        return _update_field(storage, kind, access.field_of(kind, index), compute)
     if shortcut and shortcut[0] == "arith.addf" and _has_float_add(storage, kind):
         storage.context.features.add(f"shaderBufferFloat{kind.bits}AtomicAdd")
         pointer = storage.pointer(kind.type, index)
@@ -83,7 +83,8 @@ def _update_field(storage: Storage, kind: Kind, field: access.Field, compute: Up
         new = access.encode(kind, compute(access.decode(kind, field.extract(word))))
         return word & field.cleared() | new << field.shift
 
-    return access.decode(kind, field.extract(_exchange_until_settled(storage, field.word, replace)))
+    pointer = storage.pointer(storage.context.spirv.u32, field.word)
+    return access.decode(kind, field.extract(_exchange_until_settled(storage, pointer, replace)))
 
 
 def _exchange_until_settled(storage: Storage, pointer: Value, replace: Update) -> Value:

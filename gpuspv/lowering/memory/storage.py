@@ -37,6 +37,9 @@ class Storage(ABC):
     def pointer(self, cell: Type, index: Value) -> Value:
         """Return a pointer to a cell of a type that `holds` or `integer_cell` has offered."""
 
+    def read(self, cell: Type, index: Value) -> Value:
+        return self.context.spirv.load(self.pointer(cell, index))
+
     def atomic_cell(self, bits: int) -> Type:
         """Return the integer type for atomic updates of 32 or 64 bits."""
         return self.context.spirv.integer(bits)

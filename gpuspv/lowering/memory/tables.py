@@ -1,33 +1,48 @@
-"""Constant `memref.global` tables, kept as 32-bit words in the host's layout."""
+"""Constant `memref.global` tables, kept in the host's layout."""
 
 from __future__ import annotations
 
 from array import array
+from typing import TYPE_CHECKING, NamedTuple
 
-from gpuspv.lowering.backend import Backend
-from gpuspv.lowering.memory.opencl import ALIGNMENT
-from gpuspv.lowering.memory.vulkan import ROW_WORDS
 from gpuspv.spirv.values import Value
 
+if TYPE_CHECKING:
+    from gpuspv.lowering.backend import Backend
 
-def declare_table(backend: Backend, data: bytes, name: str) -> Value:
+# One instruction can list only so many constants, so a long table has rows.
+_ROW_CELLS = 1 << 15
+# Each distinct word takes an instruction and an id, and a module's ids are limited.
+_MAX_DISTINCT_WORDS = 1 << 18
+
+
+class Table(NamedTuple):
+    variable: Value
+    row_length: int | None
+    """None if the variable is one row."""
+    has_halves: bool
+    """Whether each cell holds 16 bits of the table, rather than 32."""
+
+
+def declare_table(backend: Backend, data: bytes, name: str) -> Table:
     """Declare a variable that holds these bytes."""
     spirv = backend.spirv
-    word_count = max(-(-len(data) // 4), 1)
-    row_length = min(word_count, ROW_WORDS)
-    row_count = -(-word_count // row_length)
-    ids = spirv.constant_ids(spirv.u32, array("I", data.ljust(4 * row_count * row_length, b"\0")))
-    row_type = spirv.array(spirv.u32, row_length)
+    cells = array("I", data.ljust(max(-(-len(data) // 4), 1) * 4, b"\0"))
+    has_halves = len(set(cells)) > _MAX_DISTINCT_WORDS
+    if has_halves:
+        cells = array("H", cells.tobytes())
+    # OpenCL reads a table through pointer casts, so its cells must be packed.
+    cell = spirv.integer(16) if has_halves and spirv.is_opencl else spirv.u32
+    row_length = min(len(cells), _ROW_CELLS)
+    cells.extend([0] * (-len(cells) % row_length))
+    ids, row_type = spirv.constant_ids(cell, cells), spirv.array(cell, row_length)
     rows = [
         spirv.declare("ConstantComposite", row_type, *ids[start : start + row_length])
         for start in range(0, len(ids), row_length)
     ]
     contents = rows[0]
-    if row_count > 1:
-        table_type = spirv.array(row_type, row_count)
+    if len(rows) > 1:
+        table_type = spirv.array(row_type, len(rows))
         contents = spirv.declare("ConstantComposite", table_type, *[row.id for row in rows])
-    variable = spirv.global_variable(backend.table_storage_class, contents.type, name, contents)
-    if spirv.is_opencl:
-        spirv.decorate(variable.id, "Constant")
-        spirv.decorate(variable.id, "Alignment", ALIGNMENT)
-    return variable
+    variable = backend.constant_variable(contents, name)
+    return Table(variable, row_length if len(rows) > 1 else None, has_halves)

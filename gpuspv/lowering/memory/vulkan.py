@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import MemRefType
 from gpuspv.abi.signature import Space
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.memory.tables import Table
 from gpuspv.mlir.types import layout_of, scalar_name
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.requirements import UnsupportedError
@@ -17,9 +18,6 @@ from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
     from gpuspv.lowering.context import Context
-
-ROW_WORDS = 1 << 15
-"""The length of a constant table's rows."""
 
 _ATOMIC_OPS = frozenset({"memref.atomic_rmw", "memref.generic_atomic_rmw"})
 
@@ -99,17 +97,28 @@ class Array(Storage):
         return self.context.spirv.element_pointer(self._variable, cell, index)
 
 
-class Table(Array):
-    """Constant words, in rows: one instruction can list only so many constants."""
+class TableArray(Array):
+    """A constant table, read a word at a time."""
+
+    def __init__(self, context: Context, table: Table) -> None:
+        super().__init__(context, "constant", context.use(table.variable), None)
+        self._row_length = table.row_length
+        self._has_halves = table.has_halves
 
     def integer_cell(self, bits: int) -> Type:
         return self.context.spirv.u32
 
     def pointer(self, cell: Type, index: Value) -> Value:
-        if self._variable.type.element.element is cell:
+        if self._row_length is None:
             return super().pointer(cell, index)
-        position = index // ROW_WORDS, index % ROW_WORDS
+        position = index // self._row_length, index % self._row_length
         return self.context.spirv.element_pointer(self._variable, cell, *position)
+
+    def read(self, cell: Type, index: Value) -> Value:
+        if not self._has_halves:
+            return super().read(cell, index)
+        first = index * 2
+        return super().read(cell, first) | super().read(cell, first + 1) << 16
 
 
 def new_array(context: Context, space: Space, kind: Kind, count: int, name: str) -> Array:
@@ -148,17 +157,19 @@ def _needs_wide_cells(context: Context, kind: Kind) -> bool:
 
 
 def _shared_atomic_types(context: Context) -> set[str]:
-    """Return the scalar types that the module updates atomically in workgroup memory."""
+    """Return the scalar types that the module may update atomically in workgroup memory."""
     backend = context.backend
     if backend.op_names.isdisjoint(_ATOMIC_OPS):
         return set()
     if "shared atomics" not in backend.made:
         atomics = (op for op in backend.module.op.nested() if op.name in _ATOMIC_OPS)
         types = (value.type for op in atomics for value in op.inputs)
+        hides_spaces = "memref.memory_space_cast" in backend.op_names
         backend.made["shared atomics"] = {
             scalar_name(type_.element_type)
             for type_ in types
-            if isinstance(type_, MemRefType) and layout_of(type_).space == "workgroup"
+            if isinstance(type_, MemRefType)
+            and (hides_spaces or layout_of(type_).space == "workgroup")
         }
     found: set[str] = backend.made["shared atomics"]
     return found
