@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 
-from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuspv.diagnostics import CompileError
 from gpuspv.lowering.kinds import Kind
@@ -51,6 +51,10 @@ class Context:
         self.dynamic_shared_memory: Memref | None = None
         self.mask: Vector | None = None
         """The mask of the enclosing `vector.mask`."""
+        self.predicate: Value | None = None
+        """Which invocations the current op is meant for, when all of them are made to run it."""
+        self.predicated: set[Op] = set()
+        """The ops that run under such a predicate instead of in their branch."""
 
         self.variables: dict[int, Value] = {}
         """The module-scope variables that the kernel uses, by id."""
@@ -96,13 +100,18 @@ class Context:
 
     def lower_block(self, block: Block, arguments: Sequence[Any] = ()) -> list[Any]:
         """Lower a block up to its terminator, and return the terminator's lowered operands."""
+        self.values.update(zip(map(id, block.args), arguments, strict=True))
+        terminator = cast("Op", block.last_op)
+        self.lower_ops(cast("Op", block.first_op), terminator)
+        return self.lowered(terminator.inputs)
+
+    def lower_ops(self, op: Op, stop: Operation | None) -> None:
+        """Lower an op and those that follow it, up to `stop`."""
         values, enclosing = self.values, self.op
-        values.update(zip(map(id, block.args), arguments, strict=True))
         find = values.__getitem__
         marks_lines = self.backend.options.source_lines
-        op, terminator = cast("Op", block.first_op), cast("Op", block.last_op)
         try:
-            while op is not terminator:
+            while op is not stop:
                 self.op = op
                 if marks_lines:
                     self._mark_line(op)
@@ -118,7 +127,6 @@ class Context:
         except UnsupportedError as unsupported:
             raise located(unsupported, op) from None
         self.op = enclosing
-        return self.lowered(terminator.inputs)
 
     def _mark_line(self, op: Op) -> None:
         if op.source is not None:

@@ -43,13 +43,15 @@ _LOOPS = frozenset({"scf.for", "affine.for"})
 
 
 def flow_at(context: Context, op: Op, scope: Scope) -> Flow:
-    """Search back through all that decides whether an op is reached."""
-    if op.get("uniform") is not None:
-        return Flow.UNIFORM
+    return Flow.UNIFORM if op.get("uniform") is not None else flow_of(context, op, scope)
+
+
+def flow_of(context: Context, start: Cause, scope: Scope) -> Flow:
+    """Search back through all that decides whether an op is reached, or what a value is."""
     settled: set[Cause] = context.made.setdefault(("uniform", scope), set())
     flow = Flow.UNIFORM
     seen: set[Cause] = set()
-    waiting: list[Cause] = [op]
+    waiting: list[Cause] = [start]
     while waiting and flow is not Flow.DIVERGENT:
         cause = waiting.pop()
         if isinstance(cause, Flow):
@@ -75,7 +77,8 @@ def _causes_of_reaching(context: Context, op: Op) -> Iterator[Cause]:
         yield from _calls_of(context, parent)
     else:
         yield parent
-        yield from _controls(parent)
+        if op not in context.predicated:
+            yield from _controls(parent)
 
 
 def _causes_of_result(context: Context, result: OpResult, scope: Scope) -> Iterator[Cause]:

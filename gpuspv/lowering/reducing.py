@@ -69,6 +69,11 @@ class Reduction(Widening):
         """Tell whether the capability Groups has an instruction for it."""
         return self._instruction.endswith(("Add", "Min", "Max"))
 
+    def term(self, value: Value) -> Value:
+        """Widen a scalar. It is neutral where the op is not meant for this invocation."""
+        predicate, wide = self._context.predicate, self.widen(value)
+        return wide if predicate is None else predicate.select(wide, self.identity())
+
     def identity(self) -> Value:
         return identity(self._keyword, self.kind)
 

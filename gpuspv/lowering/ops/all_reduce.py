@@ -34,7 +34,7 @@ _MOST_TERMS_FOR_ONE_FOLD = 32
 def all_reduce(context: Context, op: Op, value: Value) -> Value:
     if flow_at(context, op, "Workgroup") is Flow.DIVERGENT:
         raise UnsupportedError(
-            "is in a branch or loop that depends on the thread, but every thread has to reach it",
+            "may be skipped by some threads, but here every thread has to reach it",
             "move it out, and have the other threads pass a neutral value such as 0",
             "or mark it `uniform`, if all of a workgroup's threads do reach it together",
         )
@@ -44,7 +44,7 @@ def all_reduce(context: Context, op: Op, value: Value) -> Value:
     if not keywords:
         return _by_region(context, op, Widening(context, kind), value)
     reduction = Reduction(context, keywords[0], kind)
-    scratch, term = _Scratch(context, reduction.kind, reduction.combine), reduction.widen(value)
+    scratch, term = _Scratch(context, reduction.kind, reduction.combine), reduction.term(value)
     if context.spirv.needs.allows(lanes.ARITHMETIC) and not context.spirv.is_opencl:
         total = scratch.reduce_subgroups(reduction.natively(lanes.ARITHMETIC, term))
     else:

@@ -19,6 +19,8 @@ Part = tuple[str, Value | None]
 """Plain text, or a conversion and its argument."""
 
 _DEBUG_PRINTF = 1
+_MOST_PARTS = 32
+"""The layer notes which values are doubles in one 32-bit mask."""
 
 
 @rule("gpu.printf")
@@ -102,12 +104,15 @@ def _print_on_vulkan(context: Context, parts: list[Part]) -> None:
 
 
 def _messages_for_layer(parts: list[Part], zero: Value) -> list[list[Part]]:
-    """Respell a format around what the validation layer misreads just after a conversion."""
+    """Respell a format around what the validation layer misreads."""
     messages: list[list[Part]] = [[]]
     conversions_in_a_row = 0
     for text, value in parts:
         if conversions_in_a_row and text.startswith("l"):
-            messages.append([])  # It would take the letter for a length.
+            messages.append([])  # It would take the letter for the length of the conversion.
+        elif value and value.type.bits == 64 and len(messages[-1]) >= _MOST_PARTS:
+            messages.append([])
+            conversions_in_a_row = 0
         elif conversions_in_a_row % 2 and text.startswith("%%"):
             # Its check skips a character there. Give it a conversion that prints nothing.
             messages[-1].append(("%.0d", zero))

@@ -11,6 +11,7 @@ from xdsl.ir import Region
 from gpuspv.lowering.carrying import Carrier
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.ops.constants import index_constant
+from gpuspv.lowering.predication import lower_predicated, must_predicate
 from gpuspv.lowering.rules import rule
 from gpuspv.mlir.ir import Op
 from gpuspv.spirv.values import Value
@@ -23,6 +24,8 @@ def _arm(context: Context, carrier: Carrier, region: Region) -> list[Value]:
 
 @rule("scf.if")
 def conditional(context: Context, op: Op, condition: Value) -> list[Any]:
+    if must_predicate(context, op, condition):
+        return lower_predicated(context, op, condition)
     carrier = Carrier(context, op.results)
     then, otherwise = (partial(_arm, context, carrier, region) for region in op.regions)
     has_else = op.regions[1].first_block is not None

@@ -41,7 +41,7 @@ def subgroup_reduce(context: Context, op: Op, value: Value | Vector) -> Value | 
         return value
     reduction = Reduction(context, op.words("op")[0], context.kind(op.inputs[0].type))
     method = _choose_method(context, op, reduction, cluster)
-    totals = method([reduction.widen(scalar) for scalar in lanes_of(value)])
+    totals = method([reduction.term(scalar) for scalar in lanes_of(value)])
     scalars = [reduction.narrow(total) for total in totals]
     return Vector.of(scalars) if isinstance(value, Vector) else scalars[0]
 

@@ -145,16 +145,15 @@ def test_subgroups_are_used_only_where_they_help(target, capabilities):
     assert record["kernels"][0]["workgroup_memory"] == 65 * 4
 
 
-def guarded(axis, flag):
+def in_a_loop_from_thread(axis, flag):
     body = f"""%t = gpu.thread_id {axis}
-    %inside = arith.cmpi ult, %t, %n : index
-    scf.if %inside {{
+    scf.for %i = %t to %n step %n {{
       %y = gpu.all_reduce add %x {flag} {{}} : (f32) -> f32
     }}"""
     return kernel("%n: index, %x: f32", body, "workgroup_size = [8, 1, 1]")
 
 
-def test_one_that_some_threads_may_skip_is_refused():
-    assert "every thread has to reach it" in refusal(guarded("x", "")).message
-    assert "OpControlBarrier" in built(guarded("x", "uniform"), "vulkan1.0")[1]
-    assert "OpControlBarrier" in built(guarded("y", ""), "vulkan1.0")[1]
+def test_a_loop_that_some_threads_may_skip_is_refused():
+    assert "every thread has to reach it" in refusal(in_a_loop_from_thread("x", "")).message
+    assert "OpControlBarrier" in built(in_a_loop_from_thread("x", "uniform"), "vulkan1.0")[1]
+    assert "OpControlBarrier" in built(in_a_loop_from_thread("y", ""), "vulkan1.0")[1]

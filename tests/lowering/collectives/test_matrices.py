@@ -199,6 +199,10 @@ def test_a_module_without_matrices_keeps_the_glsl_model():
     assert "GLSL450" in text
 
 
+def test_any_matrix_brings_the_vulkan_model():
+    assert "Logical Vulkan" in built(kernel("", f"%m = ub.poison : {matrix('f32')}"), RICH)[1]
+
+
 def offering(size):
     types = "a_type = f16, b_type = f16, c_type = f32, result_type = f32"
     sizes = f"m_size = {size}, n_size = {size}, k_size = {size}"

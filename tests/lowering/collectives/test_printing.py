@@ -95,6 +95,15 @@ def test_vector_print(target):
     )
 
 
+@pytest.mark.parametrize("target", [RICH_VULKAN, OPENCL], ids=target_id)
+def test_a_long_vector_of_doubles(target):
+    numbers = [n + 0.5 for n in range(70)]
+    body = f"""%v = arith.constant dense<{numbers}> : vector<70xf64>
+    vector.print %v : vector<70xf64>"""
+    printed = run_kernel(kernel("", body), target, []).output
+    assert printed == f"( {', '.join(map(str, numbers))} )\n"
+
+
 HELLO = kernel("", 'gpu.printf "hello\\n"')
 
 

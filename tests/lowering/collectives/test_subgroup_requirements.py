@@ -131,7 +131,8 @@ FUNCTION = f"""func.func @reduce(%x: f32, %i: index) {{
 
 
 def counting(start, other):
-    return f"""%bound, %other = scf.while (%a = {start}, %b = {other}) : (index, index) -> (index, index) {{
+    return f"""%bound, %other = scf.while (%a = {start}, %b = {other})
+        : (index, index) -> (index, index) {{
       %more = arith.cmpi ult, %a, %count : index
       scf.condition(%more) %a, %b : index, index
     }} do {{

@@ -136,12 +136,12 @@ def lanes_in(mask):
     return {"prelude": prelude, "guard": "arith.index_cast %shifted : index to i1"}
 
 
-# PoCL runs a subgroup op only when all lanes reach it, but the compiler cannot know that they do.
 SOME_LANES = [
     (VULKAN, 0b10110100),
     (VULKAN_BALLOT, 0b10110100),
     (VULKAN_ARITHMETIC, 0b01101110),
-    (OPENCL, 0x3FF),
+    (OPENCL, 0b1010110100),
+    (OPENCL_GROUPS, 0b0101101110),
 ]
 
 
@@ -155,6 +155,19 @@ def test_only_the_lanes_that_run_are_reduced(target, mask):
     cases = [("add", None, 1), *CLUSTERS[1:4]]
     for (kind, *cluster), given, found in zip(cases, inputs, outputs, strict=True):
         check_reduce(target, PARTIAL, kind, given, found, *cluster, active)
+
+
+def test_a_loop_that_lanes_might_skip_reduces_by_ballot_on_opencl():
+    """PoCL needs every lane to take the loop, but the compiler cannot know that they do."""
+    step = """%past = arith.constant 99 : index
+    %y = scf.for %i = %t to %past step %past iter_args(%v = %x) -> i32 {
+      %sum = gpu.subgroup_reduce add %v cluster(size = 4, stride = 2) : (i32) -> i32
+      scf.yield %sum : i32
+    }"""
+    program = Program(per_thread("i32", [step], PARTIAL), OPENCL)
+    assert "GroupNonUniformBallot" in program.artefact.record["capabilities"]
+    inputs = terms("i32", "add", (1, 2, prod(PARTIAL)))
+    check_reduce(OPENCL, PARTIAL, "add", inputs[0], launch(program, inputs, PARTIAL)[0], 4, 2)
 
 
 SOURCE_LANES = {"xor": np.bitwise_xor, "up": np.subtract, "down": np.add, "idx": lambda _, n: n}
