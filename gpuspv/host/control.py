@@ -234,7 +234,8 @@ def _while(f: Function, op: Op) -> None:
         f.move(op.results, forwarded)
         f.emit("break_unless", f[condition])
         f.bind_all(after.args, f.parts(*op.results))
-        run_yielding(f, after, before.args)
+        with allocation_scope(f, after):
+            run_yielding(f, after, before.args)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from math import prod
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from gpuspv.runner.marshal import Argument, Call, Described, Free, Result, c_typ
 Array = np.ndarray[Any, Any]
 Extents = Sequence[int | None]
 
+_Bytes: Any = ctypes.c_char * 0  # ctypes passes it as a pointer to the memory that it wraps.
 _FLOATS = {"f16": "float16", "f32": "float32", "f64": "float64"}
 
 
@@ -97,19 +99,35 @@ class _MemrefArgument(_Memref):
         super().__init__(described)
         self.label = label
         self.shape = (*self.sizes, *self.vector)
-        self.static = [(d, size) for d, size in enumerate(self.shape) if size is not None]
+        fixed = [d for d, size in enumerate(self.shape) if size is not None]
+        self.static_part = itemgetter(*fixed) if fixed else len
+        self.static = self.static_part(self.shape)
         self.dynamic = [d for d, size in enumerate(self.sizes) if size is None]
-        self.is_plain = not (self.unranked or self.vector) and self.strides is None
+        # NumPy exports no buffer for bfloat16.
+        is_plain = not (self.unranked or self.vector) and self.strides is None
+        self.direct_dtype = self.dtypes[0] if is_plain and described["scalar"] != "bf16" else None
 
     def __call__(self, array: Any, call: Call) -> None:
-        self._check(array)
         call.arrays.append(array)
-        flags, shape = array.flags, array.shape
-        if self.is_plain and flags.c_contiguous and flags.behaved:
-            call.values.append(ctypes.c_void_p(array.ctypes.data))
-            call.values += [ctypes.c_int64(shape[dimension]) for dimension in self.dynamic]
-        else:
+        if not self._pass_directly(array, call.values):
+            self._check(array)
             self._pass_with_layout(array, call)
+
+    def _pass_directly(self, array: Any, values: list[object]) -> bool:
+        """The common case, which has to take about a microsecond."""
+        if type(array) is not np.ndarray or array.dtype is not self.direct_dtype:
+            return False
+        if not (array.flags.carray and self._has_shape(shape := array.shape)):
+            return False
+        values.append(_Bytes.from_buffer(array))
+        for dimension in self.dynamic:
+            values.append(ctypes.c_int64(shape[dimension]))
+        return True
+
+    def _has_shape(self, shape: tuple[int, ...]) -> bool:
+        if self.unranked:
+            return shape[max(len(shape) - len(self.vector), 0) :] == self.vector
+        return len(shape) == len(self.shape) and self.static_part(shape) == self.static
 
     def _check(self, array: Any) -> None:
         if not isinstance(array, np.ndarray):
@@ -117,15 +135,10 @@ class _MemrefArgument(_Memref):
         if array.dtype not in self.dtypes:
             wanted = " or ".join(map(str, self.dtypes))
             raise TypeError(f"{self.label} must have dtype {wanted}, not {array.dtype}")
-        shape = array.shape
-        if self.unranked:
-            fits = shape[max(len(shape) - len(self.vector), 0) :] == self.vector
-        else:
-            fits = len(shape) == len(self.shape) and all(shape[d] == n for d, n in self.static)
-        if not fits:
+        if not self._has_shape(array.shape):
             parts = ["?" if size is None else str(size) for size in self.shape]
             wanted = ", ".join(["...", *parts] if self.unranked else parts)
-            raise ValueError(f"{self.label} must have shape ({wanted}), not {shape}")
+            raise ValueError(f"{self.label} must have shape ({wanted}), not {array.shape}")
 
     def _pass_with_layout(self, array: Array, call: Call) -> None:
         sizes = array.shape[: array.ndim - len(self.vector)]

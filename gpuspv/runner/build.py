@@ -10,6 +10,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from gpuspv import compiler
 from gpuspv.abi.host import external_name
@@ -18,9 +19,11 @@ from gpuspv.mlir import reader
 from gpuspv.mlir.lookup import host_ops
 from gpuspv.runner import cache
 from gpuspv.runner.cache import Built
-from gpuspv.runner.request import Request, scaffold
+from gpuspv.runner.request import SCAFFOLD, Request
 from gpuspv.scons import fingerprints
 from gpuspv.targets import parse_targets
+
+_LONGEST_OPTIMISED = 4000  # statements
 
 
 def build(request: Request, key: str) -> Built:
@@ -35,7 +38,7 @@ def build(request: Request, key: str) -> Built:
         cache.prune()
         with tempfile.TemporaryDirectory(dir=cache.directory(), prefix="build-") as folder:
             scratch = Path(folder)
-            if log := _run_scons(request, scratch):
+            if log := _run_scons(request, scratch, _is_worth_optimising(program)):
                 # SCons saw a copy of the source, so have a kernel's error raised for the real one.
                 compiler.build_all(unit, targets, request.options)
                 raise CompileError(Diagnostic(f"the C of '{request.name}' did not build:\n{log}"))
@@ -54,12 +57,17 @@ def _read(request: Request) -> compiler.Unit:
     return compiler.read(reader.decode(request.name, request.text), glue=True)
 
 
-def _run_scons(request: Request, scratch: Path) -> str | None:
+def _is_worth_optimising(program: dict[str, Any]) -> bool:
+    """C compilers take quadratic time to optimise a very long function."""
+    return all(len(function["lines"]) <= _LONGEST_OPTIMISED for function in program["functions"])
+
+
+def _run_scons(request: Request, scratch: Path, optimise: bool) -> str | None:
     """Return what SCons printed if it failed."""
-    shutil.copytree(scaffold(), scratch, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    shutil.copytree(SCAFFOLD, scratch, dirs_exist_ok=True, copy_function=shutil.copyfile)
     (scratch / "program.mlir").write_bytes(request.text)
     settings = request._asdict() | {"text": None, "options": request.options._asdict()}
-    (scratch / "request.json").write_text(json.dumps(settings))
+    (scratch / "request.json").write_text(json.dumps(settings | {"optimise": optimise}))
     shared_runtime = cache.directory() / f"runtime-{request.runtime_key()}.a"
     with suppress(FileNotFoundError):
         shutil.copyfile(shared_runtime, scratch / "runtime.a")

@@ -5,10 +5,14 @@ from __future__ import annotations
 import ctypes
 import operator
 from collections.abc import Callable, Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from numbers import Real
+from types import ModuleType
 from typing import Any, Protocol
 
 from gpuspv.abi.signature import scalar_bytes
+from gpuspv.diagnostics import CompileError, Diagnostic
 
 Described = dict[str, Any]
 """An argument or a result in `host.signatures`."""
@@ -78,20 +82,26 @@ def _is_numpy(value: Any, kinds: str) -> bool:
     return getattr(value, "shape", None) == () and value.dtype.kind in kinds
 
 
+def _arrays() -> ModuleType:
+    """NumPy is optional, and slow to import."""
+    if find_spec("numpy") is None:
+        note = "install it with `pip install numpy`"
+        raise CompileError(Diagnostic("memrefs and vectors need NumPy in Python", notes=(note,)))
+    return import_module("gpuspv.runner.arrays")
+
+
 def _argument(described: Described, label: str) -> Argument:
     if described["kind"] != "value" or described["vector"]:
-        from gpuspv.runner import arrays
-
-        return arrays.argument(described, label)
+        argument: Argument = _arrays().argument(described, label)
+        return argument
     convert = converter(described["scalar"], label)
     return lambda value, call: call.values.append(convert(value))
 
 
 def _result(described: Described, free: Free) -> Result:
     if described["kind"] != "value" or described["vector"]:
-        from gpuspv.runner import arrays
-
-        return arrays.result(described, free)
+        result: Result = _arrays().result(described, free)
+        return result
     make = c_type(described["scalar"])
 
     def receive(call: Call) -> Callable[[], object]:

@@ -11,12 +11,15 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 from gpuspv.abi.cnames import public_name
+from gpuspv.abi.tables import Api
 from gpuspv.diagnostics import CompileError, Diagnostic, suggest
 from gpuspv.options import Options
 from gpuspv.runner import cache, marshal
 from gpuspv.runner.request import AnyPath, Request, make_request
 
-_APIS = {None: 0, "vulkan": 1, "opencl": 2}
+_APIS = {None: Api.ANY, "vulkan": Api.VULKAN, "opencl": Api.OPENCL}
+_NO_FITTING_DEVICE = (3, 4)  # GPUSPV_ERROR_NO_DEVICE and GPUSPV_ERROR_UNSUPPORTED
+_OTHER_TARGETS = "`gpuspv devices` lists what this machine has, and --target builds for it"
 
 
 class RunError(RuntimeError):
@@ -118,10 +121,12 @@ def run(
     # Python's handler would wait for the C function to return.
     interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        with Program(_open(request, built, _APIS[None]), [signature]) as program:
+        with Program(_open(request, built, Api.ANY), [signature]) as program:
             results = program[entry]()
     except RunError as error:
-        print(Diagnostic(f"@{entry} failed: {error}").render(sys.stderr.isatty()), file=sys.stderr)
+        notes = (_OTHER_TARGETS,) if error.status in _NO_FITTING_DEVICE else ()
+        diagnostic = Diagnostic(f"@{entry} failed: {error}", notes=notes)
+        print(diagnostic.render(colour=sys.stderr.isatty()), file=sys.stderr)
         return 1
     finally:
         signal.signal(signal.SIGINT, interrupt)

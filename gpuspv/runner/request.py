@@ -8,12 +8,15 @@ from pathlib import Path
 from shutil import which
 from typing import NamedTuple
 
-from gpuspv import runtime
+from gpuspv import runtime, templates
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.options import Options
 from gpuspv.scons import fingerprints
 
 AnyPath = str | os.PathLike[str]
+
+SCAFFOLD = templates.DIRECTORY / "runner"
+"""The SConstruct and the C that every build starts from."""
 
 _TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "LDFLAGS")
 
@@ -30,7 +33,7 @@ class Request(NamedTuple):
     def runtime_key(self) -> str:
         compiler = which((self.toolchain["CC"].split() or ["cc"])[0])
         stamp = compiler and (os.path.realpath(compiler), os.stat(compiler).st_mtime_ns)
-        recipe = fingerprints.of_folders([runtime.DIRECTORY, scaffold()])
+        recipe = fingerprints.of_folders([runtime.DIRECTORY, SCAFFOLD])
         return fingerprints.of_data([recipe, self.toolchain, stamp])
 
     def key(self) -> str:
@@ -40,13 +43,6 @@ class Request(NamedTuple):
             tools.append(fingerprints.of_program("spirv-opt"))
         source = fingerprints.of_bytes(self.text)
         return fingerprints.of_data([source, self.targets, self.options, self.link, tools])
-
-
-def scaffold() -> Path:
-    """Return the folder with the SConstruct and the C that every build starts from."""
-    from gpuspv import templates
-
-    return Path(templates.__file__).parent / "runner"
 
 
 def make_request(

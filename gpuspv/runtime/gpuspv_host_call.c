@@ -219,9 +219,9 @@ gpuspv_status gpuspv_end(gpuspv_call *call, gpuspv_status status) {
     }
     if (call->printed) fflush(stdout);
     for (int owner = 0; owner < GPUSPV_OWNERS; ++owner) {
-        const bool kept = status == GPUSPV_OK && (owner == GPUSPV_GIVEN || owner == GPUSPV_EXTERNAL);
+        const bool outlives = owner == GPUSPV_GIVEN || owner == GPUSPV_EXTERNAL;
         while (call->memories[owner] != NULL) {
-            if (kept) call->memories[owner]->allocation = NULL;
+            if (outlives && status == GPUSPV_OK) call->memories[owner]->allocation = NULL;
             release(call, call->memories[owner]);
         }
     }

@@ -1,6 +1,4 @@
 /* The layouts of host functions' memrefs, and checked access to their elements. */
-#include <stdlib.h>
-
 #include "gpuspv_glue.h"
 #include "gpuspv_host_internal.h"
 
@@ -218,15 +216,27 @@ gpuspv_status gpuspv_copy_memref(gpuspv_call *call, const gpuspv_memref *to,
     return GPUSPV_OK;
 }
 
+static void repeat(unsigned char *to, size_t bytes, const void *pattern, size_t pattern_bytes) {
+    memcpy(to, pattern, pattern_bytes);
+    for (size_t filled = pattern_bytes; filled < bytes; filled *= 2)
+        memcpy(to + filled, to, filled < bytes - filled ? filled : bytes - filled);
+}
+
 gpuspv_status gpuspv_fill_memref(gpuspv_call *call, const gpuspv_memref *memref,
                                  const void *value) {
     gpuspv_span span;
     GPUSPV_TRY(gpuspv_locate(call, memref, &span));
     if (gpuspv_is_empty(memref)) return GPUSPV_OK;
+    const bool contiguous = is_contiguous(memref);
     bool done = false;
-    if (is_contiguous(memref)) GPUSPV_TRY(gpuspv_fill_on_device(call, memref, value, &done));
+    if (contiguous) GPUSPV_TRY(gpuspv_fill_on_device(call, memref, value, &done));
     if (done) return GPUSPV_OK;
     GPUSPV_TRY(gpuspv_acquire(call, memref->memory, GPUSPV_WRITE));
+    if (contiguous) {
+        repeat(memref->memory->data + span.first, span.end - span.first, value,
+               memref->element_bytes);
+        return GPUSPV_OK;
+    }
     unsigned char *aligned = aligned_pointer(memref);
     int64_t indices[GPUSPV_MAX_RANK] = {0};
     do {

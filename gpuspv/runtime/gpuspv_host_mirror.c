@@ -76,7 +76,7 @@ static gpuspv_status drop_idle_mirrors(gpuspv_call *call, gpuspv_memory *memory)
     return GPUSPV_OK;
 }
 
-/* Moves the mirror that starts where `range` does and holds it to the front, making it if need be. */
+/* Puts first a mirror that starts where `range` does and holds it, making one if need be. */
 static gpuspv_status select_mirror(gpuspv_call *call, gpuspv_memory *memory, gpuspv_span range) {
     gpuspv_mirror **link = &memory->mirrors;
     while (*link != NULL && ((*link)->range.first != range.first || (*link)->range.end < range.end))

@@ -1,4 +1,4 @@
-// Returns, for each pixel, a smooth count of the steps that its point takes to escape; 0 if it stays.
+// Returns a smooth count of the steps that each pixel's point takes to escape; 0 if it stays.
 func.func @render(%height: index, %width: index, %left: f32, %top: f32, %pixel: f32, %limit: i32)
     -> memref<?x?xf32> {
   %c1 = arith.constant 1 : index
@@ -37,7 +37,8 @@ func.func private @escape(%re: f32, %im: f32, %limit: i32) -> f32 {
   %far = arith.constant 256.0 : f32
   %none = arith.constant 0 : i32
   %one = arith.constant 1 : i32
-  %end:5 = scf.while (%a = %re, %b = %im, %n = %none) : (f32, f32, i32) -> (f32, f32, i32, f32, i1) {
+  %end:5 = scf.while (%a = %re, %b = %im, %n = %none)
+      : (f32, f32, i32) -> (f32, f32, i32, f32, i1) {
     %aa = arith.mulf %a, %a : f32
     %norm = math.fma %b, %b, %aa : f32
     %near = arith.cmpf olt, %norm, %far : f32

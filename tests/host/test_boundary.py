@@ -155,6 +155,22 @@ def test_a_failing_call_says_why_and_frees_what_it_allocated(builder):
     ]
 
 
+def test_a_large_table_keeps_its_values_and_takes_writes(builder):
+    data = b"".join(number.to_bytes(4, "little") for number in range(70_000)).hex()
+    text = f"""
+        memref.global "private" @table : memref<70000xi32> = dense<"0x{data}"> {{alignment = 64}}
+        func.func @main() {{
+          %table = memref.get_global @table : memref<70000xi32>
+          %last = arith.constant 69999 : index
+          %one = arith.constant 1 : i32
+          %old = memref.atomic_rmw addi %one, %table[%last] : (i32, memref<70000xi32>) -> i32
+          vector.print %old : i32
+          return
+        }}
+    """
+    assert lines_of(builder.build(text, "OK(demo_main(ctx));" * 2)) == ["69999", "70000"]
+
+
 def test_an_alloca_lasts_one_iteration(builder):
     text = """
         func.func @main() {

@@ -256,7 +256,7 @@ def test_a_loop_over_many_views_keeps_every_write(builder):
 def test_launches_can_be_replaced_and_their_failures_come_back(builder):
     text = """
         func.func @fill(%out: memref<4xi32>, %threads: index)
-            attributes {spirv.entry_point_abi = #spirv.entry_point_abi<workgroup_size = [4, 1, 1]>} {
+          attributes {spirv.entry_point_abi = #spirv.entry_point_abi<workgroup_size = [4, 1, 1]>} {
           %c1 = arith.constant 1 : index
           gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
                      threads(%tx, %ty, %tz) in (%sx = %threads, %sy = %c1, %sz = %c1) {

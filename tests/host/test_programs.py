@@ -14,9 +14,9 @@ WITH_KERNELS = [path for path in PROGRAMS if "gpu.launch" in path.read_text()]
 HOST_ONLY = [path for path in PROGRAMS if path not in WITH_KERNELS]
 
 TO_LLVM = (
-    "--scf-forall-to-for --expand-realloc --affine-expand-index-ops --expand-strided-metadata "
-    "--convert-vector-to-scf --lower-affine --convert-scf-to-cf --convert-vector-to-llvm "
-    "--convert-to-llvm --reconcile-unrealized-casts"
+    "--scf-forall-to-for --memref-expand --expand-realloc --affine-expand-index-ops "
+    "--expand-strided-metadata --convert-vector-to-scf --lower-affine --convert-scf-to-cf "
+    "--convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts"
 )
 
 

@@ -35,7 +35,8 @@ def test_the_custom_call_reaches_the_applications_function(tmp_path):
 def test_numpy_saves_the_mandelbrot_set(tmp_path):
     folder = copy_sample("mandelbrot", tmp_path)
     rows, columns = np.mgrid[0:541:5, 0:720:5]
-    points = -2.3 + (columns + 1j * (270 - rows)) * 3.2 / 720
+    left, top, pixel = map(float, np.float32([-2.3, 270 * 3.2 / 720, 3.2 / 720]))
+    points = left + 1j * top + (columns - 1j * rows) * pixel
     orbit = points
     for _ in range(300):
         orbit = np.where(abs(orbit) < 16, orbit * orbit + points, orbit)

@@ -58,6 +58,14 @@ func.func @main() {
   // > Unranked Memref base@ = 0x rank = 2 offset = 0 sizes = [2, 3] strides = [3, 1] data =
   // > [[5,   9,   7],
   // >  [11,   6,   10]]
+  %shape = memref.alloca() : memref<2xindex>
+  memref.store %c1, %shape[%c0] : memref<2xindex>
+  memref.store %c6, %shape[%c1] : memref<2xindex>
+  %line = memref.reshape %rows(%shape) : (memref<?x3xi32>, memref<2xindex>) -> memref<?x?xi32>
+  %shown_line = memref.cast %line : memref<?x?xi32> to memref<?x?xi32, strided<[?, ?], offset: ?>>
+  call @show(%shown_line) : (memref<?x?xi32, strided<[?, ?], offset: ?>>) -> ()
+  // > Unranked Memref base@ = 0x rank = 2 offset = 0 sizes = [1, 6] strides = [6, 1] data =
+  // > [[5,   9,   7,   11,   6,   10]]
   memref.dealloc %grown : memref<?xi32>
 
   %base, %offset, %sizes:2, %strides:2 = memref.extract_strided_metadata %corner : memref<?x?xi32, strided<[?, ?], offset: ?>> -> memref<i32>, index, index, index, index, index
