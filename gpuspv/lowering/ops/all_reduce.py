@@ -1,13 +1,9 @@
-"""`gpu.all_reduce`, through workgroup memory.
-
-Every invocation stores a term. A few invocations each fold a run of the terms, and the first
-folds their results. That takes three barriers, where a tree takes one for each level. Terms are
-combined in the order of their invocations, so a region need not be commutative.
-"""
+"""`gpu.all_reduce`, through workgroup memory."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from math import isqrt
 
 from gpuspv.lowering import lanes
@@ -15,14 +11,18 @@ from gpuspv.lowering.context import Context
 from gpuspv.lowering.convergence import Flow, flow_at
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.access import load_scalar, store_scalar
+from gpuspv.lowering.memory.descriptor import Index
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.reducing import Reduction, Widening
 from gpuspv.lowering.rules import rule
 from gpuspv.mlir.ir import Op
+from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
 Combine = Callable[[Value, Value], Value]
+FoldRound = Callable[[Value, Callable[[Value], None]], None]
+"""Folds a number of cells, and has one invocation pass the result to a function."""
 
 # How many terms the memory holds. A workgroup that has more takes several rounds.
 _MOST_TERMS = 1024
@@ -46,10 +46,8 @@ def all_reduce(context: Context, op: Op, value: Value) -> Value:
     reduction = Reduction(context, keywords[0], kind)
     scratch, term = _Scratch(context, reduction.kind, reduction.combine), reduction.term(value)
     if context.spirv.needs.allows(lanes.ARITHMETIC) and not context.spirv.is_opencl:
-        total = scratch.reduce_subgroups(reduction.natively(lanes.ARITHMETIC, term))
-    else:
-        total = scratch.reduce_invocations(term)
-    return reduction.narrow(total)
+        return reduction.narrow(_over_subgroups(context, scratch, reduction, term))
+    return reduction.narrow(_over_invocations(context, scratch, term))
 
 
 def _by_region(context: Context, op: Op, widening: Widening, value: Value) -> Value:
@@ -58,7 +56,57 @@ def _by_region(context: Context, op: Op, widening: Widening, value: Value) -> Va
         return widening.widen(context.lower_region(op.regions[0], operands, op.results)[0])
 
     scratch = _Scratch(context, widening.kind, combine)
-    return widening.narrow(scratch.reduce_invocations(widening.widen(value)))
+    return widening.narrow(_over_invocations(context, scratch, widening.widen(value)))
+
+
+def _over_invocations(context: Context, scratch: _Scratch, term: Value) -> Value:
+    """A few invocations each fold a run of the terms, and the first folds their results.
+
+    That takes three barriers, where a tree takes one for each level. It also keeps the terms in
+    order, so a region need not be commutative.
+    """
+    spirv, index, number = context.spirv, context.index.type, _invocation_number(context)
+    # An odd length keeps the runs in different memory banks.
+    run = 1 if scratch.capacity <= _MOST_TERMS_FOR_ONE_FOLD else isqrt(scratch.capacity) | 1
+
+    def fold(start: Value, stop: Value, step: int) -> Value:
+        return scratch.fold(scratch.load(start), (start + step, stop, index.constant(step)))
+
+    def fold_round(count: Value, add_to_total: Callable[[Value], None]) -> None:
+        if run > 1:
+            start = number * run
+            stop = _least(start + run, count)
+            spirv.if_else(start < count, lambda: scratch.store(start, fold(start, stop, 1)))
+            scratch.barrier()
+        spirv.if_else(number.eq(0), lambda: add_to_total(fold(index.constant(0), count, run)))
+
+    always = spirv.boolean().constant(True)
+    return scratch.reduce(term, always, number, lanes.invocations(context), fold_round)
+
+
+def _over_subgroups(
+    context: Context, scratch: _Scratch, reduction: Reduction, term: Value
+) -> Value:
+    """Each subgroup reduces its terms, and the first reduces their results."""
+    spirv = context.spirv
+    subgroup, subgroups = (lanes.builtin(context, name) for name in ("SubgroupId", "NumSubgroups"))
+    is_elected = lanes.across(context, "GroupNonUniformElect", spirv.boolean())
+
+    def count_lanes(operation: str) -> Value:
+        operands = ENUMS["GroupOperation"][operation], spirv.u32.constant(1).id
+        return lanes.across(context, "GroupNonUniformIAdd", spirv.u32, *operands)
+
+    def fold_round(count: Value, add_to_total: Callable[[Value], None]) -> None:
+        def fold() -> None:
+            # The lanes are counted, since Vulkan does not promise that a subgroup is full.
+            bounds = count_lanes("ExclusiveScan"), count, count_lanes("Reduce")
+            part = reduction.natively(lanes.ARITHMETIC, scratch.fold(reduction.identity(), bounds))
+            spirv.if_else(is_elected, lambda: add_to_total(part))
+
+        spirv.if_else(subgroup.eq(0), fold)
+
+    part = reduction.natively(lanes.ARITHMETIC, term)
+    return scratch.reduce(part, is_elected, subgroup, subgroups, fold_round)
 
 
 def _invocation_number(context: Context) -> Value:
@@ -83,85 +131,58 @@ class _Scratch:
         self._context = context
         self._kind = kind
         self._combine = combine
-        self._number = _invocation_number(context)
-        self._invocations = lanes.invocations(context)
-        known = self._invocations.known
-        self._capacity = _MOST_TERMS_IF_UNKNOWN if known is None else min(known, _MOST_TERMS)
+        known = lanes.invocations(context).known
+        self.capacity = _MOST_TERMS_IF_UNKNOWN if known is None else min(known, _MOST_TERMS)
+        self._takes_one_round = known == self.capacity
         key = ("all_reduce", kind.name)
         if key not in context.made:
-            name, cells = f"{context.kernel.signature.name}_reduce_{kind.name}", self._capacity + 1
+            name, cells = f"{context.kernel.signature.name}_reduce_{kind.name}", self.capacity + 1
             context.made[key] = context.backend.variable(context, "workgroup", kind, cells, name)
         self._storage: Storage = context.made[key]
 
-    def reduce_invocations(self, term: Value) -> Value:
-        # An odd length keeps the runs in different memory banks.
-        run = 1 if self._capacity <= _MOST_TERMS_FOR_ONE_FOLD else isqrt(self._capacity) | 1
-        always = self._context.spirv.boolean().constant(True)
-        return self._reduce(term, always, self._number, self._invocations, run)
-
-    def reduce_subgroups(self, term: Value) -> Value:
-        """Reduce terms that are each the same throughout a subgroup."""
-        context = self._context
-        position, count = (lanes.builtin(context, name) for name in ("SubgroupId", "NumSubgroups"))
-        is_elected = lanes.across(context, "GroupNonUniformElect", context.spirv.boolean())
-        return self._reduce(term, is_elected, position, count, run=1)
-
-    def _reduce(
-        self, term: Value, has_term: Value, position: Value, count: Value, run: int
+    def reduce(
+        self, term: Value, has_term: Value, position: Value, count: Value, fold_round: FoldRound
     ) -> Value:
-        spirv, index, capacity = self._context.spirv, self._context.index.type, self._capacity
-        zero = index.constant(0)
+        """Store `count` terms by their positions, as many at a time as fit, and fold them."""
+        spirv, index, capacity = self._context.spirv, self._context.index.type, self.capacity
 
-        def one_round(first: Value, _: list[Value]) -> list[Value]:
+        def one_of_several_rounds(first: Value, _: list[Value]) -> list[Value]:
             cell = position - first
-            spirv.if_else(has_term & (cell < capacity), lambda: self._store(cell, term))
-            self._fold_round(_least(count - first, capacity), run, first.ne(0))
+            spirv.if_else(has_term & (cell < capacity), lambda: self.store(cell, term))
+            self.barrier()
+            fold_round(_least(count - first, capacity), partial(self._add_to_total, first.ne(0)))
+            self.barrier()
             return []
 
-        if self._invocations.known == capacity:
-            spirv.if_else(has_term, lambda: self._store(position, term))
-            self._fold_round(count, run, zero.ne(0))
+        if self._takes_one_round:
+            spirv.if_else(has_term, lambda: self.store(position, term))
+            self.barrier()
+            fold_round(count, partial(self.store, capacity))
+            self.barrier()
         else:
-            spirv.count((zero, count, index.constant(capacity)), [], one_round)
-        return self._load(index.constant(capacity))
+            bounds = index.constant(0), count, index.constant(capacity)
+            spirv.count(bounds, [], one_of_several_rounds)
+        return self.load(capacity)
 
-    def _fold_round(self, count: Value, run: int, has_total: Value) -> None:
-        """Fold the first `count` cells into the total."""
-        spirv, index = self._context.spirv, self._context.index.type
-        total_cell = index.constant(self._capacity)
+    def _add_to_total(self, has_total: Value, part: Value) -> None:
+        (total,) = self._context.spirv.if_else(
+            has_total, lambda: [self._combine(self.load(self.capacity), part)], lambda: [part]
+        )
+        self.store(self.capacity, total)
 
-        def fold_run() -> None:
-            self._store(start, self._fold(start, _least(start + run, count), 1))
-
-        def fold_all() -> None:
-            part = self._fold(index.constant(0), count, run)
-            (total,) = spirv.if_else(
-                has_total, lambda: [self._combine(self._load(total_cell), part)], lambda: [part]
-            )
-            self._store(total_cell, total)
-
-        self._barrier()
-        if run > 1:
-            start = self._number * run
-            spirv.if_else(start < count, fold_run)
-            self._barrier()
-        spirv.if_else(self._number.eq(0), fold_all)
-        self._barrier()
-
-    def _fold(self, start: Value, stop: Value, step: int) -> Value:
+    def fold(self, first: Value, bounds: tuple[Value, Value, Value]) -> Value:
+        """Combine a value with the cells from a start to a stop, in steps."""
         return self._context.spirv.count(
-            (start + step, stop, start.type.constant(step)),
-            [self._load(start)],
-            lambda cell, totals: [self._combine(totals[0], self._load(cell))],
+            bounds, [first], lambda cell, totals: [self._combine(totals[0], self.load(cell))]
         )[0]
 
-    def _load(self, cell: Value) -> Value:
+    def load(self, cell: Index) -> Value:
         return load_scalar(self._storage, self._kind, cell)
 
-    def _store(self, cell: Value, value: Value) -> None:
+    def store(self, cell: Index, value: Value) -> None:
         store_scalar(self._storage, self._kind, cell, value)
 
-    def _barrier(self) -> None:
+    def barrier(self) -> None:
         self._context.backend.barrier("WorkgroupMemory")
 
 
