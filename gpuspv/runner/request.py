@@ -8,14 +8,15 @@ from pathlib import Path
 from shutil import which
 from typing import NamedTuple
 
-from gpuspv import runtime, templates
+from gpuspv import runtime
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.options import Options
 from gpuspv.scons import fingerprints
+from gpuspv.templates import DIRECTORY as TEMPLATES
 
 AnyPath = str | os.PathLike[str]
 
-SCAFFOLD = templates.DIRECTORY / "runner"
+SCAFFOLD = Path(TEMPLATES, "runner")
 """The SConstruct and the C that every build starts from."""
 
 _TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "LDFLAGS")
