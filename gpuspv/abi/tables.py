@@ -74,6 +74,7 @@ class KernelTable(NamedTuple):
 class EntryTable(NamedTuple):
     block: tuple[int, ...]
     subgroup_size: int
+    has_matrices: int
     workgroup_memory: int
     params: tuple[ParamTable, ...]
 
@@ -91,6 +92,8 @@ class ModuleTable(NamedTuple):
     kernels: tuple[KernelTable, ...]
     variants: tuple[VariantTable, ...]
 
+
+_MATRIX_FEATURES = ("cooperativeMatrix:", "matrix")
 
 _NAMED_KINDS = {
     "i1": Kind.BOOL,
@@ -168,6 +171,7 @@ def _entry(record: KernelRecord, kernel: KernelTable) -> EntryTable:
     return EntryTable(
         tuple(block),
         record.get("subgroup_size", 0),
+        int(any(name.startswith(_MATRIX_FEATURES) for name in record.get("features", ()))),
         record["workgroup_memory"],
         tuple(_param(param, kernel) for param in record["params"]),
     )

@@ -90,6 +90,7 @@ typedef struct gpuspv_kernel {
 typedef struct gpuspv_entry {
     uint32_t block[3];      /* zeros when the launch chooses */
     uint32_t subgroup_size; /* 0 for any */
+    uint32_t has_matrices;  /* 1 if it uses cooperative matrices */
     uint64_t workgroup_memory;
     uint32_t param_count;
     const gpuspv_param *params;

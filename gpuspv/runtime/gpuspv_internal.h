@@ -176,6 +176,8 @@ const char *gpuspv_api_name(gpuspv_api api);
 bool gpuspv_lists(const char *list, const char *word);
 /* Adds the words in `names` to what a device offers, leaving out those it has. */
 void gpuspv_offer(gpuspv_device_info *device, const char *names);
+/* What a block's x must be a multiple of: matrices need whole subgroups. */
+uint32_t gpuspv_row_unit(const gpuspv_device_info *device, const gpuspv_entry *entry);
 /* Whether some variant of the module suits the device, going by what the device reports. */
 bool gpuspv_can_run(const gpuspv_context *ctx, const gpuspv_device_info *device,
                     const gpuspv_module *module);

@@ -235,6 +235,11 @@ static gpuspv_status check_block(gpuspv_context *ctx, loaded_kernel *kernel, voi
         return REFUSE(ctx, "the block has %" PRIu64 " threads; the device's limit is %" PRIu32,
                       threads, kernel->max_threads);
     }
+    const uint32_t unit = gpuspv_row_unit(&ctx->device, kernel->entry);
+    if (kernel->block[0] % unit != 0) {
+        return REFUSE(ctx, "for matrices, the block's x must be a multiple of the subgroup size, "
+                           "which is %" PRIu32, unit);
+    }
     return GPUSPV_OK;
 }
 

@@ -7,7 +7,7 @@
 #include "gpuspv_opencl_api.h"
 
 /* At most this many commands are queued, so that memory stays flat without a wait. */
-enum { OPENCL_PENDING = 1024 };
+enum { OPENCL_PENDING = 4096 };
 
 typedef struct opencl_context {
     gpuspv_context base;

@@ -175,10 +175,11 @@ static gpuspv_status describe_kind(opencl_context *cl, cl_device_id id, gpuspv_d
 
 static gpuspv_status describe_spirv(opencl_context *cl, cl_device_id id, gpuspv_device_info *device)
 {
-    char versions[256], profile[32];
+    char versions[256], profile[32], driver[64];
     cl_uint address_bits;
     TRY(query_text(cl, id, CL_DEVICE_IL_VERSION, versions, sizeof versions));
     TRY(query_text(cl, id, CL_DEVICE_PROFILE, profile, sizeof profile));
+    TRY(query_text(cl, id, CL_DEVICE_VERSION, driver, sizeof driver));
     TRY(QUERY(cl, id, CL_DEVICE_ADDRESS_BITS, address_bits));
     /* Artefacts use Physical64 addressing. */
     for (const char *rest = versions; address_bits == 64 && *rest; rest++) {
@@ -190,6 +191,11 @@ static gpuspv_status describe_spirv(opencl_context *cl, cl_device_id id, gpuspv_
     gpuspv_offer(device, "Kernel Addresses Linkage Int8 Int16 Vector16 Float16Buffer");
     if (strcmp(profile, "FULL_PROFILE") == 0) {
         gpuspv_offer(device, "Int64");
+    }
+    /* It does not list cl_khr_fp16 because it lacks the half built-in functions. Artefacts call
+     * none of those, and it runs the half instructions. */
+    if (device->kind == GPUSPV_DEVICE_CPU && strstr(driver, " PoCL ")) {
+        gpuspv_offer(device, "Float16");
     }
     return GPUSPV_OK;
 }

@@ -42,6 +42,12 @@ void gpuspv_offer(gpuspv_device_info *device, const char *names)
     }
 }
 
+uint32_t gpuspv_row_unit(const gpuspv_device_info *device, const gpuspv_entry *entry)
+{
+    const uint32_t size = entry->subgroup_size ? entry->subgroup_size : device->subgroup_size;
+    return entry->has_matrices && size ? size : 1;
+}
+
 static bool is_bound_earlier(const gpuspv_entry *entry, const gpuspv_param *param)
 {
     for (const gpuspv_param *other = param; other != entry->params;) {
@@ -95,6 +101,10 @@ static void check_limits(const gpuspv_device_info *device, const char *kernel,
     }
     if ((entry->subgroup_size & device->subgroup_sizes) != entry->subgroup_size) {
         LACK(lacks, "a subgroup size of %" PRIu32 " for %s", entry->subgroup_size, kernel);
+    }
+    if (block[0] % gpuspv_row_unit(device, entry) != 0) {
+        LACK(lacks, "a subgroup size that divides %" PRIu32 " for the matrices of %s", block[0],
+             kernel);
     }
     check_bindings(device, kernel, entry, lacks);
 }

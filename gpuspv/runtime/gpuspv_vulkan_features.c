@@ -225,6 +225,17 @@ static const char *component_name(VkComponentTypeKHR type)
     return (uint32_t)type < COUNT_OF(component_names) ? component_names[type] : "?";
 }
 
+/* For kernels that load or store a matrix, whatever they multiply. MLIR's integers have no sign. */
+static void offer_operand(gpuspv_device_info *device, char use, uint32_t rows, uint32_t columns,
+                          VkComponentTypeKHR type)
+{
+    char name[64];
+    const char *element = component_name(type);
+    snprintf(name, sizeof name, "matrix%c:%" PRIu32 "x%" PRIu32 ":%c%s", use, rows, columns,
+             element[0] == 'u' ? 'i' : element[0], element + 1);
+    gpuspv_offer(device, name);
+}
+
 static gpuspv_status offer_matrices(vulkan_context *vk, const survey *found,
                                     gpuspv_device_info *device)
 {
@@ -246,6 +257,10 @@ static gpuspv_status offer_matrices(vulkan_context *vk, const survey *found,
         if (shape->scope == VK_SCOPE_SUBGROUP_KHR && !shape->saturatingAccumulation &&
             !strchr(name, '?')) {
             gpuspv_offer(device, name);
+            offer_operand(device, 'A', shape->MSize, shape->KSize, shape->AType);
+            offer_operand(device, 'B', shape->KSize, shape->NSize, shape->BType);
+            offer_operand(device, 'C', shape->MSize, shape->NSize, shape->CType);
+            offer_operand(device, 'C', shape->MSize, shape->NSize, shape->ResultType);
         }
     }
     return GPUSPV_OK;

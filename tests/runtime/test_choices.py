@@ -30,6 +30,7 @@ def test_the_error_lists_what_each_variant_lacks(scenario):
         "  memory needs 1073741824 bytes of workgroup memory for report",
         "  subgroup needs a subgroup size of 128 for step",
         "  sets needs 100 descriptor sets for dense",
+        "  matrices needs a subgroup size that divides 1 for the matrices of dense",
     ]
 
 

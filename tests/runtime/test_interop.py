@@ -4,7 +4,9 @@ from tests.support.commands import copy_sample, output_of, scons
 from tests.support.tools import OPENCL, VULKAN
 
 
-@pytest.mark.parametrize("name", ["adopted_features", "vulkan_wrapping", "vulkan_recording"])
+@pytest.mark.parametrize(
+    "name", ["adopted_features", "vulkan_wrapping", "vulkan_recording", "vulkan_adoption_faults"]
+)
 def test_an_applications_vulkan_device(scenario, name):
     assert scenario(name, "vulkan") == ""
 

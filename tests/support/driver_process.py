@@ -36,7 +36,7 @@ def struct(*types):
 Argument = struct(*[c_uint32] * 5, POINTER(c_int64))
 Param = struct(*[c_uint32] * 7)
 Kernel = struct(c_char_p, c_uint32, POINTER(Argument))
-Entry = struct(c_uint32 * 3, c_uint32, ctypes.c_uint64, c_uint32, POINTER(Param))
+Entry = struct(c_uint32 * 3, c_uint32, c_uint32, ctypes.c_uint64, c_uint32, POINTER(Param))
 Variant = struct(
     c_char_p, c_uint32, c_size_t, POINTER(c_uint32), c_uint32, POINTER(c_char_p), POINTER(Entry)
 )

@@ -38,7 +38,7 @@ def mlir_tool(name="mlir-opt", version=22):
     return system_tool(f"/usr/lib/llvm-{version}/bin/{name}")
 
 
-def environment(api=None):
+def environment(api: str | None = None) -> dict[str, str]:
     """Return the environment of a process that sees only this API's driver, or no driver.
 
     Lavapipe and PoCL each bring an LLVM, and crash if one process loads both.

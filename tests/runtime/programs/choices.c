@@ -17,6 +17,12 @@ static void edited_program(gpuspv_module_visitor *visit, void *user)
     visit(&edited, user);
 }
 
+static gpuspv_status launch_edited(gpuspv_context *context, void **args, void *user)
+{
+    args[GPUSPV_LAUNCH_BLOB] = &(const gpuspv_module *){&edited};
+    return gpuspv_ral_launch(context, args, user);
+}
+
 static void start_editing(const gpuspv_variant *variants, uint32_t count)
 {
     edited = *built;
@@ -88,15 +94,16 @@ static void report_opencl_first_with_gpu(void)
 static void report_variants(uint32_t count)
 {
     static const char *const names[] = {"version", "needs",    "block", "threads",
-                                        "memory",  "subgroup", "sets",  "fits"};
+                                        "memory",  "subgroup", "sets",  "matrices",
+                                        "fits"};
     static const char *const needs[] = {"Shader", "AtomicFloat64AddEXT", "SPV_NV_unheard_of"};
-    static gpuspv_variant variants[8];
-    static gpuspv_entry entries[8][7];
+    static gpuspv_variant variants[9];
+    static gpuspv_entry entries[9][7];
     static const uint32_t header[] = {0x07230203, 0x10900};
     static const gpuspv_param far = {.role = GPUSPV_ROLE_BUFFER, .set = 99};
     GPUSPV_PROGRAM(keep_module, NULL);
     EXPECT(built->kernel_count == 7);
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < 9; i++) {
         variants[i] = built->variants[0];
         variants[i].target = names[i];
         variants[i].entries = memcpy(entries[i], variants[i].entries, sizeof entries[i]);
@@ -110,19 +117,27 @@ static void report_variants(uint32_t count)
     entries[5][0].subgroup_size = 128;
     entries[6][2].params = &far;
     entries[6][2].param_count = 1;
-    entries[7][0].subgroup_size = 8;
+    entries[7][2].has_matrices = 1;
+    entries[8][0].subgroup_size = 8;
+    entries[8][1].has_matrices = 1;
     start_editing(variants, count);
     report_for(edited_program);
 }
 
 static void report_last_fits(void)
 {
-    report_variants(8);
+    report_variants(9);
+    gpuspv_buffer *out = counting(0, 2);
+    OK(gpuspv_register(ctx, GPUSPV_LAUNCH_KEY, launch_edited, NULL));
+    REFUSED(demo_k_report(ctx, ONE, ((gpuspv_dim3){4, 2, 1}), 0, out), "multiple of the subgroup");
+    OK(demo_k_report(ctx, ONE, ((gpuspv_dim3){16, 1, 1}), 0, out));
+    EXPECT(element(out, 0) == 16);
+    expect_usable();
 }
 
 static void report_none_fits(void)
 {
-    report_variants(7);
+    report_variants(8);
 }
 
 /* No query tells whether an OpenCL driver takes a module, so a failed build is the sign. */

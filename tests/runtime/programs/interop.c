@@ -162,6 +162,46 @@ static void vulkan_recording(void)
     finish(&e);
 }
 
+static bool record_program(engine *e, VkBuffer theirs)
+{
+    const gpuspv_vulkan_device device = device_of(e, &plain);
+    const int32_t lanes[16] = {0};
+    gpuspv_buffer *wrapped;
+    gpuspv_recording *recording;
+    engine_check(vkResetCommandBuffer(e->commands, 0));
+    engine_begin(e);
+    return !(gpuspv_vulkan_adopt(&device, NULL, &ctx) ||
+             gpuspv_vulkan_wrap(ctx, theirs, 0, 32, &wrapped) ||
+             gpuspv_vulkan_begin_recording(ctx, e->commands) ||
+             demo_k_many(ctx, ONE, lanes, lanes, lanes, wrapped) ||
+             gpuspv_vulkan_end_recording(ctx, &recording));
+}
+
+/* Ends a round in which a call was to fail, and says whether one did. */
+static bool a_call_failed(bool succeeded)
+{
+    const bool failed = spy.countdown == 0;
+    spy.countdown = 0;
+    EXPECT(succeeded || failed);
+    gpuspv_close(ctx);
+    ctx = NULL;
+    EXPECT(spy.live_blocks == 0 && spy.live_opencl_objects == 0);
+    return failed;
+}
+
+static void vulkan_adoption_faults(void)
+{
+    engine e = engine_start(plain);
+    engine_buffer theirs = engine_make_buffer(&e, 32, ENGINE_MAPPED);
+    long turn = 0;
+    do {
+        spy.countdown = ++turn;
+    } while (a_call_failed(record_program(&e, theirs.handle)));
+    EXPECT(turn > 30);
+    engine_free_buffer(&e, &theirs);
+    finish(&e);
+}
+
 static void opencl_wrapping(void)
 {
     cl_platform_id platform;
@@ -178,6 +218,13 @@ static void opencl_wrapping(void)
     cl_mem foreign = clCreateBuffer(other, CL_MEM_READ_WRITE, sizeof values, NULL, NULL);
 
     gpuspv_buffer *wrapped;
+    long turn = 0;
+    do {
+        spy.countdown = ++turn;
+    } while (a_call_failed(!gpuspv_opencl_adopt(context, queue, NULL, &ctx) &&
+                           !gpuspv_opencl_wrap(ctx, theirs, &wrapped)));
+    EXPECT(turn > 30);
+
     REFUSED(gpuspv_opencl_adopt(context, unordered, NULL, &ctx), "in-order");
     REFUSED(gpuspv_opencl_adopt(other, queue, NULL, &ctx), "another cl_context");
     OK(gpuspv_opencl_adopt(context, queue, NULL, &ctx));
@@ -201,6 +248,7 @@ const scenario interop_scenarios[] = {
     {"adopted_features", adopted_features},
     {"vulkan_wrapping", vulkan_wrapping},
     {"vulkan_recording", vulkan_recording},
+    {"vulkan_adoption_faults", vulkan_adoption_faults},
     {"opencl_wrapping", opencl_wrapping},
     {NULL, NULL},
 };
