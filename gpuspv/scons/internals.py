@@ -417,11 +417,13 @@ def drop_sources(node: Node, keep: Callable[[list[Node]], list[Node]]) -> None:
 
 
 class _Follower(SCons.Node.FS.File):  # type: ignore[misc]
+    """A file whose order-only prerequisites are found anew each time SCons considers it."""
+
     __slots__ = ()
 
     def children(self, scan: bool = True) -> list[Node]:
         if self.state <= SCons.Node.pending:
-            self.prerequisites = [*self.attributes.required, *self.attributes.followed()]
+            self.prerequisites[:] = [*self.attributes.required, *self.attributes.followed()]
         return list(super().children(scan))
 
 
@@ -430,9 +432,12 @@ def wait_for(node: Node, followed: Callable[[], list[Node]]) -> None:
     node.disambiguate().__class__ = _Follower
     node.attributes.required = list(node.prerequisites or ())
     node.attributes.followed = followed
+    node.prerequisites = []
 
 
 class Observer(Protocol):
+    """`named` are the artefacts on the command line."""
+
     def start(self, options: Any, top: Directory, named: list[Node]) -> None: ...
 
     def finish(self) -> None: ...

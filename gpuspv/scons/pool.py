@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from threading import Condition, Event, Thread
+from time import monotonic
 
 from gpuspv.scons import worker
 from gpuspv.scons.fingerprints import PACKAGE
@@ -19,6 +20,7 @@ from gpuspv.scons.jobs import Job, Result
 
 # About as much source as a worker compiles in the time that it takes to start.
 BYTES_PER_WORKER = 100_000
+_SECONDS_PER_WORKER = 0.25
 _BYTES_PER_BATCH = 24_000
 
 # The package is loaded by location, so that a worker runs the very code that SCons does.
@@ -93,8 +95,9 @@ class Pool:
             Thread(target=self._serve, args=(workers == 0,), daemon=True).start()
 
     def _serve(self, in_process: bool) -> None:
-        process = None
         worker.collect_seldom()
+        process = None
+        warm_since = None
         while batch := self._take(0 if in_process else _BYTES_PER_BATCH):
             jobs = [ticket.job for ticket in batch]
             try:
@@ -103,15 +106,24 @@ class Pool:
                 else:
                     process = process or self._start_worker()
                     results = _exchange(process, jobs)
-            except (OSError, EOFError, pickle.UnpicklingError) as error:
+            except Exception as error:  # Whatever it was, SCons is waiting for an answer.
                 reason = str(error) if process is None else _end(process)
                 results = [worker.failure(job, "a worker stopped", reason) for job in jobs]
                 process = None
             for ticket, result in zip(batch, results, strict=True):
                 ticket.result = result
                 ticket.done.set()
+            warm_since = warm_since or monotonic()
+            if monotonic() - warm_since > _SECONDS_PER_WORKER:
+                self._add_worker_if_behind()
         if process is not None:
             _end(process)
+
+    def _add_worker_if_behind(self) -> None:
+        """Short sources can be slow too, with many targets or with spirv-opt."""
+        with self._changed:
+            if self._servers < self._size and any(not ticket.taken for ticket in self._queue):
+                self._grow(self._servers + 1)
 
     def _take(self, room: int) -> list[Ticket]:
         """Wait for a job, and add the next ones while they fit. Returns none once closed."""

@@ -15,7 +15,7 @@ from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.scons.jobs import Job, Result, run
 
 # IR is many small objects that all live until their job ends: collecting sooner finds nothing.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 
 def attempt(job: Job) -> Result:

@@ -65,6 +65,22 @@ def test_a_small_build_starts_no_worker(project, tmp_path):
     assert project.files("*.pid") == {f"{scons.pid}.pid"}
 
 
+def test_a_worker_joins_when_small_sources_prove_slow(project, tmp_path):
+    project.write({"SConstruct": SCONSTRUCT} | {f"{n}.mlir": module(n) for n in "abcd"})
+    # The third job cannot end until another process has taken the fourth.
+    script = (
+        "touch $PPID.pid; echo >> jobs; sleep 0.3\n"
+        "while [ $(wc -l < jobs) -eq 3 ] && [ $((n += 1)) -lt 1000 ]; do sleep 0.05; done"
+    )
+    project.build("-j2", variables=fake_program(tmp_path / "bin", "spirv-val", script))
+    assert len(project.files("*.pid")) == 2
+
+
+def test_an_error_found_by_a_worker_is_located(project):
+    project.write({"SConstruct": SCONSTRUCT, "a.mlir": module("a", type="i64") + PADDING})
+    assert project.build("-j2", status=2).stderr.startswith("a.mlir:")
+
+
 def test_an_edit_undone_after_sigkill_is_rebuilt(versioned):
     sconstruct = """
 import os
