@@ -17,8 +17,9 @@ KERNEL = re.compile(r"gpu\.func @(\w+)\(([^)]*)\)\s*kernel\s*{")
 MEMREF_ARGUMENT = re.compile(r": (memref<[\w<>]+>)")
 
 _PASSES = """
-    --lower-vector-mask --lower-vector-multi-reduction --convert-vector-to-scf=full-unroll
-    --expand-strided-metadata --affine-expand-index-ops --lower-affine --arith-expand
+    --scf-forall-to-for --lower-vector-mask --lower-vector-multi-reduction
+    --convert-vector-to-scf=full-unroll --memref-expand --expand-strided-metadata
+    --affine-expand-index-ops --lower-affine --arith-expand
     --convert-scf-to-cf --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts
 """
 

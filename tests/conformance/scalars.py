@@ -61,6 +61,15 @@ class Scalar(NamedTuple):
             return f"0x{self.to_bits(value):0{self.bits // 4}X}"
         return str(self.signed(value)) if self.bits > 1 else str(bool(value)).lower()
 
+    def constant(self, values, lanes=0):
+        """Return the op that makes a scalar, a splat of one value, or a vector of several."""
+        literal = ", ".join(map(self.literal, values))
+        if lanes:
+            literal = f"dense<[{literal}]>" if len(values) > 1 else f"dense<{literal}>"
+        elif self.bits == 1:
+            return f"arith.constant {literal}"
+        return f"arith.constant {literal} : {self.type(lanes)}"
+
     def array(self, values):
         """Return the values as the host stores them: an odd width has its spare bits clear."""
         if not self.is_float and self.bits in (8, 16, 32, 64):

@@ -8,6 +8,7 @@ import numpy as np
 from tests.conformance.edges import conversion_values, edge_values
 from tests.conformance.scalars import F16, F32, I32, I64
 from tests.conformance.semantics import UndefinedError, cast_rules
+from tests.support.kernels import run_kernel
 
 BLOCK = 32
 
@@ -28,16 +29,29 @@ def samples(rule, flushes_subnormals):
     return [(a, b) for a, b in found if not any(t.is_subnormal(x) for t in flushed for x in a + b)]
 
 
-class Table:
-    """Each type has a buffer, with a row for each operand and result, and a column per sample."""
+def _with_fixed_operands(found, rng):
+    """Keep the samples that share the last operand, or all operands, of a random one."""
+    chosen, _ = rng.choice(found)
+    fixed = rng.choice([slice(-1, None), slice(None)])
+    return [sample for sample in found if repr(sample[0][fixed]) == repr(chosen[fixed])]
 
-    def __init__(self, rules, lanes, flushes_subnormals):
+
+class Table:
+    """Each type has a buffer, with a row for each operand and result, and a column per sample.
+
+    Given `rng`, some operands of each op are constants instead, which compilers treat apart.
+    """
+
+    def __init__(self, rules, lanes, flushes_subnormals, rng=None):
         self.lanes = lanes
         self.rows = {}
         self.lines = []
         self.loaded = {}
         self.checks = []
         sampled = [(rule, samples(rule, flushes_subnormals)) for rule in rules]
+        if rng:
+            sampled = [(rule, _with_fixed_operands(found, rng)) for rule, found in sampled]
+        self.has_constants = rng is not None
         self.groups = -(-max(len(found) for _, found in sampled) // (BLOCK * (lanes or 1)))
         self.columns = self.groups * BLOCK * (lanes or 1)
         for rule, found in sampled:
@@ -62,6 +76,8 @@ class Table:
         return "vector" if self.lanes else "memref"
 
     def _load(self, t, values):
+        if self.has_constants and len(set(map(repr, values))) == 1:
+            return self._emit(t.constant(values[:1], self.lanes))
         key = t, repr(values)
         if key not in self.loaded:
             _, address = self._new_row(t, values)
@@ -107,11 +123,10 @@ class Table:
         ]
         return "\n".join(lines)
 
-    def arguments(self):
-        return [np.stack([t.array(row) for row in rows]) for t, rows in self.rows.items()]
-
-    def mistakes(self, results):
-        """Return a line for each op that gave a wrong result, with its first wrong operands."""
+    def mistakes_on(self, target):
+        """Run the kernel. Return a line for each op that went wrong, with its first operands."""
+        arguments = [np.stack([t.array(row) for row in rows]) for t, rows in self.rows.items()]
+        results = run_kernel(self.source(), target, arguments, (self.groups, 1, 1), (BLOCK, 1, 1))
         buffers = dict(zip(self.rows, results, strict=True))
         lines = []
         for text, operands, t, row, expected in self.checks:

@@ -1,5 +1,7 @@
 """Every `arith` and `index` op, on every type and pair of types, with edge values."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -12,7 +14,7 @@ from tests.conformance.semantics import (
     index_dialect_rules,
     scaling_rules,
 )
-from tests.conformance.table import BLOCK, Table
+from tests.conformance.table import Table
 from tests.support.kernels import BARE_VULKAN, TARGETS, is_vulkan, run_kernel, target_id
 
 
@@ -24,9 +26,7 @@ def types_on(target):
 
 def constant_rules(t, lanes):
     def constant(value):
-        literal = f"dense<{t.literal(value)}>" if lanes else t.literal(value)
-        typed = literal if literal in ("true", "false") else f"{literal} : {{R}}"
-        return Rule(f"arith.constant {typed}", (), (t,), lambda: value)
+        return Rule(t.constant([value], lanes), (), (t,), lambda: value)
 
     normal = [value for value in edge_values(t) if t == scalars.F16 or not t.is_subnormal(value)]
     return [constant(value) for value in normal[:: 3 if t.bits > 1 else 1]]
@@ -52,8 +52,16 @@ def rules_for(t, lanes, target):
 )
 def test_every_op_on_edge_values(t, lanes, target):
     table = Table(rules_for(t, lanes, target), lanes, flushes_subnormals=is_vulkan(target))
-    grid, block = (table.groups, 1, 1), (BLOCK, 1, 1)
-    mistakes = table.mistakes(run_kernel(table.source(), target, table.arguments(), grid, block))
+    mistakes = table.mistakes_on(target)
+    assert not mistakes, "\n".join(mistakes)
+
+
+@pytest.mark.parametrize("name", ["i1", "i8", "i32", "f16", "f32"])
+@pytest.mark.parametrize("target", TARGETS, ids=target_id)
+def test_every_op_on_constants(name, target):
+    rules = rules_for(scalars.named(name), 0, target)
+    table = Table(rules, 0, is_vulkan(target), random.Random(name + target_id(target)))
+    mistakes = table.mistakes_on(target)
     assert not mistakes, "\n".join(mistakes)
 
 

@@ -15,7 +15,10 @@ _LAVAPIPE_FEATURES = """
     GroupNonUniformArithmetic GroupNonUniformBallot GroupNonUniformClustered GroupNonUniformVote
     GroupNonUniformShuffle GroupNonUniformShuffleRelative
 """
-_POCL_FEATURES = "Float64 Int64Atomics Groups GroupNonUniformShuffle GroupNonUniformBallot"
+_POCL_FEATURES = """
+    Float64 Int64Atomics AtomicFloat32AddEXT AtomicFloat64AddEXT
+    Groups GroupNonUniformShuffle GroupNonUniformBallot
+"""
 
 BARE_VULKAN = "bare=vulkan1.0"
 """No optional feature, so every narrow type and float atomic is emulated."""

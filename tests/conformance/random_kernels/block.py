@@ -157,12 +157,8 @@ class Block:
     def constant(self, kind, numbers):
         t = kind.scalar
         numbers = [t.round(x) if t.is_float else t.wrap(x) for x in numbers]
-        literal = join(map(t.literal, numbers))
-        if kind.lanes:
-            literal = f"dense<[{literal}]>" if len(numbers) > 1 else f"dense<{literal}>"
-        text = f"arith.constant {literal}" + ("" if literal in ("true", "false") else " : {R}")
         lanes = numbers if len(numbers) > 1 else numbers * (kind.lanes or 1)
-        value = self.op(kind, text, lambda: lanes)
+        value = self.op(kind, t.constant(numbers, kind.lanes), lambda: lanes)
         self.forget(value)
         return value
 
