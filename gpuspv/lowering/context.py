@@ -63,14 +63,14 @@ class Context:
         self.has_barrier = False
         self.float_widths: set[int] = set()
         self._flags: dict[int, frozenset[str]] = {}
-        self._kinds: dict[int, Kind] = {}
+        self.kinds: dict[int, Kind] = {}
 
     def kind(self, type_: Attribute) -> Kind:
         """Return the kind of a scalar type, or of the scalars in a vector or memref type."""
-        kind = self._kinds.get(id(type_))
+        kind = self.kinds.get(id(type_))
         if kind is None:
             scalar = element_of(element_of(type_))
-            kind = self._kinds[id(type_)] = self.backend.kind(scalar_name(scalar))
+            kind = self.kinds[id(type_)] = self.backend.kind(scalar_name(scalar))
             if kind.is_float:
                 self.float_widths |= {kind.type.bits, max(kind.type.bits, 32)}
         return kind

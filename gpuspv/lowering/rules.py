@@ -82,7 +82,8 @@ def elementwise(*names: str) -> Callable[[AnyRule], AnyRule]:
 
     def register(compute: AnyRule) -> AnyRule:
         def lower(context: Context, op: Op, *operands: Any) -> Any:
-            kind = context.kind(op.inputs[0].type)
+            type_ = op.inputs[0].type
+            kind = context.kinds.get(id(type_)) or context.kind(type_)
             if kind.is_float:
                 context.read_fast_math()
             if type(operands[0]) is Vector:

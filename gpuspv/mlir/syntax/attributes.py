@@ -28,6 +28,10 @@ _RESOURCE = rf'({BARE_NAME}|"[^"\n]*+"){BLANK}:{BLANK}("0x[^"]*+")'
 _RESOURCE_ALIGNMENT_BYTES = 4
 _WORDS: dict[str, Attribute] = {"true": TRUE, "false": FALSE, "unit": UNIT}
 
+_MOST_NUMBERS = 20_000
+_numbers: dict[tuple[str, int], Attribute] = {}
+"""By text and type, and kept across files, because xDSL is slow to make one."""
+
 
 class AttributeParser(TypeParser):
     foreign_constant: ForeignType | None = None
@@ -170,15 +174,13 @@ class AttributeParser(TypeParser):
             note = f"write dense<{literal}> for a vector"
             raise self.error(f"a number cannot have the type {spell(scalar)}", note, at=start)
         key = literal, id(scalar)
-        if key not in self._numbers:
+        number = _numbers.get(key)
+        if number is None:
+            if len(_numbers) >= _MOST_NUMBERS:
+                _numbers.clear()
             make = float_attribute if types.is_float(scalar) else integer_attribute
-            self._numbers[key] = make(self._bits(literal, scalar, start), scalar)
-        return self._numbers[key]
-
-    @cached_property
-    def _numbers(self) -> dict[tuple[str, int], Attribute]:
-        """By text and type, because xDSL is slow to make one."""
-        return {}
+            number = _numbers[key] = make(self._bits(literal, scalar, start), scalar)
+        return number
 
     def _foreign_constant(self, start: int, type: ForeignType) -> Attribute:
         self.foreign_constant = type

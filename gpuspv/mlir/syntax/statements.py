@@ -197,7 +197,8 @@ class StatementParser(OpParser):
             block.add_ops(replacements)
             op = replacements[-1] if replacements else op
         if len(op.results) == 1 and results:
-            self.define(names[0], op.results[0], start)
+            (result,) = op.results
+            self.define(names[0], result, start)
         elif results:
             self._define_all(results, names, op.results, start)
         if row.link is not None:
