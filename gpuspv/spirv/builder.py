@@ -211,6 +211,7 @@ class Builder(Declarations):
         initial: Sequence[Value],
         test: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
         body: Callable[[list[Value]], Sequence[Value]] = lambda passed: passed,
+        unrolls: bool = False,
     ) -> list[Value]:
         """Emit a loop shaped like `scf.while`.
 
@@ -225,7 +226,8 @@ class Builder(Declarations):
         for value in initial:
             state.append(self._phi((value, value), (before, latch)))
             pending.append(len(self.code) - 2)  # The body decides what comes round the latch.
-        self.code += instruction("LoopMerge", merge, latch, _NO_CONTROL)
+        control = ENUMS["LoopControl"]["Unroll"] if unrolls else _NO_CONTROL
+        self.code += instruction("LoopMerge", merge, latch, control)
         self._fall_into(test_label)
         goes_on, passed = test(state)
         self.code += instruction("BranchConditional", goes_on.id, body_label, merge)
@@ -243,6 +245,7 @@ class Builder(Declarations):
         initial: Sequence[Value],
         body: Callable[[Value, list[Value]], Sequence[Value]],
         is_signed: bool = True,
+        unrolls: bool = False,
     ) -> list[Value]:
         """Emit a loop shaped like `scf.for`, over `bounds`: start, stop and step."""
         start, stop, step = bounds
@@ -254,7 +257,7 @@ class Builder(Declarations):
             carried = body(state[0], state[1:])
             return [state[0] + step, *carried]
 
-        return self.loop([start, *initial], test, advance)[1:]
+        return self.loop([start, *initial], test, advance, unrolls)[1:]
 
     def _start_block(self, label: int) -> None:
         self.code += (_LABEL, label)

@@ -13,6 +13,7 @@ from gpuspv.lowering.context import Context
 from gpuspv.lowering.ops.constants import index_constant
 from gpuspv.lowering.predication import lower_predicated, must_predicate
 from gpuspv.lowering.rules import rule
+from gpuspv.lowering.unrolling import is_short_count, is_short_ladder
 from gpuspv.mlir.ir import Op
 from gpuspv.spirv.values import Value
 
@@ -69,9 +70,9 @@ def counted_loop(
         position = kind.from_integer(counter) if is_narrow else counter
         return carrier.flatten(context.lower_block(body, [position, *carrier.rebuild(state)]))
 
-    return carrier.rebuild(
-        context.spirv.count(bounds, carrier.flatten(initial), iterate, is_signed)
-    )
+    unrolls = context.spirv.is_opencl and is_short_count(body, bounds)
+    flat = context.spirv.count(bounds, carrier.flatten(initial), iterate, is_signed, unrolls)
+    return carrier.rebuild(flat)
 
 
 @rule("scf.while")
@@ -86,4 +87,5 @@ def while_loop(context: Context, op: Op, *initial: Any) -> list[Any]:
     def body(passed: list[Value]) -> list[Value]:
         return looping.flatten(context.lower_block(after, passing.rebuild(passed)))
 
-    return passing.rebuild(context.spirv.loop(looping.flatten(initial), test, body))
+    unrolls = context.spirv.is_opencl and is_short_ladder(op, initial)
+    return passing.rebuild(context.spirv.loop(looping.flatten(initial), test, body, unrolls))
