@@ -40,8 +40,8 @@ def _saxpy() -> Case:
 
 
 def _matmul() -> Case:
-    a, b = _random(2, 400, 400)
-    return Case("matmul", [], [a, b, np.zeros_like(a)], (25, 25, 1), (16, 16, 1), a @ b)
+    a, b = _random(2, 512, 512)
+    return Case("matmul", [], [a, b, np.zeros_like(a)], (32, 32, 1), (16, 16, 1), a @ b)
 
 
 def _reduction() -> Case:

@@ -62,8 +62,10 @@ def matrix_type(context: Context, matrix: MmaMatrixType) -> Type:
     kind = context.kind(matrix.element)
     # A component has to be the type itself, never an emulation of it.
     component = (spirv.floating if kind.is_float else spirv.integer)(kind.bits)
+    rows, columns = matrix.shape
+    context.features.add(f"matrix{matrix.operand[0]}:{rows}x{columns}:{kind.name}")
     use = ENUMS["CooperativeMatrixUse"][_USES[matrix.operand]]
-    sizes = [spirv.u32.constant(number).id for number in (*matrix.shape, use)]
+    sizes = [spirv.u32.constant(number).id for number in (rows, columns, use)]
     scope = spirv.scope("Subgroup")
     type_ = spirv.declare_type("TypeCooperativeMatrixKHR", component.id, scope, *sizes)
     type_.element = component

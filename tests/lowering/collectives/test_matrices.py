@@ -5,6 +5,7 @@ import pytest
 
 from tests.lowering.collectives.threads import DTYPES
 from tests.lowering.sources import BODY_LINE, built, env, kernel, refusal
+from tests.support.drivers import DriverError
 from tests.support.kernels import RICH_VULKAN, run_kernel, target_id
 
 RICH = RICH_VULKAN + "+CooperativeMatrixKHR"
@@ -190,7 +191,22 @@ def test_a_lead_dimension_of_zero_repeats_a_row():
 
 def test_the_shape_is_recorded_for_the_runtime():
     record, _ = built(product("ui8", "si8", "i32"), RICH)
-    assert record["kernels"][0]["features"] == ["cooperativeMatrix:8x8x8:u8:i8:i32:i32"]
+    assert record["kernels"][0]["features"] == [
+        "cooperativeMatrix:8x8x8:u8:i8:i32:i32",
+        "matrixA:8x8:i8",
+        "matrixB:8x8:i8",
+        "matrixC:8x8:i32",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shape", "threads", "lack"), [("16x16", 8, "matrixC:16x16:f32"), ("8x8", 12, "subgroup")]
+)
+def test_what_the_device_cannot_run_is_refused(shape, threads, lack):
+    body = f'%m = gpu.subgroup_mma_constant_matrix %x : !gpu.mma_matrix<{shape}xf32, "COp">'
+    source = kernel("%x: f32", body, f"workgroup_size = [{threads}, 1, 1]")
+    with pytest.raises(DriverError, match=lack):
+        run_kernel(source, RICH, [1.0])
 
 
 def test_a_module_without_matrices_keeps_the_glsl_model():

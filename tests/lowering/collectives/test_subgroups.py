@@ -84,7 +84,7 @@ def check_reduce(target, block, kind, given, found, size=None, stride=1, active=
         *((target, scalar) for target in (VULKAN, OPENCL) for scalar in DTYPES),
         *((VULKAN_SHUFFLE, scalar) for scalar in ("i8", "i64", "f16", "f64")),
         *((VULKAN_ARITHMETIC, scalar) for scalar in ("i16", "f32")),
-        *((OPENCL_GROUPS, scalar) for scalar in ("i64", "f32")),
+        *((OPENCL_GROUPS + "+Float16", scalar) for scalar in ("i64", "f16", "f32")),
     ],
     ids=target_id,
 )
@@ -226,6 +226,7 @@ MOVES = [
         *((VULKAN_SHUFFLE, scalar, 0) for scalar in ("i8", "f16", "f64")),
         *((OPENCL, scalar, 0) for scalar in ("i1", "i8", "i64", "f16", "f32", "f64")),
         (OPENCL_SHUFFLE, "i16", 2),
+        (OPENCL_SHUFFLE + "+Float16", "f16", 2),
         (VULKAN, "f32", 8),
     ],
     ids=lambda value: target_id(str(value)),
@@ -267,3 +268,20 @@ def test_broadcasts_from_the_first_lane_that_runs_and_from_a_chosen_one(target, 
         for step, source_lane in enumerate([lane[active].min(), block]):
             expected = expected_moves(inputs[step, block], lane, source_lane, active)
             assert_same("broadcast", outputs[step, block][active], expected[active])
+
+
+@pytest.mark.parametrize("target", [VULKAN, OPENCL], ids=target_id)
+def test_a_short_loop_of_shuffles_sums_a_subgroup(target):
+    step = """%zero = arith.constant 0 : i32
+    %one = arith.constant 1 : i32
+    %three = arith.constant 3 : i32
+    %eight = arith.constant 8 : i32
+    %y = scf.for %i = %zero to %three step %one iter_args(%v = %x) -> i32 : i32 {
+      %distance = arith.shli %one, %i : i32
+      %other, %valid = gpu.shuffle xor %v, %distance, %eight : i32
+      %sum = arith.addi %v, %other : i32
+      scf.yield %sum : i32
+    }"""
+    inputs = terms("i32", "add", (1, 2, prod(FULL)))
+    outputs = launch(Program(per_thread("i32", [step], FULL), target), inputs, FULL)
+    check_reduce(target, FULL, "add", inputs[0], outputs[0])
