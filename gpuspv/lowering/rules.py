@@ -31,7 +31,7 @@ ELEMENTWISE: dict[str, Rule] = {}
 RULE_FILES = {
     "affine": ("affine", "parallel"),
     "arith": ("constants", "integer_arithmetic", "float_arithmetic", "casts", "scaling"),
-    "cf": ("branches",),
+    "builtin": ("casts",),
     "func": ("calls",),
     "gpu": (
         "grid",
@@ -47,7 +47,12 @@ RULE_FILES = {
     "memref": ("memref", "allocation", "views", "atomics", "structured"),
     "scf": ("structured", "parallel"),
     "ub": ("constants",),
-    "vector": ("vector_shapes", "vector_memory", "vector_reductions", "printing"),
+    "vector": ("vector_shapes", "vector_memory", "vector_reductions", "views", "printing"),
+}
+
+_ALTERNATIVES = {
+    "cf.assert": ("Vulkan and OpenCL cannot stop a kernel: report the failure through a buffer",),
+    "gpu.alloc": ("use memref.alloca, or memref.alloc in workgroup memory",),
 }
 
 
@@ -56,7 +61,7 @@ def find_rule(name: str) -> Rule:
         import_module(f"gpuspv.lowering.ops.{file}")
         if name in RULES:
             return RULES[name]
-    raise UnsupportedError("cannot be used in a kernel")
+    raise UnsupportedError("cannot be used in a kernel", *_ALTERNATIVES.get(name, ()))
 
 
 def all_rules() -> dict[str, Rule]:

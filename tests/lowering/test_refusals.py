@@ -17,6 +17,22 @@ IRREDUCIBLE = """
 ^end:"""
 TABLE = "memref.global constant @t : memref<i32> = dense<1>"
 GET = "%t = memref.get_global @t : memref<i32>"
+STORE = "memref.store %v, %t[] : memref<i32>  // here"
+ADDRESS = "%a = memref.extract_aligned_pointer_as_index %t : memref<i32> -> index  // here"
+UNRANKED_COPY = """
+  %u = memref.cast %t : memref<i32> to memref<*xi32>
+  %m = memref.alloca() : memref<1xi32>
+  memref.copy %u, %m : memref<*xi32> to memref<1xi32>  // here"""
+PADDED_CAST = """
+  %m = memref.alloca() : memref<2x3xf32>
+  %r = vector.type_cast %m : memref<2x3xf32> to memref<2xvector<3xf32>>  // here"""
+HUGE_PRODUCT = """
+  %m = ub.poison : vector<256x256xf32>
+  %r = vector.contract {  // here
+    indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>,
+                     affine_map<(i, j, k) -> (i, j)>],
+    iterator_types = ["parallel", "parallel", "reduction"]
+  } %m, %m, %m : vector<256x256xf32>, vector<256x256xf32> into vector<256x256xf32>"""
 
 
 @pytest.mark.parametrize(
@@ -28,9 +44,16 @@ GET = "%t = memref.get_global @t : memref<i32>"
         ("%m = memref.alloca(%n) : memref<?xf32>  // here", "", "size is not a constant"),
         ("%m = memref.alloca() : memref<99999999999xf32>  // here", "", "too large"),
         ("%i = arith.constant 4294967296 : index  // here", "", "32-bit index"),
-        (f"{GET}\nmemref.store %v, %t[] : memref<i32>  // here", TABLE, "writes to a constant"),
-        (f"{GET}  // here", TABLE.replace("constant", ""), "must be constant"),
-        ('cf.assert %c, "no"  // here', "", "cannot stop a kernel"),
+        (f"{GET}\n{STORE}", TABLE, "writes to constant"),
+        (f"{GET}  // here", "memref.global @t : memref<i32> = uninitialized", "must be constant"),
+        (f"{GET}\n{STORE}", TABLE.replace("constant", ""), "writes to constant"),
+        (f"%t = ub.poison : memref<i32>\n{STORE}", "", "always poison"),
+        (f"{GET}\n{ADDRESS}", TABLE, "Vulkan's memory has none"),
+        (f"{GET}\n{UNRANKED_COPY}", TABLE, "copies rank 0 to rank 1"),
+        ("%f = builtin.unrealized_conversion_cast %v : i32 to f32  // here", "", "signedness"),
+        (PADDED_CAST, "", "padded to a power of two"),
+        (HUGE_PRODUCT, "", "16,777,216 products"),
+        ('cf.assert %c, "no"  // here', "", "cannot be used in a kernel"),
         ("%m = gpu.alloc() : memref<f32>  // here", "", "cannot be used in a kernel"),
     ],
 )

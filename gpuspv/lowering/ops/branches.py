@@ -19,7 +19,6 @@ from gpuspv.lowering.carrying import Carrier, map_parts
 from gpuspv.lowering.context import Context, located
 from gpuspv.lowering.flow_graph import Loop, loop_tree
 from gpuspv.lowering.ops.constants import scalar_constant
-from gpuspv.lowering.rules import rule
 from gpuspv.mlir.constants import element_bits
 from gpuspv.mlir.ir import Op, ops_of
 from gpuspv.mlir.types import shape_of
@@ -28,19 +27,6 @@ from gpuspv.spirv.values import Value
 
 Destination = Block | None
 """None is the end of the region."""
-
-
-@rule("cf.assert")
-def assertion(context: Context, op: Op, condition: Value) -> None:
-    raise UnsupportedError(
-        "cannot stop a kernel on Vulkan or OpenCL", "report the failure through a buffer"
-    )
-
-
-@rule("cf.br", "cf.cond_br", "cf.switch")
-def branch(context: Context, op: Op, *operands: Any) -> None:
-    """The walk leaves a block's terminator to the block's owner, here `lower_graph`."""
-    raise UnsupportedError("must end a block of a function or of scf.execute_region")
 
 
 def lower_graph(
