@@ -160,6 +160,9 @@ def _needs(record: ArtefactRecord) -> Iterator[str]:
     yield from record["capabilities"]
     yield from record["extensions"]
     if record["api"] == "vulkan":
+        # From SPIR-V 1.6 on, a kernel with matrices gets full subgroups without asking.
+        if "CooperativeMatrixKHR" in record["capabilities"] and record["spirv_version"] < "1.6":
+            yield "computeFullSubgroups"
         for kernel in record["kernels"]:
             yield from kernel.get("features", ())
             for width in kernel.get("preserved_float_widths", ()):

@@ -3,15 +3,24 @@
 
 enum { FILL_SEED_BYTES = 4096 };
 
-void gpuspv_own_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t bytes)
+gpuspv_status gpuspv_own_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, gpuspv_buffer **result)
 {
-    buffer->owner = ctx;
-    buffer->bytes = bytes;
-    buffer->next = ctx->buffers;
-    if (ctx->buffers) {
-        ctx->buffers->previous = buffer;
+    if (!gpuspv_map_add(&ctx->buffers, buffer, NULL, buffer)) {
+        ctx->backend->release(ctx, buffer);
+        return gpuspv_out_of_memory(ctx);
     }
-    ctx->buffers = buffer;
+    *result = buffer;
+    return GPUSPV_OK;
+}
+
+void gpuspv_free_buffers(gpuspv_context *ctx)
+{
+    for (size_t i = 0; i < ctx->buffers.capacity; i++) {
+        if (ctx->buffers.entries[i].value) {
+            ctx->backend->release(ctx, ctx->buffers.entries[i].value);
+        }
+    }
+    gpuspv_map_free(&ctx->buffers);
 }
 
 const char *gpuspv_buffer_fault(const gpuspv_context *ctx, const gpuspv_buffer *buffer)
@@ -19,7 +28,8 @@ const char *gpuspv_buffer_fault(const gpuspv_context *ctx, const gpuspv_buffer *
     if (!buffer) {
         return "the buffer is null";
     }
-    return buffer->owner == ctx ? NULL : "the buffer belongs to another context";
+    const bool owned = gpuspv_map_find(&ctx->buffers, buffer, NULL) != NULL;
+    return owned ? NULL : "the buffer belongs to another context, or was freed";
 }
 
 gpuspv_status gpuspv_check_range(gpuspv_context *ctx, const char *call, const gpuspv_buffer *buffer,
@@ -59,9 +69,7 @@ gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **bu
         free(made);
         return status;
     }
-    gpuspv_own_buffer(ctx, made, bytes);
-    *buffer = made;
-    return GPUSPV_OK;
+    return gpuspv_own_buffer(ctx, made, buffer);
 }
 
 gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer)
@@ -69,18 +77,11 @@ gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer)
     if (!buffer) {
         return GPUSPV_OK;
     }
-    const char *fault = gpuspv_buffer_fault(ctx, buffer);
+    const char *fault = ctx ? gpuspv_buffer_fault(ctx, buffer) : "the context is null";
     if (fault) {
         return REFUSE(ctx, "gpuspv_free: %s", fault);
     }
-    if (buffer->previous) {
-        buffer->previous->next = buffer->next;
-    } else {
-        ctx->buffers = buffer->next;
-    }
-    if (buffer->next) {
-        buffer->next->previous = buffer->previous;
-    }
+    gpuspv_map_remove(&ctx->buffers, buffer, NULL);
     ctx->backend->release(ctx, buffer);
     return GPUSPV_OK;
 }

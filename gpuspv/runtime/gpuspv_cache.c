@@ -59,10 +59,23 @@ void *gpuspv_cache_load(const gpuspv_context *ctx, uint64_t key, size_t *bytes)
     return data;
 }
 
+/* Makes the folder, and those above it. */
+static void make_folders(char *path)
+{
+    for (char *end = path + 1; *end; end++) {
+        if (*end == '/') {
+            *end = '\0';
+            gpuspv_make_folder(path);
+            *end = '/';
+        }
+    }
+    gpuspv_make_folder(path);
+}
+
 void gpuspv_cache_store(const gpuspv_context *ctx, uint64_t key, const void *data, size_t bytes)
 {
     const entry_header header = {bytes, gpuspv_hash(key, data, bytes)};
-    gpuspv_make_folder(ctx->cache);
+    make_folders(ctx->cache);
     FILE *file = open_entry(ctx, key, "wb");
     if (file) {
         fwrite(&header, sizeof header, 1, file);

@@ -152,9 +152,7 @@ void gpuspv_close(gpuspv_context *ctx)
         return;
     }
     ctx->backend->drain(ctx);
-    while (ctx->buffers) {
-        gpuspv_free(ctx, ctx->buffers);
-    }
+    gpuspv_free_buffers(ctx);
     gpuspv_unload_all(ctx);
     ctx->backend->stop(ctx);
     while (ctx->registered) {

@@ -28,26 +28,37 @@
 
 #define REFUSE(ctx, ...) gpuspv_fail(ctx, GPUSPV_ERROR_ARGUMENT, __VA_ARGS__)
 
-enum { MESSAGE_BYTES = 4096 };
+enum {
+    MESSAGE_BYTES = 4096,
+    /* Up to this size, copying a write aside costs less than waiting for earlier work. */
+    SMALL_WRITE_BYTES = 64 << 10,
+    /* Beyond this much freed memory that queued work holds, an allocation waits for that work. */
+    MOST_FREED_BYTES = 256 << 20
+};
 
 /* ---- A hash table keyed on a pair of addresses: gpuspv_map.c ---- */
 
+typedef struct address_entry {
+    const void *first, *second;
+    void *value; /* null in an empty entry */
+} address_entry;
+
 typedef struct address_map {
-    struct address_entry *entries;
+    address_entry *entries;
     size_t count, capacity;
 } address_map;
 
 void *gpuspv_map_find(const address_map *map, const void *first, const void *second);
 /* Adds a key that is not there yet. Returns false if memory ran out. */
 bool gpuspv_map_add(address_map *map, const void *first, const void *second, void *value);
+/* Removes a key that is there. */
+void gpuspv_map_remove(address_map *map, const void *first, const void *second);
 void gpuspv_map_free(address_map *map);
 
 /* ---- Objects. A back end extends each by making it the first member of its own. ---- */
 
 struct gpuspv_buffer {
-    gpuspv_context *owner;
     size_t bytes;
-    gpuspv_buffer *previous, *next;
 };
 
 typedef struct loaded_module {
@@ -122,10 +133,11 @@ typedef struct ral_entry {
 struct gpuspv_context {
     const backend *backend;
     gpuspv_program *program;
+    bool was_chosen;       /* by gpuspv_open, and not by an application that has its own device */
     char *variant, *cache; /* copies of the options */
     bool staging, verbose;
 
-    gpuspv_buffer *buffers;
+    address_map buffers; /* so that a stale or foreign handle is refused without being read */
     loaded_module *modules;
     loaded_kernel *kernels;
     address_map loaded; /* (table, null) leads to a module, and (table, name) to a kernel */
@@ -162,8 +174,9 @@ void gpuspv_append(char *text, size_t capacity, const char *format, ...);
 
 /* ---- gpuspv_buffer.c ---- */
 
-/* Makes a zeroed buffer of the back end's type belong to the context. */
-void gpuspv_own_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t bytes);
+/* Hands a finished buffer of the back end's type to `*result`, or else releases it. */
+gpuspv_status gpuspv_own_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, gpuspv_buffer **result);
+void gpuspv_free_buffers(gpuspv_context *ctx);
 /* Returns what is wrong with passing this buffer, or null. */
 const char *gpuspv_buffer_fault(const gpuspv_context *ctx, const gpuspv_buffer *buffer);
 gpuspv_status gpuspv_check_range(gpuspv_context *ctx, const char *call, const gpuspv_buffer *buffer,
@@ -178,9 +191,15 @@ bool gpuspv_lists(const char *list, const char *word);
 void gpuspv_offer(gpuspv_device_info *device, const char *names);
 /* What a block's x must be a multiple of: matrices need whole subgroups. */
 uint32_t gpuspv_row_unit(const gpuspv_device_info *device, const gpuspv_entry *entry);
-/* Whether some variant of the module suits the device, going by what the device reports. */
+/* Goes by what the device reports. If not, `lacks`, of MESSAGE_BYTES, says why. */
+bool gpuspv_suits(const gpuspv_context *ctx, const gpuspv_device_info *device,
+                  const gpuspv_module *module, const gpuspv_variant *variant, char *lacks);
+/* Whether some variant of the module suits the device. */
 bool gpuspv_can_run(const gpuspv_context *ctx, const gpuspv_device_info *device,
                     const gpuspv_module *module);
+
+/* ---- gpuspv_load.c ---- */
+
 gpuspv_status gpuspv_find_kernel(gpuspv_context *ctx, const gpuspv_module *table, const char *name,
                                  loaded_kernel **kernel);
 void gpuspv_unload_all(gpuspv_context *ctx);

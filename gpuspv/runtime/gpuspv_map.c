@@ -1,17 +1,12 @@
 /* A hash table keyed on a pair of addresses, with open addressing. */
 #include "gpuspv_internal.h"
 
-struct address_entry {
-    const void *first, *second;
-    void *value; /* null in an empty entry */
-};
-
-static struct address_entry *probe(const address_map *map, const void *first, const void *second)
+static address_entry *probe(const address_map *map, const void *first, const void *second)
 {
     const uint64_t mixed = (uint64_t)(uintptr_t)first ^ ((uint64_t)(uintptr_t)second << 7);
     size_t place = (size_t)((mixed * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
     for (;; place++) {
-        struct address_entry *entry = &map->entries[place & (map->capacity - 1)];
+        address_entry *entry = &map->entries[place & (map->capacity - 1)];
         if (!entry->value || (entry->first == first && entry->second == second)) {
             return entry;
         }
@@ -26,7 +21,7 @@ static bool grow(address_map *map)
         return false;
     }
     for (size_t i = 0; i < map->capacity; i++) {
-        const struct address_entry *entry = &map->entries[i];
+        const address_entry *entry = &map->entries[i];
         if (entry->value) {
             *probe(&larger, entry->first, entry->second) = *entry;
         }
@@ -46,9 +41,26 @@ bool gpuspv_map_add(address_map *map, const void *first, const void *second, voi
     if (2 * map->count >= map->capacity && !grow(map)) {
         return false;
     }
-    *probe(map, first, second) = (struct address_entry){first, second, value};
+    *probe(map, first, second) = (address_entry){first, second, value};
     map->count++;
     return true;
+}
+
+void gpuspv_map_remove(address_map *map, const void *first, const void *second)
+{
+    address_entry *entry = probe(map, first, second);
+    entry->value = NULL;
+    map->count--;
+    /* The gap could hide the entries behind it, so each of those finds its place again. */
+    for (size_t place = (size_t)(entry - map->entries) + 1;; place++) {
+        entry = &map->entries[place & (map->capacity - 1)];
+        const address_entry moved = *entry;
+        if (!moved.value) {
+            return;
+        }
+        entry->value = NULL;
+        *probe(map, moved.first, moved.second) = moved;
+    }
 }
 
 void gpuspv_map_free(address_map *map)

@@ -218,6 +218,7 @@ gpuspv_status gpuspv_open_program_with(gpuspv_program *program, const gpuspv_opt
     TRY(run_search(&state));
     gpuspv_context *best = state.best;
     best->program = program;
+    best->was_chosen = true;
     if (best->verbose) {
         fprintf(stderr, "gpuspv: opening %s device %" PRIu32 ": %s\n",
                 gpuspv_api_name(best->device.api), best->device.index, best->device.name);

@@ -75,6 +75,7 @@ static gpuspv_status flush(gpuspv_context *ctx)
 static gpuspv_status wait_for_all(gpuspv_context *ctx)
 {
     opencl_context *cl = (opencl_context *)ctx;
+    cl->freed_bytes = cl->staged_bytes = 0;
     return retire(cl, cl->queued - cl->checked);
 }
 
@@ -92,6 +93,9 @@ static void drain(gpuspv_context *ctx)
 static gpuspv_status alloc(gpuspv_context *ctx, gpuspv_buffer *buffer)
 {
     opencl_context *cl = (opencl_context *)ctx;
+    if (cl->freed_bytes > MOST_FREED_BYTES) {
+        TRY(wait_for_all(ctx));
+    }
     /* Kernels may reach small elements through whole words. */
     const size_t bytes = ROUND_UP(MAX_OF(buffer->bytes, 1), 4);
     cl_int code;
@@ -103,7 +107,9 @@ static gpuspv_status alloc(gpuspv_context *ctx, gpuspv_buffer *buffer)
 /* OpenCL itself keeps the memory until the commands that use it have ended. */
 static void release(gpuspv_context *ctx, gpuspv_buffer *buffer)
 {
-    ((opencl_context *)ctx)->api.clReleaseMemObject(MEMORY(buffer));
+    opencl_context *cl = (opencl_context *)ctx;
+    cl->freed_bytes += cl->queued != cl->checked ? buffer->bytes : 0;
+    cl->api.clReleaseMemObject(MEMORY(buffer));
     free(buffer);
 }
 
@@ -111,7 +117,15 @@ static gpuspv_status write_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, si
                                   const void *host, size_t bytes)
 {
     opencl_context *cl = (opencl_context *)ctx;
-    TRY(CL_CALL(cl, clEnqueueWriteBuffer, cl->queue, MEMORY(buffer), CL_TRUE, offset, bytes, host,
+    const cl_bool blocking = bytes > SMALL_WRITE_BYTES;
+    if (!blocking) {
+        if (cl->staged_bytes + bytes > OPENCL_STAGING_BYTES) {
+            TRY(wait_for_all(ctx));
+        }
+        host = memcpy(cl->staging + cl->staged_bytes, host, bytes);
+        cl->staged_bytes += bytes;
+    }
+    TRY(CL_CALL(cl, clEnqueueWriteBuffer, cl->queue, MEMORY(buffer), blocking, offset, bytes, host,
                 0, NULL, next_event(cl)));
     return track(cl, "a write");
 }
@@ -161,9 +175,8 @@ gpuspv_status gpuspv_opencl_wrap(gpuspv_context *ctx, cl_mem handle, gpuspv_buff
     }
     made->memory = handle;
     made->serial = ++cl->buffer_count;
-    gpuspv_own_buffer(ctx, &made->base, bytes);
-    *buffer = &made->base;
-    return GPUSPV_OK;
+    made->base.bytes = bytes;
+    return gpuspv_own_buffer(ctx, &made->base, buffer);
 }
 
 gpuspv_status gpuspv_opencl_handle(gpuspv_context *ctx, gpuspv_buffer *buffer, cl_mem *handle)

@@ -6,8 +6,10 @@
 #include "gpuspv_interop.h"
 #include "gpuspv_opencl_api.h"
 
-/* At most this many commands are queued, so that memory stays flat without a wait. */
-enum { OPENCL_PENDING = 4096 };
+enum {
+    OPENCL_PENDING = 4096, /* the most commands in the queue, so that memory stays flat */
+    OPENCL_STAGING_BYTES = 4 * SMALL_WRITE_BYTES
+};
 
 typedef struct opencl_context {
     gpuspv_context base;
@@ -26,6 +28,11 @@ typedef struct opencl_context {
         const char *name;
     } pending[OPENCL_PENDING];
     size_t queued, checked;
+
+    /* Since the queue was last empty. */
+    uint64_t freed_bytes;
+    size_t staged_bytes;
+    char staging[OPENCL_STAGING_BYTES]; /* the data of small writes */
 } opencl_context;
 
 gpuspv_status gpuspv_opencl_check(opencl_context *cl, const char *call, cl_int code);

@@ -1,7 +1,5 @@
-/* Choosing each module's variant, and loading modules and kernels on first use. */
+/* What a device offers, and whether that meets a variant's needs. */
 #include "gpuspv_internal.h"
-
-#include <stdio.h>
 
 /* Adds to the list of what a variant lacks. */
 #define LACK(lacks, ...)                                                \
@@ -109,8 +107,7 @@ static void check_limits(const gpuspv_device_info *device, const char *kernel,
     check_bindings(device, kernel, entry, lacks);
 }
 
-/* Returns whether the variant suits the device, and otherwise says why not in `lacks`. */
-static bool suits(const gpuspv_context *ctx, const gpuspv_device_info *device,
+bool gpuspv_suits(const gpuspv_context *ctx, const gpuspv_device_info *device,
                   const gpuspv_module *module, const gpuspv_variant *variant, char *lacks)
 {
     lacks[0] = '\0';
@@ -143,167 +140,9 @@ bool gpuspv_can_run(const gpuspv_context *ctx, const gpuspv_device_info *device,
 {
     char lacks[MESSAGE_BYTES];
     for (uint32_t i = 0; i < module->variant_count; i++) {
-        if (suits(ctx, device, module, &module->variants[i], lacks)) {
+        if (gpuspv_suits(ctx, device, module, &module->variants[i], lacks)) {
             return true;
         }
     }
     return false;
-}
-
-static void unload_module(gpuspv_context *ctx, loaded_module *module)
-{
-    ctx->backend->unload_module(ctx, module);
-    free(module);
-}
-
-static void unload_kernel(gpuspv_context *ctx, loaded_kernel *kernel)
-{
-    ctx->backend->unload_kernel(ctx, kernel);
-    free(kernel->values);
-    free(kernel);
-}
-
-static gpuspv_status load_variant(gpuspv_context *ctx, const gpuspv_module *table,
-                                  const gpuspv_variant *variant, loaded_module **result)
-{
-    loaded_module *module = calloc(1, ctx->backend->module_bytes);
-    if (!module) {
-        return gpuspv_out_of_memory(ctx);
-    }
-    *module = (loaded_module){table, variant, ctx->modules};
-    gpuspv_status status = ctx->backend->load_module(ctx, module);
-    if (status == GPUSPV_OK && !gpuspv_map_add(&ctx->loaded, table, NULL, module)) {
-        status = gpuspv_out_of_memory(ctx);
-    }
-    if (status != GPUSPV_OK) {
-        unload_module(ctx, module);
-        return status;
-    }
-    if (ctx->verbose) {
-        fprintf(stderr, "gpuspv: module %s runs as %s\n", table->name, variant->target);
-    }
-    *result = ctx->modules = module;
-    return GPUSPV_OK;
-}
-
-static gpuspv_status find_module(gpuspv_context *ctx, const gpuspv_module *table,
-                                 loaded_module **module)
-{
-    *module = gpuspv_map_find(&ctx->loaded, table, NULL);
-    if (*module) {
-        return GPUSPV_OK;
-    }
-    char reasons[MESSAGE_BYTES] = "", lacks[MESSAGE_BYTES];
-    /* So that one long reason cannot crowd out the other variants'. */
-    const int share = (int)((sizeof reasons - 1024) / MAX_OF(table->variant_count, 1));
-    for (uint32_t i = 0; i < table->variant_count; i++) {
-        const gpuspv_variant *variant = &table->variants[i];
-        if (!suits(ctx, &ctx->device, table, variant, lacks)) {
-            gpuspv_append(reasons, sizeof reasons, "\n  %s needs %.*s", variant->target, share,
-                          lacks);
-            continue;
-        }
-        const gpuspv_status status = load_variant(ctx, table, variant, module);
-        if (status != GPUSPV_ERROR_UNSUPPORTED) {
-            return status;
-        }
-        gpuspv_append(reasons, sizeof reasons, "\n  %s: %.*s", variant->target, share, ctx->error);
-    }
-    return gpuspv_fail(ctx, GPUSPV_ERROR_UNSUPPORTED,
-                       "the %s device %s can run no variant of module %s:%s",
-                       gpuspv_api_name(ctx->device.api), ctx->device.name, table->name, reasons);
-}
-
-static gpuspv_status load_kernel(gpuspv_context *ctx, loaded_module *module, uint32_t index,
-                                 loaded_kernel **result)
-{
-    loaded_kernel *kernel = calloc(1, ctx->backend->kernel_bytes);
-    if (!kernel) {
-        return gpuspv_out_of_memory(ctx);
-    }
-    kernel->module = module;
-    kernel->table = &module->table->kernels[index];
-    kernel->entry = &module->variant->entries[index];
-    kernel->max_threads = ctx->device.max_threads;
-    kernel->values = calloc(kernel->entry->param_count + 1, sizeof *kernel->values);
-    gpuspv_status status =
-        kernel->values ? ctx->backend->load_kernel(ctx, kernel) : gpuspv_out_of_memory(ctx);
-    if (status == GPUSPV_OK &&
-        !gpuspv_map_add(&ctx->loaded, module->table, kernel->table->name, kernel)) {
-        status = gpuspv_out_of_memory(ctx);
-    }
-    if (status != GPUSPV_OK) {
-        unload_kernel(ctx, kernel);
-        return status;
-    }
-    kernel->next = ctx->kernels;
-    *result = ctx->kernels = kernel;
-    return GPUSPV_OK;
-}
-
-gpuspv_status gpuspv_find_kernel(gpuspv_context *ctx, const gpuspv_module *table, const char *name,
-                                 loaded_kernel **kernel)
-{
-    /* Only the table's own string is known by its address. Any other may change its text. */
-    *kernel = gpuspv_map_find(&ctx->loaded, table, name);
-    if (*kernel) {
-        return GPUSPV_OK;
-    }
-    for (uint32_t i = 0; i < table->kernel_count; i++) {
-        if (strcmp(table->kernels[i].name, name) == 0) {
-            loaded_module *module;
-            TRY(find_module(ctx, table, &module));
-            *kernel = gpuspv_map_find(&ctx->loaded, table, table->kernels[i].name);
-            return *kernel ? GPUSPV_OK : load_kernel(ctx, module, i, kernel);
-        }
-    }
-    return REFUSE(ctx, "module %s has no kernel %s", table->name, name);
-}
-
-void gpuspv_unload_all(gpuspv_context *ctx)
-{
-    while (ctx->kernels) {
-        loaded_kernel *kernel = ctx->kernels;
-        ctx->kernels = kernel->next;
-        unload_kernel(ctx, kernel);
-    }
-    while (ctx->modules) {
-        loaded_module *module = ctx->modules;
-        ctx->modules = module->next;
-        unload_module(ctx, module);
-    }
-    gpuspv_map_free(&ctx->loaded);
-}
-
-typedef struct named_module {
-    const char *name;
-    const gpuspv_module *table;
-} named_module;
-
-static void match_module(const gpuspv_module *table, void *user)
-{
-    named_module *wanted = user;
-    if (!wanted->table && strcmp(table->name, wanted->name) == 0) {
-        wanted->table = table;
-    }
-}
-
-gpuspv_status gpuspv_chosen_variant(gpuspv_context *ctx, const char *module, const char **target)
-{
-    TRY(gpuspv_check_context(ctx));
-    if (!module || !target) {
-        return REFUSE(ctx, "gpuspv_chosen_variant: an argument is null");
-    }
-    named_module wanted = {module, NULL};
-    for (const loaded_module *each = ctx->modules; each; each = each->next) {
-        match_module(each->table, &wanted);
-    }
-    ctx->program(match_module, &wanted);
-    if (!wanted.table) {
-        return REFUSE(ctx, "gpuspv_chosen_variant: this context knows no module %s", module);
-    }
-    loaded_module *loaded;
-    TRY(find_module(ctx, wanted.table, &loaded));
-    *target = loaded->variant->target;
-    return GPUSPV_OK;
 }

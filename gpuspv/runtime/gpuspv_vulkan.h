@@ -34,6 +34,7 @@ typedef struct vulkan_buffer {
     vulkan_slab *slab; /* null if the buffer is the application's */
     uint64_t last_use; /* the number of a batch */
     bool shared;       /* the application's commands may use it, so `last_use` is not enough */
+    struct vulkan_buffer *next_freed; /* while a recording keeps its slot */
 } vulkan_buffer;
 
 typedef struct vulkan_pool {
@@ -61,7 +62,7 @@ typedef struct vulkan_batch {
 struct gpuspv_recording {
     vulkan_batch batch;
     vulkan_pool *pools;
-    gpuspv_buffer *freed;
+    vulkan_buffer *freed;
     gpuspv_recording *older;
 };
 
@@ -133,6 +134,18 @@ void gpuspv_vulkan_use(vulkan_context *vk, gpuspv_buffer *buffer);
 gpuspv_status gpuspv_vulkan_commit(vulkan_context *vk);
 gpuspv_status gpuspv_vulkan_flush(gpuspv_context *ctx);
 gpuspv_status gpuspv_vulkan_wait(gpuspv_context *ctx);
+/* Waits until the batch with this number has ended. */
+gpuspv_status gpuspv_vulkan_wait_for(vulkan_context *vk, uint64_t number);
+/* Orders the commands so far before those to come. `wide` takes in the application's too. */
+void gpuspv_vulkan_barrier(vulkan_context *vk, bool wide, bool to_host);
+
+/* ---- gpuspv_vulkan_recording.c ---- */
+
+/* Takes `*link` out of `vk->recordings`, and frees what only it relied on. */
+void gpuspv_vulkan_drop_recording(vulkan_context *vk, gpuspv_recording **link);
+
+/* ---- gpuspv_vulkan_transfer.c ---- */
+
 gpuspv_status gpuspv_vulkan_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
                                   const void *host, size_t bytes);
 gpuspv_status gpuspv_vulkan_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,

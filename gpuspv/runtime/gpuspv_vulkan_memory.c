@@ -7,7 +7,6 @@
 #define MIB ((VkDeviceSize)1 << 20)
 #define FIRST_SLAB_BYTES (MIB / 4)
 #define LARGEST_SHARED_SLAB_BYTES (64 * MIB)
-#define MOST_EMPTY_BYTES (256 * MIB) /* beyond this, it is worth a wait to give memory back */
 #define NO_TYPE UINT32_MAX
 
 enum {
@@ -171,7 +170,7 @@ static gpuspv_status find_slab(vulkan_context *vk, VkDeviceSize slot_bytes, vulk
         }
         room += slab->slot_bytes == slot_bytes ? slot_bytes * slab->slot_count : 0;
     }
-    if (vk->empty_bytes > MOST_EMPTY_BYTES) {
+    if (vk->empty_bytes > MOST_FREED_BYTES) {
         TRY(gpuspv_vulkan_wait(&vk->base));
     }
     room = MIN_OF(MAX_OF(room, FIRST_SLAB_BYTES), LARGEST_SHARED_SLAB_BYTES);
@@ -217,11 +216,15 @@ void gpuspv_vulkan_release(gpuspv_context *ctx, gpuspv_buffer *base)
     vulkan_buffer *buffer = (vulkan_buffer *)base;
     vulkan_slab *slab = buffer->slab;
     if (!slab) {
+        /* The application may now wait for its queue and destroy the VkBuffer. */
+        if (buffer->last_use > vk->submitted && !ctx->loss[0]) {
+            gpuspv_vulkan_flush(ctx);
+        }
         vk->generation++;
     } else if (buffer->shared && vk->recordings) {
         /* The application may still submit those, so the slot must stay as it is. */
-        base->next = vk->recordings->freed;
-        vk->recordings->freed = base;
+        buffer->next_freed = vk->recordings->freed;
+        vk->recordings->freed = buffer;
         return;
     } else {
         /* Our next batch ends after whatever the application has submitted. */
@@ -282,9 +285,8 @@ gpuspv_status gpuspv_vulkan_wrap(gpuspv_context *ctx, VkBuffer handle, uint64_t 
     }
     made->range = (VkDescriptorBufferInfo){handle, offset, bound_bytes(vk, bytes)};
     made->shared = true;
-    gpuspv_own_buffer(ctx, &made->base, bytes);
-    *buffer = &made->base;
-    return GPUSPV_OK;
+    made->base.bytes = bytes;
+    return gpuspv_own_buffer(ctx, &made->base, buffer);
 }
 
 gpuspv_status gpuspv_vulkan_handle(gpuspv_context *ctx, gpuspv_buffer *base, VkBuffer *handle,

@@ -185,15 +185,27 @@ static bool uses_subgroups(const gpuspv_variant *variant)
     return false;
 }
 
+/* Gives the subgroup size to ask for, or 0. A driver with a choice of sizes may otherwise run
+ * narrower subgroups than the size that it tells the kernel. */
+static uint32_t pinned_subgroup_size(const vulkan_context *vk, const loaded_kernel *kernel)
+{
+    uint32_t size = kernel->entry->subgroup_size;
+    if (!size && uses_subgroups(kernel->module->variant)) {
+        size = vk->base.device.subgroup_size;
+    }
+    const uint32_t threads = kernel->block[0] * kernel->block[1] * kernel->block[2];
+    return threads <= (uint64_t)size * vk->max_subgroups ? size : 0;
+}
+
 /* Subgroup ops count on every lane being there, which Vulkan promises only if asked, and only
  * for a block whose rows are whole subgroups. */
-static bool wants_full_subgroups(const vulkan_context *vk, const loaded_kernel *kernel)
+static bool wants_full_subgroups(const vulkan_context *vk, const loaded_kernel *kernel,
+                                 uint32_t size)
 {
     const gpuspv_variant *variant = kernel->module->variant;
     if (!gpuspv_lists(vk->base.device.offers, "computeFullSubgroups") || !uses_subgroups(variant)) {
         return false;
     }
-    uint32_t size = kernel->entry->subgroup_size;
     if (!size) {
         const bool may_vary = variant->words[1] >= 0x10600;
         size = may_vary ? vk->largest_subgroup : vk->base.device.subgroup_size;
@@ -210,19 +222,19 @@ static gpuspv_status compile(vulkan_context *vk, const vulkan_kernel *kernel, Vk
                                             kernel->constants};
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-        .requiredSubgroupSize = base->entry->subgroup_size,
+        .requiredSubgroupSize = pinned_subgroup_size(vk, base),
     };
     VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .stage.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-        .stage.pNext = base->entry->subgroup_size && vk->max_subgroups ? &subgroups : NULL,
+        .stage.pNext = subgroups.requiredSubgroupSize ? &subgroups : NULL,
         .stage.stage = VK_SHADER_STAGE_COMPUTE_BIT,
         .stage.module = ((vulkan_module *)base->module)->shader,
         .stage.pName = base->table->name,
         .stage.pSpecializationInfo = &constants,
         .layout = kernel->layout,
     };
-    if (wants_full_subgroups(vk, base)) {
+    if (wants_full_subgroups(vk, base, subgroups.requiredSubgroupSize)) {
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     }
     return VULKAN_CALL(vk, vkCreateComputePipelines, vk->device, cache, 1, &info, NULL, pipeline);

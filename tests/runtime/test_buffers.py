@@ -8,7 +8,7 @@ PATHS = [
 
 
 @pytest.mark.parametrize(("api", "staging"), PATHS)
-@pytest.mark.parametrize("name", ["transfers", "call_order"])
+@pytest.mark.parametrize("name", ["transfers", "call_order", "small_writes"])
 def test_transfers_take_effect_in_call_order(scenario, name, api, staging):
     assert scenario(name, api, GPUSPV_STAGING=staging) == ""
 
@@ -20,6 +20,10 @@ def test_bad_ranges_and_buffers_are_refused(scenario, api):
 @pytest.mark.parametrize("name", ["many_buffers", "allocation_limit", "memory_comes_back"])
 def test_vulkan_allocations_stay_few(scenario, name):
     assert scenario(name, "vulkan") == ""
+
+
+def test_opencl_buffers_freed_in_flight_do_not_pile_up(scenario):
+    assert scenario("freed_memory_is_waited_for", "opencl") == ""
 
 
 def test_only_unified_memory_is_mapped(scenario):

@@ -1,10 +1,10 @@
 def test_the_cache_is_used_and_survives_damage(scenario, api, tmp_path):
     def use():
-        return scenario("report_cache_use", api, GPUSPV_CACHE=str(tmp_path / "cache"))
+        return scenario("report_cache_use", api, GPUSPV_CACHE=str(tmp_path / "new" / "cache"))
 
     assert use() == "compiled\n"
     assert use() == "loaded\n"
-    [entry] = (tmp_path / "cache").iterdir()
+    [entry] = (tmp_path / "new" / "cache").iterdir()
     good = entry.read_bytes()
     flipped = good[:-1] + bytes([good[-1] ^ 1])
     for damaged in (good[: len(good) // 2], flipped, b"\xff" * 99):

@@ -88,6 +88,15 @@ def test_what_variables_report(scenario, variables, words):
     assert words in scenario("report", "vulkan", **variables)
 
 
+def test_a_module_that_open_could_not_see_is_explained(scenario):
+    output = scenario("report_opened_without_the_header", "vulkan")
+    assert output.endswith("include the library's header in the file that calls it\n")
+
+
+def test_subgroup_kernels_get_the_size_that_the_device_reports(scenario):
+    assert scenario("subgroup_size_is_pinned", "vulkan") == ""
+
+
 def test_options_come_before_variables(scenario):
     variables = {"GPUSPV_API": "opencl", "GPUSPV_VARIANT": "vulkan1.1"}
     assert scenario("options_beat_variables", "vulkan", **variables) == ""

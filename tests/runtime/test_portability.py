@@ -78,8 +78,7 @@ def test_cross_compiling_for_windows(glue, tmp_path):
 
 
 def test_no_compiler_extension_and_no_overlong_line(glue):
-    # The helpers are compiled only by `gpuspv run`, and their weak symbols are behind a check.
-    for path in set(glue.glob("*.[ch]")) - {glue / "gpuspv_host_helpers.h"}:
+    for path in glue.glob("*.[ch]"):
         text = path.read_text()
         assert max(map(len, text.splitlines())) < MSVC_LONGEST_LINE, path
         for word in ("__attribute__", "__builtin", "__declspec", "typeof", "#pragma"):

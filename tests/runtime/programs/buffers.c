@@ -65,6 +65,12 @@ static void buffer_refusals(void)
     REFUSED(gpuspv_alloc(ctx, 4, NULL), "null");
     REFUSED(gpuspv_read(ctx, foreign, 0, host, 4), "another context");
     REFUSED(gpuspv_free(ctx, foreign), "another context");
+    gpuspv_buffer *stale = counting(0, 4);
+    OK(gpuspv_free(ctx, stale));
+    REFUSED(gpuspv_read(ctx, stale, 0, host, 4), "was freed");
+    REFUSED(demo_k_step(ctx, ONE, 1, stale, 4, buffer, 4), "was freed");
+    REFUSED(gpuspv_free(ctx, stale), "was freed");
+    EXPECT(gpuspv_free(NULL, buffer) == GPUSPV_ERROR_ARGUMENT);
     FAILS(gpuspv_alloc(ctx, SIZE_MAX, &none), GPUSPV_ERROR_MEMORY, "limit");
     EXPECT(none == NULL);
     EXPECT(gpuspv_wait(NULL) == GPUSPV_ERROR_ARGUMENT && strstr(gpuspv_error(NULL), "null"));
@@ -77,6 +83,7 @@ static void buffer_refusals(void)
     EXPECT(element(buffer, 3) == 3);
     expect_usable();
     gpuspv_close(other);
+    REFUSED(gpuspv_write(ctx, foreign, 0, host, 4), "another context");
 }
 
 /* Each input is overwritten or freed while the launch that reads it is still queued. */
@@ -146,6 +153,37 @@ static void memory_comes_back(void)
     EXPECT(spy_calls("vkAllocateMemory") - spy_calls("vkFreeMemory") <= 2);
 }
 
+static void freed_memory_is_waited_for(void)
+{
+    open_device();
+    gpuspv_buffer *y = counting(0, 8);
+    for (long i = 0; i < 7; i++) {
+        gpuspv_buffer *x;
+        OK(gpuspv_alloc(ctx, 100 * MIB, &x));
+        EXPECT(spy_calls("clWaitForEvents") == i / 3);
+        OK(demo_k_step(ctx, ONE, 0, x, 8, y, 8));
+        OK(gpuspv_free(ctx, x));
+    }
+    EXPECT(element(y, 1) == 1 << 7);
+}
+
+/* More than the staging memory holds, from one array that changes at once. */
+static void small_writes(void)
+{
+    enum { WRITES = 40, COUNT = 10000 };
+    static int32_t values[COUNT];
+    open_device();
+    gpuspv_buffer *all = counting(0, WRITES * COUNT);
+    for (int32_t i = 0; i < WRITES; i++) {
+        values[0] = values[COUNT - 1] = -i;
+        OK(gpuspv_write(ctx, all, (size_t)i * sizeof values, values, sizeof values));
+    }
+    for (int32_t i = 0; i < WRITES; i++) {
+        EXPECT(element(all, (size_t)i * COUNT) == -i);
+        EXPECT(element(all, (size_t)i * COUNT + COUNT - 1) == -i);
+    }
+}
+
 static void report_copies(void)
 {
     open_device();
@@ -166,6 +204,8 @@ const scenario buffer_scenarios[] = {
     {"many_buffers", many_buffers},
     {"allocation_limit", allocation_limit},
     {"memory_comes_back", memory_comes_back},
+    {"freed_memory_is_waited_for", freed_memory_is_waited_for},
+    {"small_writes", small_writes},
     {"report_copies", report_copies},
     {"report_discrete_copies", report_discrete_copies},
     {NULL, NULL},

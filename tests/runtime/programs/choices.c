@@ -159,6 +159,34 @@ static void report_after_failed_build(void)
     printf("%s after %s failed\n", target, spy.failed);
 }
 
+/* A block of 4 x 2 has no whole row of subgroups, so only the pinned size keeps them whole. */
+static void subgroup_size_is_pinned(void)
+{
+    static const char *const needs[] = {"GroupNonUniform"};
+    static gpuspv_variant variant;
+    GPUSPV_PROGRAM(keep_module, NULL);
+    variant = built->variants[0];
+    variant.needs = needs;
+    variant.need_count = 1;
+    start_editing(&variant, 1);
+    open_device();
+    expect_usable();
+    EXPECT(spy.pinned_subgroup_size == 0);
+    OK(gpuspv_register(ctx, GPUSPV_LAUNCH_KEY, launch_edited, NULL));
+    OK(demo_k_report(ctx, ONE, ((gpuspv_dim3){4, 2, 1}), 0, counting(0, 2)));
+    EXPECT(spy.pinned_subgroup_size == gpuspv_device(ctx)->subgroup_size);
+}
+
+static void report_opened_without_the_header(void)
+{
+    GPUSPV_PROGRAM(keep_module, NULL);
+    start_editing(&built->variants[2], 1);
+    OK((gpuspv_open)(GPUSPV_API_ANY, &ctx));
+    OK(gpuspv_register(ctx, GPUSPV_LAUNCH_KEY, launch_edited, NULL));
+    FAILS(demo_k_report(ctx, ONE, ONE, 0, counting(0, 2)), GPUSPV_ERROR_UNSUPPORTED, "OpenCL");
+    puts(gpuspv_error(ctx));
+}
+
 static void options_beat_variables(void)
 {
     const char *target;
@@ -189,6 +217,8 @@ const scenario choice_scenarios[] = {
     {"report_last_fits", report_last_fits},
     {"report_none_fits", report_none_fits},
     {"report_after_failed_build", report_after_failed_build},
+    {"subgroup_size_is_pinned", subgroup_size_is_pinned},
+    {"report_opened_without_the_header", report_opened_without_the_header},
     {"options_beat_variables", options_beat_variables},
     {"report_cache_use", report_cache_use},
     {NULL, NULL},

@@ -104,10 +104,15 @@ static void vulkan_wrapping(void)
     EXPECT(element(wrapped, 7) == 110);
     const int32_t *all = theirs.mapped;
     EXPECT(all[63] == 5 && all[64] == 110 && all[72] == 5);
+
+    /* Once it is freed and the device is idle, nothing of ours refers to the engine's buffer. */
+    OK(demo_k_step(ctx, ONE, 0, ours, 8, wrapped, 8));
     OK(gpuspv_free(ctx, wrapped));
+    engine_check(vkDeviceWaitIdle(e.device));
+    EXPECT(all[64] == 220);
+    engine_free_buffer(&e, &theirs);
 
     /* Memory that the engine may still be using is not written through its mapping. */
-    engine_check(vkDeviceWaitIdle(e.device));
     engine_begin(&e);
     vkCmdFillBuffer(e.commands, handle, offset, 32, 100);
     engine_end(&e);
@@ -115,7 +120,6 @@ static void vulkan_wrapping(void)
     OK(gpuspv_free(ctx, ours));
     const long copies = spy_calls("vkCmdCopyBuffer");
     EXPECT(element(counting(3, 8), 0) == 3 && spy_calls("vkCmdCopyBuffer") == copies + 1);
-    engine_free_buffer(&e, &theirs);
     finish(&e);
 }
 
@@ -239,6 +243,15 @@ static void opencl_wrapping(void)
     OK(demo_k_step(ctx, ONE, 10, wrapped, 8, ours, 8));
     clEnqueueReadBuffer(queue, handle, CL_TRUE, 0, sizeof values, values, 0, NULL, NULL);
     EXPECT(values[0] == 42);
+
+    /* The queue is held up, so a write that waited for it would never return. */
+    cl_event gate = clCreateUserEvent(context, NULL);
+    clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
+    OK(gpuspv_write(ctx, ours, 0, &values[0], sizeof values[0]));
+    values[0] = 9;
+    OK(gpuspv_fill(ctx, ours, 4, 28, &values[0], sizeof values[0]));
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    EXPECT(element(ours, 0) == 42 && element(ours, 7) == 9);
     gpuspv_close(ctx);
     ctx = NULL;
     EXPECT(clFinish(queue) == CL_SUCCESS);

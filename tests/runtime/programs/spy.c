@@ -182,6 +182,15 @@ static VkResult pose_version(uint32_t *version)
     return result;
 }
 
+static VkResult watch_pipeline(VkDevice device, VkPipelineCache cache, uint32_t count,
+                               const VkComputePipelineCreateInfo *info,
+                               const VkAllocationCallbacks *allocator, VkPipeline *pipeline)
+{
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo *size = info->stage.pNext;
+    spy.pinned_subgroup_size = size ? size->requiredSubgroupSize : 0;
+    return spy_vkCreateComputePipelines(device, cache, count, info, allocator, pipeline);
+}
+
 static PFN_vkVoidFunction stand_in(const char *function, PFN_vkVoidFunction real);
 
 static PFN_vkVoidFunction instance_function(VkInstance instance, const char *function)
@@ -212,6 +221,7 @@ static PFN_vkVoidFunction stand_in(const char *function, PFN_vkVoidFunction real
     REPLACED(vkEnumerateInstanceVersion, pose_version)
     REPLACED(vkEnumeratePhysicalDevices, pose_devices)
     REPLACED(vkGetPhysicalDeviceProperties, pose_properties)
+    REPLACED(vkCreateComputePipelines, watch_pipeline)
     return result;
 }
 

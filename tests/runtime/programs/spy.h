@@ -19,6 +19,8 @@ typedef struct spy_state {
     bool second_device;  /* listed after the real one, as an integrated GPU */
     uint32_t api_version;
     uint32_t max_allocations;
+
+    uint32_t pinned_subgroup_size; /* of the latest pipeline; 0 if it asked for none */
 } spy_state;
 
 extern _Thread_local spy_state spy;
