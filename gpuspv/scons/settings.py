@@ -88,6 +88,12 @@ def system_libraries(env: Environment) -> list[str]:
     return [] if for_windows else ["dl", "m"]
 
 
+def optimisation(env: Environment) -> dict[str, list[str]]:
+    """Return the overrides that optimise a C file, unless `env`'s own flags say otherwise."""
+    # The last -O wins. MSVC instead refuses to mix it with its debugging flags.
+    return {} if "msvc" in env["TOOLS"] else {"SHCFLAGS": ["-O2", "$SHCFLAGS"]}
+
+
 def share_search_path(env: Environment) -> None:
     """Let the compiler find spirv-val and spirv-opt where SCons users put them, in `ENV`."""
     os.environ["PATH"] = AppendPath(

@@ -81,3 +81,12 @@ env.Program("app", ["main.c", kernels, env.SpirvRuntime("runtime")])
     files = {"SConstruct": sconstruct, "a.mlir": module("one"), "main.c": main_c("demo_one_fill")}
     project.write(files).build("-j2")
     assert (project / "app.exe").read_bytes().startswith(b"MZ")
+
+
+def test_dispatch_is_optimised_unless_the_user_chooses_a_level(tmp_path):
+    project = Project(tmp_path)
+    project.write({"SConstruct": 'env["CCFLAGS"] = "-Og"\nenv.SpirvRuntime("shared")'})
+    commands = [line.split() for line in project.build("-n").stdout.splitlines()]
+    levels = {words[-1]: [word for word in words if word.startswith("-O")] for words in commands}
+    assert levels["shared.gpuspv/src/gpuspv_launch.c"] == ["-O2", "-Og"]
+    assert levels["shared.gpuspv/src/gpuspv_open.c"] == ["-Og"]
