@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from gpuspv import host, lowering
 from gpuspv.abi.cnames import Scope, c_name_part
 from gpuspv.abi.interface import (
+    RENAME_NOTE,
     Interface,
     KernelInterface,
     ModuleInterface,
@@ -18,12 +19,12 @@ from gpuspv.abi.interface import (
     public_functions,
 )
 from gpuspv.abi.manifest import Artefact, ArtefactRecord, artefact_file
-from gpuspv.diagnostics import CompileError, Diagnostic, Source, suggest
+from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir import reader
 from gpuspv.mlir.device import DeviceModule, Kernel, device_modules
 from gpuspv.mlir.ir import Op, UnknownOp
 from gpuspv.mlir.lookup import host_ops
-from gpuspv.options import Options
+from gpuspv.options import Options, options_from
 from gpuspv.targets import Target, parse_targets
 
 if TYPE_CHECKING:
@@ -57,10 +58,9 @@ def compile(
     source chooses them. `options` are the fields of `Options`. Raises one `CompileError` that
     holds every error.
     """
-    for name in options.keys() - Options._fields:
-        raise TypeError("; ".join([f"unknown option '{name}'", *suggest(name, Options._fields)]))
+    checked = options_from(options)
     chosen = parse_targets([targets] if isinstance(targets, str) else targets or ())
-    return build_all(read(source), chosen, Options(**options))
+    return build_all(read(source), chosen, checked)
 
 
 def read(source: os.PathLike[str] | str | Source | ModuleOp, glue: bool = False) -> Unit:
@@ -150,8 +150,13 @@ def interface(unit: Unit) -> Interface:
 
 def host_program(unit: Unit) -> dict[str, Any]:
     """Return the host functions as data for the glue; empty if the source has none."""
-    _check_c_names(unit)
+    _check_c_names([unit])
     return host.translate(unit.roots, unit.modules)
+
+
+def locate_clashes(sources: Iterable[Path | Source]) -> None:
+    """Raise a library's clashes of C names again, with the places that its interfaces lack."""
+    _check_c_names([read(source, glue=True) for source in sources])
 
 
 def host_module(unit: Unit, targets: Sequence[Target], artefacts: Sequence[Artefact]) -> str:
@@ -255,15 +260,12 @@ def _dispatch_names(modules: Sequence[DeviceModule]) -> list[str]:
     ]
 
 
-def _check_c_names(unit: Unit) -> None:
-    declared = interface(unit)
-    for position, message in clashes(public_functions(declared)):
-        ops = [kernel.op for module in unit.modules for kernel in module.kernels]
-        functions = {
-            op.string("sym_name"): op
-            for root in unit.roots
-            for op in host_ops(root)
-            if op.name == "func.func"
-        }
-        ops += [functions[function["name"]] for function in declared["functions"]]
-        raise ops[position].error(message, "rename one of them")
+def _check_c_names(units: Sequence[Unit]) -> None:
+    """Refuse each public function that would get the C name of an earlier one."""
+    ops: list[Op] = []
+    for unit in units:
+        ops += (kernel.op for module in unit.modules for kernel in module.kernels)
+        ops += host.public_functions(unit.roots)
+    functions = (function for unit in units for function in public_functions(interface(unit)))
+    if found := list(clashes(functions)):
+        raise merge(ops[position].error(message, RENAME_NOTE) for position, message in found)

@@ -1,6 +1,9 @@
 """Build options that change what is made from a source."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from gpuspv.diagnostics import suggest
 
 
 class Options(NamedTuple):
@@ -18,3 +21,10 @@ class Options(NamedTuple):
 
     validate: bool = False
     """Run spirv-val on each artefact."""
+
+
+def options_from(keywords: Mapping[str, bool]) -> Options:
+    """Check the keyword arguments that a user passed to a function."""
+    for name in keywords.keys() - Options._fields:
+        raise TypeError("; ".join([f"unknown option '{name}'", *suggest(name, Options._fields)]))
+    return Options(**keywords)

@@ -86,6 +86,11 @@ def test_a_missing_tool_is_a_located_error(monkeypatch, tmp_path):
         gpuspv.compile(SAXPY, validate=True)
 
 
+def test_what_is_no_source_is_a_type_error():
+    with pytest.raises(TypeError, match="not bytes"):
+        gpuspv.compile(b"module {}")
+
+
 def test_an_unknown_option_names_the_nearest():
     with pytest.raises(TypeError, match="did you mean 'fast_math'"):
         gpuspv.compile(SAXPY, fastmath=True)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypedDict
 from gpuspv.abi.cnames import c_name_part
 from gpuspv.abi.signature import Argument, Layout, Signature
 
+RENAME_NOTE = "rename one of them, or put them in separate libraries"
+
 
 class KernelInterface(TypedDict):
     c_name: str  # without the library's prefix

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from math import prod
 from typing import Literal, NamedTuple
@@ -20,6 +21,10 @@ def scalar_bytes(scalar: str) -> int:
 def padded_shape(vector: tuple[int, ...]) -> tuple[int, ...]:
     """Return a vector's shape in a buffer, where the last dimension is a power of two."""
     return (*vector[:-1], _power_of_two(vector[-1])) if vector else ()
+
+
+def row_major_strides(sizes: Sequence[int], innermost: int = 1) -> list[int]:
+    return [innermost * prod(sizes[dimension + 1 :]) for dimension in range(len(sizes))]
 
 
 def _power_of_two(count: int) -> int:

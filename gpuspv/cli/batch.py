@@ -184,6 +184,7 @@ class Batch:
             text = library.glue.header(interfaces)
         except CompileError:
             self._folder.remove([header])
+            compiler.locate_clashes(sources)
             raise
         self._folder.write({name: path.read_bytes() for name, path in _runtime_files().items()})
         self._folder.write({header: text.encode()})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -117,7 +116,7 @@ def run_command(
     """Build a host function, and run it on a device."""
     from gpuspv.runner import run
 
-    sys.exit(run(file, list(target_texts) or None, entry, link, Options(**options)))
+    run(file, target_texts, entry, link, Options(**options))
 
 
 @gpuspv.command("inspect")

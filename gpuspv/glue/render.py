@@ -12,14 +12,15 @@ import jinja2
 
 from gpuspv.abi import ral, tables
 from gpuspv.abi.cnames import check_library_name, identifier
-from gpuspv.abi.interface import Interface, clashes, public_functions
+from gpuspv.abi.interface import RENAME_NOTE, Interface, clashes, public_functions
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError, Diagnostic, Place
-from gpuspv.glue import context, ctext
+from gpuspv.glue import context, ctext, trees
 from gpuspv.templates import DIRECTORY as BUILT_IN
 
 HEADER = "header.h.j2"
 SOURCE = "source.c.j2"
+DEFAULT = "host/default.c.j2"
 
 _FILTERS = {
     "c_chars": ctext.c_chars,
@@ -27,6 +28,7 @@ _FILTERS = {
     "c_identifier": identifier,
     "c_rows": ctext.c_rows,
     "c_string": ctext.c_string,
+    "c_tree": trees.c_tree,
     "c_words": ctext.c_words,
     "from_hex": bytes.fromhex,
 }
@@ -64,7 +66,7 @@ class Glue:
     def header(self, interfaces: Sequence[Interface]) -> str:
         """Return `<library>.h`. Raises if two public functions would share a C name."""
         functions = (each for interface in interfaces for each in public_functions(interface))
-        notes = ("rename one of them, or put them in separate libraries",)
+        notes = (RENAME_NOTE,)
         if errors := [Diagnostic(message, notes=notes) for _, message in clashes(functions)]:
             raise CompileError(*errors)
         sources = [context.declared(self._prefix, interface) for interface in interfaces]
@@ -87,6 +89,14 @@ class Glue:
             host=host_program,
             static_name=names,
         )
+
+    def defaults(self, host_program: Mapping[str, Any]) -> list[str]:
+        """Return a C file for each external function that can do without the user's definition."""
+        return [
+            self._render(DEFAULT, external=external)
+            for external in host_program["externals"]
+            if external["helper"] or external["plain"]
+        ]
 
     def _render(self, name: str, **variables: object) -> str:
         try:

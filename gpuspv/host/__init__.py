@@ -14,7 +14,7 @@ from gpuspv.mlir.ir import Op, ops_of
 
 def signatures(roots: Sequence[Op]) -> list[dict[str, Any]]:
     """Describe each public function. What C cannot call is left for `translate` to refuse."""
-    functions = list(_public_functions(roots))
+    functions = list(public_functions(roots))
     if not functions:
         return []
     from gpuspv.host.boundary import signature
@@ -24,7 +24,7 @@ def signatures(roots: Sequence[Op]) -> list[dict[str, Any]]:
 
 def translate(roots: Sequence[Op], modules: Sequence[DeviceModule]) -> dict[str, Any]:
     """Translate the public functions and all that they use; empty if there are none."""
-    functions = list(_public_functions(roots))
+    functions = list(public_functions(roots))
     if not functions:
         return {}
     from gpuspv.host.translator import translate_program
@@ -32,11 +32,11 @@ def translate(roots: Sequence[Op], modules: Sequence[DeviceModule]) -> dict[str,
     return translate_program(functions, modules)
 
 
-def _public_functions(modules: Sequence[Op]) -> Iterator[Op]:
+def public_functions(modules: Sequence[Op]) -> Iterator[Op]:
     for module in modules:
         for op in ops_of(module.regions[0].block):
             if op.name == "builtin.module":
-                yield from _public_functions([op])
+                yield from public_functions([op])
             elif op.name == "func.func" and op.regions[0].blocks and _is_public(op):
                 yield op
 

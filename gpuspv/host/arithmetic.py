@@ -130,54 +130,55 @@ _SEVERAL_RESULTS: dict[str, Sequence[Formula]] = {
 
 
 @rule(*FORMULAS, *_SEVERAL_RESULTS)
-def _elementwise(f: Function, op: Op) -> None:
-    scalar = f.shape(op.inputs[0]).scalar
+def _elementwise(function: Function, op: Op) -> None:
+    scalar = function.shape(op.inputs[0]).scalar
     formulas = _SEVERAL_RESULTS.get(op.name) or [FORMULAS[op.name]]
     for result, formula in zip(op.results, formulas, strict=True):
-        f.define(result, *(formula(scalar, *lane) for lane in _lanes(f, op)))
+        function.define(result, *(formula(scalar, *lane) for lane in _lanes(function, op)))
 
 
-def _lanes(f: Function, op: Op) -> list[tuple[Tree, ...]]:
-    return list(zip(*map(f.parts, op.inputs), strict=True))
+def _lanes(function: Function, op: Op) -> list[tuple[Tree, ...]]:
+    return list(zip(*map(function.parts, op.inputs), strict=True))
 
 
 @rule("math.fpowi")
-def _integer_power(f: Function, op: Op) -> None:
-    scalar, integer = (f.shape(operand).scalar for operand in op.inputs)
-    powers = (["fpowi", base, signed(power, integer)] for base, power in _lanes(f, op))
-    f.define(op.results[0], *(rounded(power, scalar) for power in powers))
+def _integer_power(function: Function, op: Op) -> None:
+    scalar, integer = (function.shape(operand).scalar for operand in op.inputs)
+    powers = (["fpowi", base, signed(power, integer)] for base, power in _lanes(function, op))
+    function.define(op.results[0], *(rounded(power, scalar) for power in powers))
 
 
 @rule("arith.constant", "index.constant", "index.bool.constant")
-def _constant(f: Function, op: Op) -> None:
+def _constant(function: Function, op: Op) -> None:
     result = op.results[0]
-    shape = f.shape(result)
+    shape = function.shape(result)
     type = scalars.value_type(shape.scalar)
     elements = element_bits(op.properties["value"])
     variables = {
-        bits: f.let(type, scalars.literal(bits, shape.scalar), "constant", optional=True)
+        bits: function.let(type, scalars.literal(bits, shape.scalar), "constant", optional=True)
         for bits in dict.fromkeys(elements)
     }
-    f.bind(result, [variables[bits] for bits in elements] * (prod(shape.vector) // len(elements)))
+    repeats = prod(shape.vector) // len(elements)  # A splat holds only one.
+    function.bind(result, [variables[bits] for bits in elements] * repeats)
 
 
 @rule("index.sizeof")
-def _index_width(f: Function, op: Op) -> None:
-    f.define(op.results[0], width("index"))
+def _index_width(function: Function, op: Op) -> None:
+    function.define(op.results[0], width("index"))
 
 
 @rule("ub.poison")
-def _poison(f: Function, op: Op) -> None:
-    f.reserve(op.results)
+def _poison(function: Function, op: Op) -> None:
+    function.reserve(op.results)
 
 
 @rule("arith.select")
-def _select(f: Function, op: Op) -> None:
-    conditions, chosen, others = map(f.parts, op.inputs)
+def _select(function: Function, op: Op) -> None:
+    conditions, chosen, others = map(function.parts, op.inputs)
     if len(conditions) == 1:
         conditions *= len(chosen)
     lanes = zip(conditions, chosen, others, strict=True)
-    f.define(op.results[0], *(["select", *lane] for lane in lanes))
+    function.define(op.results[0], *(["select", *lane] for lane in lanes))
 
 
 _FLOAT_PREDICATES = {
@@ -228,17 +229,18 @@ def _compare_integers(predicate: str, scalar: str, left: Tree, right: Tree) -> T
 
 
 @rule("arith.cmpf")
-def _cmpf(f: Function, op: Op) -> None:
+def _cmpf(function: Function, op: Op) -> None:
     (predicate,) = op.words("predicate")
-    f.define(op.results[0], *(_compare_floats(predicate, *lane) for lane in _lanes(f, op)))
+    compared = (_compare_floats(predicate, *lane) for lane in _lanes(function, op))
+    function.define(op.results[0], *compared)
 
 
 @rule("arith.cmpi", "index.cmp")
-def _cmpi(f: Function, op: Op) -> None:
+def _cmpi(function: Function, op: Op) -> None:
     (predicate,) = op.words("predicate") or op.words("pred")
-    scalar = f.shape(op.inputs[0]).scalar
-    compared = (_compare_integers(predicate, scalar, *lane) for lane in _lanes(f, op))
-    f.define(op.results[0], *compared)
+    scalar = function.shape(op.inputs[0]).scalar
+    compared = (_compare_integers(predicate, scalar, *lane) for lane in _lanes(function, op))
+    function.define(op.results[0], *compared)
 
 
 Conversion = Callable[[Tree, str, str], Tree]
@@ -287,17 +289,17 @@ _CONVERSIONS: dict[str, Conversion] = {
 
 
 @rule(*_CONVERSIONS)
-def _convert(f: Function, op: Op) -> None:
+def _convert(function: Function, op: Op) -> None:
     (operand,), (result,) = op.inputs, op.results
-    source, target = f.shape(operand), f.shape(result)
-    lanes = f.parts(operand)
+    source, target = function.shape(operand), function.shape(result)
+    lanes = function.parts(operand)
     if source.is_memref:
-        _convert_memref(f, op)
+        _convert_memref(function, op)
     elif op.words("roundingmode"):
-        f.define(result, *(_narrowed(op, lane, target.scalar) for lane in lanes))
+        function.define(result, *(_narrowed(op, lane, target.scalar) for lane in lanes))
     else:
         convert = _CONVERSIONS[op.name]
-        f.define(result, *(convert(lane, source.scalar, target.scalar) for lane in lanes))
+        function.define(result, *(convert(lane, source.scalar, target.scalar) for lane in lanes))
 
 
 def _narrowed(op: Op, value: Tree, target: str) -> Tree:
@@ -306,8 +308,8 @@ def _narrowed(op: Op, value: Tree, target: str) -> Tree:
 
 
 @rule("arith.scaling_extf", "arith.scaling_truncf")
-def _scale(f: Function, op: Op) -> None:
-    source, target = f.shape(op.inputs[0]).scalar, f.shape(op.results[0]).scalar
+def _scale(function: Function, op: Op) -> None:
+    source, target = function.shape(op.inputs[0]).scalar, function.shape(op.results[0]).scalar
 
     def scaled(value: Tree, scale: Tree) -> Tree:
         power: Tree = ["power_of_two", rounded(scale, "f32")]
@@ -315,15 +317,15 @@ def _scale(f: Function, op: Op) -> None:
             return FORMULAS["arith.mulf"](target, value, rounded(power, target))
         return _narrowed(op, FORMULAS["arith.divf"](source, value, rounded(power, source)), target)
 
-    f.define(op.results[0], *(scaled(*lane) for lane in _lanes(f, op)))
+    function.define(op.results[0], *(scaled(*lane) for lane in _lanes(function, op)))
 
 
-def _convert_memref(f: Function, op: Op) -> None:
+def _convert_memref(function: Function, op: Op) -> None:
     """A cast between memrefs renames their elements, which it cannot resize."""
     (operand,), (result,) = op.inputs, op.results
-    if width(f.shape(operand).scalar) != width(f.shape(result).scalar):
+    if width(function.shape(operand).scalar) != width(function.shape(result).scalar):
         raise op.error(f"'{op.name}' cannot change the width of a memref's elements")
-    f.bind(result, f.parts(operand))
+    function.bind(result, function.parts(operand))
 
 
 def combine(kind: str, scalar: str, old: Tree, new: Tree) -> Tree:

@@ -25,10 +25,11 @@ def signature(function: Op) -> dict[str, Any]:
         arguments, results = _shapes(function)
     except UnsupportedError:
         arguments, results = [], []
-    parameters = [
-        *(each for i, shape in enumerate(arguments) for each in _inputs(shape, f"arg{i}")),
-        *(each for i, shape in enumerate(results) for each in _outputs(shape, f"result{i}")),
-    ]
+    parameters: list[_Parameter] = []
+    for position, shape in enumerate(arguments):
+        parameters += _inputs(shape, f"arg{position}")
+    for position, shape in enumerate(results):
+        parameters += _outputs(shape, f"result{position}")
     return {
         "name": function.string("sym_name"),
         "type": spell(function.function_type),
@@ -46,9 +47,21 @@ def _shapes(function: Op) -> tuple[list[Shape], list[Shape]]:
 
 
 def _as_data(shape: Shape) -> dict[str, Any]:
-    sizes, strides, offset, _ = shape.layout
-    data = {"kind": shape.kind, "scalar": shape.scalar, "vector": shape.vector}
-    return {**data, "sizes": sizes, "strides": strides, "offset": offset}
+    return {
+        "kind": shape.kind,
+        "scalar": shape.scalar,
+        "unsigned": shape.unsigned,
+        "vector": shape.vector,
+        "sizes": shape.layout.sizes,
+        "strides": shape.layout.strides,
+        "offset": shape.layout.offset,
+    }
+
+
+def _public_type(shape: Shape) -> Tree:
+    """Return the type that callers see of a scalar, of a lane, or of a memref's elements."""
+    as_bits = shape.unsigned or (shape.is_memref and shape.scalar in scalars.HALVES)
+    return scalars.bits_type(shape.scalar) if as_bits else scalars.value_type(shape.scalar)
 
 
 def _extents(shape: Shape, name: str) -> Iterator[tuple[str, list[Any]]]:
@@ -63,11 +76,11 @@ def _extents(shape: Shape, name: str) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _inputs(shape: Shape, name: str) -> Iterator[_Parameter]:
+    type = _public_type(shape)
     if shape.kind == "value":
-        type = scalars.value_type(shape.scalar)
         yield _Parameter(["pointer", ["constant", type]] if shape.vector else type, name)
         return
-    yield _Parameter(["pointer", scalars.pointee_type(shape.scalar)], name)
+    yield _Parameter(["pointer", type], name)
     if shape.kind == "unranked":
         yield _Parameter(INT64, f"{name}_rank")
         yield _Parameter(["pointer", ["constant", INT64]], f"{name}_sizes")
@@ -76,9 +89,9 @@ def _inputs(shape: Shape, name: str) -> Iterator[_Parameter]:
 
 def _outputs(shape: Shape, name: str) -> Iterator[_Parameter]:
     if shape.kind == "value":
-        yield _Parameter(["pointer", scalars.value_type(shape.scalar)], name)
+        yield _Parameter(["pointer", _public_type(shape)], name)
         return
-    yield _Parameter(["pointer", ["pointer", scalars.pointee_type(shape.scalar)]], name)
+    yield _Parameter(["pointer", ["pointer", _public_type(shape)]], name)
     extents = [extent for extent, _ in _extents(shape, name)]
     if shape.kind == "unranked":
         extents = [f"{name}_rank", f"{name}_sizes"]
@@ -121,8 +134,8 @@ def _take_arguments(body: Body, arguments: Sequence[Shape]) -> list[Tree]:
             pointers.append(name)
         elif shape.vector:
             _require_pointer(body, name)
-            lanes = range(prod(shape.vector))
-            operands += [scalars.normalised(["item", name, i], shape.scalar) for i in lanes]
+            for lane in range(prod(shape.vector)):
+                operands.append(scalars.normalised(["item", name, lane], shape.scalar))
         else:
             operands.append(scalars.normalised(name, shape.scalar))
     if memrefs:
@@ -143,12 +156,13 @@ def _layout(body: Body, shape: Shape, name: str) -> Tree:
 def _give_result(body: Body, shape: Shape, name: str, parts: Sequence[str]) -> None:
     if shape.kind == "value":
         for lane, part in enumerate(parts):
-            body.assign(["item", name, lane] if shape.vector else ["pointee", name], part)
+            value = scalars.unsigned(part, shape.scalar) if shape.unsigned else part
+            body.assign(["item", name, lane] if shape.vector else ["pointee", name], value)
         return
     (memref,) = parts
     if shape.kind == "unranked":
         memref = _packed(body, shape, name, memref)
-    block = body.declare("declare", ["opaque"], hint="block")
+    block = body.declare("declare_pointer", hint="block")
     body.check("give", address(memref), address(block))
     body.assign(["pointee", name], block)
     for extent, (form, *dimension) in _extents(shape, name):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from gpuspv.abi.cnames import identifier
 from gpuspv.abi.host import external_name
 from gpuspv.abi.signature import scalar_bytes
 from gpuspv.host import scalars
-from gpuspv.host.code import Tree, listed
+from gpuspv.host.code import INT64, Tree, listed
 from gpuspv.host.shapes import Shape, UnsupportedError, shape_of
 from gpuspv.mlir.ir import Op
 
@@ -22,6 +23,8 @@ class External(NamedTuple):
     """Whether its results go to a struct that its first parameter points at."""
     helper: Tree | None
     """The statement that defines it, if it is one of the helpers that `gpuspv run` supplies."""
+    plain: dict[str, Any] | None
+    """The function that MLIR would call instead, for lack of `llvm.emit_c_interface`."""
 
 
 def foreign_type(shape: Shape) -> Tree:
@@ -29,6 +32,12 @@ def foreign_type(shape: Shape) -> Tree:
     if shape.kind == "memref":
         return ["descriptor", shape.rank]
     return ["unranked"] if shape.is_memref else scalars.value_type(shape.scalar)
+
+
+def descriptor_fields(descriptor: Tree, rank: int) -> list[Tree]:
+    """Return the two pointers, the offset, the sizes and the strides."""
+    extents = [["extent", descriptor, position] for position in range(1 + 2 * rank)]
+    return [["allocated", descriptor], ["aligned", descriptor], *extents]
 
 
 def describe(function: Op) -> External:
@@ -41,13 +50,39 @@ def describe(function: Op) -> External:
     if not passable:
         raise UnsupportedError(f"external function '{name}' can pass only scalars and memrefs")
     fills_record = len(results) > 1 or any(shape.is_memref for shape in results)
-    parameters: list[Tree] = [["parameter", ["opaque"], "results"]] if fills_record else []
-    for position, shape in enumerate(arguments):
-        type = scalars.value_type(shape.scalar) if shape.kind == "value" else ["opaque"]
-        parameters.append(["parameter", type, f"arg{position}"])
+    parameters: list[Tree] = [["pointer_parameter", "results"]] if fills_record else []
+    for parameter, shape in _named(arguments):
+        if shape.kind == "value":
+            parameters.append(["parameter", scalars.value_type(shape.scalar), parameter])
+        else:
+            parameters.append(["pointer_parameter", parameter])
     returns = foreign_type(results[0]) if results and not fills_record else ["void"]
     helper = _helper(name, arguments, results)
-    return External(external_name(name), returns, parameters, fills_record, helper)
+    # LLVM does not return a struct as C does.
+    is_plain = not (helper or fills_record or "llvm.emit_c_interface" in function.attributes)
+    plain = _plain(name, arguments) if is_plain and name == identifier(name) else None
+    return External(external_name(name), returns, parameters, fills_record, helper, plain)
+
+
+def _named(arguments: Sequence[Shape]) -> list[tuple[str, Shape]]:
+    return [(f"arg{position}", shape) for position, shape in enumerate(arguments)]
+
+
+def _plain(name: str, arguments: Sequence[Shape]) -> dict[str, Any]:
+    """MLIR's default convention passes each field of a descriptor by value."""
+    types: list[Tree] = []
+    operands: list[Tree] = []
+    for parameter, shape in _named(arguments):
+        if shape.kind == "memref":
+            types += [["opaque"], ["opaque"], *[INT64] * (1 + 2 * shape.rank)]
+            operands += descriptor_fields(["as_descriptor", parameter], shape.rank)
+        elif shape.kind == "unranked":
+            types += [INT64, ["opaque"]]
+            operands += [[field, ["as_unranked", parameter]] for field in ("rank", "ranked")]
+        else:
+            types.append(["opaque"] if shape.kind == "context" else foreign_type(shape))
+            operands.append(parameter)
+    return {"name": name, "types": listed(types or [["void"]]), "operands": listed(operands)}
 
 
 def _is_data(shape: Shape) -> bool:
@@ -81,22 +116,21 @@ _HELPERS = (
 
 
 def _helper(name: str, arguments: Sequence[Shape], results: Sequence[Shape]) -> Tree | None:
-    kinds = _kinds(arguments), _kinds(results)
-    form = next(
-        (
-            form
-            for pattern, *row, form in _HELPERS
-            if (*row,) == kinds and re.fullmatch(pattern, name)
-        ),
-        None,
-    )
+    form = _helper_form(name, _kinds(arguments), _kinds(results))
     if form == "same_memref":
         same = arguments[0].kind == "memref" and arguments[0] == results[0]
         return [form, foreign_type(results[0])] if same else None
     if form is None:
         return None
-    operands = [_helper_operand(shape, f"arg{i}") for i, shape in enumerate(arguments)]
+    operands = [_helper_operand(shape, parameter) for parameter, shape in _named(arguments)]
     return ["return" if results else "do", [form, listed(operands)]]
+
+
+def _helper_form(name: str, argument_kinds: str, result_kinds: str) -> str | None:
+    for pattern, takes, gives, form in _HELPERS:
+        if (takes, gives) == (argument_kinds, result_kinds) and re.fullmatch(pattern, name):
+            return form
+    return None
 
 
 def _kinds(shapes: Sequence[Shape]) -> str:

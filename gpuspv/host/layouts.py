@@ -18,17 +18,17 @@ from gpuspv.mlir.dialects.memref_views import kept_dimensions, reassociation
 from gpuspv.mlir.ir import Op
 
 
-def sizes(f: Function, memref: SSAValue) -> list[Tree]:
-    return _known(f.shape(memref).layout.sizes, "size", f[memref])
+def sizes(function: Function, memref: SSAValue) -> list[Tree]:
+    return _known(function.shape(memref).layout.sizes, "size", function[memref])
 
 
-def strides(f: Function, memref: SSAValue) -> list[Tree]:
-    return _known(_static_layout(memref)[0], "stride", f[memref])
+def strides(function: Function, memref: SSAValue) -> list[Tree]:
+    return _known(_static_layout(memref)[0], "stride", function[memref])
 
 
-def offset(f: Function, memref: SSAValue) -> Tree:
+def offset(function: Function, memref: SSAValue) -> Tree:
     static = _static_layout(memref)[1]
-    return ["offset", f[memref]] if static is None else static
+    return ["offset", function[memref]] if static is None else static
 
 
 def _static_layout(memref: SSAValue) -> tuple[types.Sizes, int | None]:
@@ -40,6 +40,10 @@ def _known(extents: types.Sizes, form: str, memref: Tree) -> list[Tree]:
         [form, memref, dimension] if extent is None else number(extent)
         for dimension, extent in enumerate(extents)
     ]
+
+
+def _picked(extents: Sequence[Tree], dimensions: Sequence[int]) -> list[Tree]:
+    return [extents[dimension] for dimension in dimensions]
 
 
 def unattached(shape: Shape, dynamic: Sequence[Tree]) -> Tree:
@@ -60,7 +64,7 @@ def unattached(shape: Shape, dynamic: Sequence[Tree]) -> Tree:
 
 
 def _relayout(
-    f: Function, op: Op, start: Tree, extents: Sequence[Tree], steps: Sequence[Tree]
+    function: Function, op: Op, start: Tree, extents: Sequence[Tree], steps: Sequence[Tree]
 ) -> None:
     """Define the op's result on its first operand's memory."""
     result = op.results[0]
@@ -68,95 +72,95 @@ def _relayout(
     stated = _static_layout(result)[0]
     steps = [step if fixed is None else fixed for step, fixed in zip(steps, stated, strict=True)]
     layout = start, len(extents), array(INT64, extents), array(INT64, steps)
-    f.define(result, ["strided", f[op.inputs[0]], *layout])
+    function.define(result, ["strided", function[op.inputs[0]], *layout])
 
 
 @rule("memref.cast", "memref.memory_space_cast", "memref.assume_alignment")
-def _cast(f: Function, op: Op) -> None:
+def _cast(function: Function, op: Op) -> None:
     for result in op.results:
-        f.shape(result)
-        f.bind(result, f.parts(op.inputs[0]))
+        function.shape(result)
+        function.bind(result, function.parts(op.inputs[0]))
 
 
 @rule("memref.dim")
-def _dim(f: Function, op: Op) -> None:
+def _dim(function: Function, op: Op) -> None:
     memref, dimension = op.inputs
-    f.define(op.results[0], ["dim", address(f[memref]), f[dimension]])
+    function.define(op.results[0], ["dim", address(function[memref]), function[dimension]])
 
 
 @rule("memref.rank")
-def _rank(f: Function, op: Op) -> None:
-    f.define(op.results[0], ["rank", f[op.inputs[0]]])
+def _rank(function: Function, op: Op) -> None:
+    function.define(op.results[0], ["rank", function[op.inputs[0]]])
 
 
 @rule("memref.extract_aligned_pointer_as_index")
-def _pointer(f: Function, op: Op) -> None:
-    f.define(op.results[0], ["address", address(f[op.inputs[0]])])
+def _pointer(function: Function, op: Op) -> None:
+    function.define(op.results[0], ["address", address(function[op.inputs[0]])])
 
 
 @rule("memref.extract_strided_metadata")
-def _metadata(f: Function, op: Op) -> None:
+def _metadata(function: Function, op: Op) -> None:
     (source,) = op.inputs
-    _relayout(f, op, 0, [], [])
-    values = [offset(f, source), *sizes(f, source), *strides(f, source)]
+    _relayout(function, op, 0, [], [])
+    values = [offset(function, source), *sizes(function, source), *strides(function, source)]
     for result, value in zip(op.results[1:], values, strict=True):
-        f.define(result, value)
+        function.define(result, value)
 
 
 @rule("memref.view")
-def _view(f: Function, op: Op) -> None:
+def _view(function: Function, op: Op) -> None:
     (source, shift, *dynamic), (result,) = op.inputs, op.results
-    f.define(result, unattached(f.shape(result), f.parts(*dynamic)))
-    f.check("view", address(f[result]), address(f[source]), f[shift])
+    function.define(result, unattached(function.shape(result), function.parts(*dynamic)))
+    function.check("view", address(function[result]), address(function[source]), function[shift])
 
 
-def _offsets_sizes_strides(f: Function, op: Op) -> list[list[Tree]]:
+def _offsets_sizes_strides(function: Function, op: Op) -> list[list[Tree]]:
     names = ("static_offsets", "static_sizes", "static_strides")
-    return [f.mixed(op, *entry) for entry in zip(names, op.segments()[1:], strict=True)]
+    return [function.mixed(op, *entry) for entry in zip(names, op.segments()[1:], strict=True)]
 
 
 @rule("memref.reinterpret_cast")
-def _reinterpret(f: Function, op: Op) -> None:
-    (start,), extents, steps = _offsets_sizes_strides(f, op)
-    _relayout(f, op, start, extents, steps)
+def _reinterpret(function: Function, op: Op) -> None:
+    (start,), extents, steps = _offsets_sizes_strides(function, op)
+    _relayout(function, op, start, extents, steps)
 
 
 @rule("memref.subview")
-def _subview(f: Function, op: Op) -> None:
+def _subview(function: Function, op: Op) -> None:
     source = op.inputs[0]
-    starts, extents, steps = _offsets_sizes_strides(f, op)
-    outer = strides(f, source)
+    starts, extents, steps = _offsets_sizes_strides(function, op)
+    outer = strides(function, source)
     kept = kept_dimensions(op)
-    start = dot(starts, outer, offset(f, source))
-    _relayout(
-        f, op, start, [extents[d] for d in kept], [multiply(steps[d], outer[d]) for d in kept]
-    )
+    start = dot(starts, outer, offset(function, source))
+    kept_steps = [multiply(steps[dimension], outer[dimension]) for dimension in kept]
+    _relayout(function, op, start, _picked(extents, kept), kept_steps)
 
 
 @rule("memref.transpose")
-def _transpose(f: Function, op: Op) -> None:
+def _transpose(function: Function, op: Op) -> None:
     source = op.inputs[0]
     order = cast(list[int], dimensions_of(op.affine_map("permutation")))
-    extents, steps = sizes(f, source), strides(f, source)
-    _relayout(f, op, offset(f, source), [extents[d] for d in order], [steps[d] for d in order])
+    extents, steps = sizes(function, source), strides(function, source)
+    start = offset(function, source)
+    _relayout(function, op, start, _picked(extents, order), _picked(steps, order))
 
 
 @rule("memref.expand_shape")
-def _expand(f: Function, op: Op) -> None:
+def _expand(function: Function, op: Op) -> None:
     source, *dynamic = op.inputs
-    extents = f.mixed(op, "static_output_shape", dynamic)
+    extents = function.mixed(op, "static_output_shape", dynamic)
     steps: list[Tree] = [1] * len(extents)
-    for group, step in zip(reassociation(op), strides(f, source), strict=True):
+    for group, step in zip(reassociation(op), strides(function, source), strict=True):
         for dimension in reversed(group):
             steps[dimension] = step
             step = multiply(step, extents[dimension])
-    _relayout(f, op, offset(f, source), extents, steps)
+    _relayout(function, op, offset(function, source), extents, steps)
 
 
 @rule("memref.collapse_shape")
-def _collapse(f: Function, op: Op) -> None:
+def _collapse(function: Function, op: Op) -> None:
     source = op.inputs[0]
-    extents, steps = sizes(f, source), strides(f, source)
+    extents, steps = sizes(function, source), strides(function, source)
 
     def innermost_stride(group: list[int]) -> Tree:
         """That of the last dimension that has more than one element."""
@@ -170,5 +174,11 @@ def _collapse(f: Function, op: Op) -> None:
         return stride
 
     groups = reassociation(op)
-    joined = [reduce(multiply, [extents[d] for d in group]) for group in groups]
-    _relayout(f, op, offset(f, source), joined, [innermost_stride(group) for group in groups])
+    joined = [reduce(multiply, _picked(extents, group)) for group in groups]
+    _relayout(
+        function,
+        op,
+        offset(function, source),
+        joined,
+        [innermost_stride(group) for group in groups],
+    )

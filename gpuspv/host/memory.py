@@ -28,155 +28,160 @@ def _lane_offsets(vector: tuple[int, ...]) -> list[int]:
     return [lane // row * padded_row + lane % row for lane in range(prod(vector))]
 
 
-def position(f: Function, memref: SSAValue, indices: Sequence[Tree]) -> Tree:
+def position(function: Function, memref: SSAValue, indices: Sequence[Tree]) -> Tree:
     """Count the elements from the aligned pointer to one of them."""
-    return dot(indices, layouts.strides(f, memref), layouts.offset(f, memref))
+    return dot(indices, layouts.strides(function, memref), layouts.offset(function, memref))
 
 
 def _lane_positions(
-    f: Function, value: SSAValue, memref: SSAValue, indices: Sequence[Tree]
+    function: Function, value: SSAValue, memref: SSAValue, indices: Sequence[Tree]
 ) -> list[Tree]:
     """Count the scalars up to each lane of an element, or of a slice of scalar elements."""
-    element, vector = f.shape(memref).vector, f.shape(value).vector
-    first = multiply(position(f, memref, indices), prod(padded_shape(element)))
+    element, vector = function.shape(memref).vector, function.shape(value).vector
+    first = multiply(position(function, memref, indices), prod(padded_shape(element)))
     if prod(vector) == 1:
         return [first]
-    first = f.let(INT64, first, "at") if isinstance(first, list) else first
+    first = function.let(INT64, first, "at") if isinstance(first, list) else first
     if element:
         return [add(first, lane) for lane in _lane_offsets(element)]
-    steps = layouts.strides(f, memref)[-len(vector) :]
+    steps = layouts.strides(function, memref)[-len(vector) :]
     if len(steps) < len(vector):
         raise UnsupportedError("the vector has more dimensions than the memref")
     return [dot(lane, steps, first) for lane in coordinates(vector)]
 
 
-def load_scalar(f: Function, memref: SSAValue, at: Tree) -> Tree:
-    scalar = f.shape(memref).scalar
+def load_scalar(function: Function, memref: SSAValue, at: Tree) -> Tree:
+    scalar = function.shape(memref).scalar
     encoded = scalars.is_stored_as_bits(scalar)
-    stored = f.declare("declare", scalars.stored_type(scalar), hint="bits" if encoded else "load")
-    f.check("load", address(f[memref]), at, address(stored), ["size_of", stored])
+    hint = "bits" if encoded else "load"
+    stored = function.declare("declare", scalars.stored_type(scalar), hint=hint)
+    function.check("load", address(function[memref]), at, address(stored), ["size_of", stored])
     if not encoded:
         return stored
-    return f.let(scalars.value_type(scalar), scalars.from_stored(stored, scalar), "load")
+    return function.let(scalars.value_type(scalar), scalars.from_stored(stored, scalar), "load")
 
 
-def store_scalar(f: Function, memref: SSAValue, at: Tree, value: Tree) -> None:
-    scalar = f.shape(memref).scalar
+def store_scalar(function: Function, memref: SSAValue, at: Tree, value: Tree) -> None:
+    scalar = function.shape(memref).scalar
     type = scalars.stored_type(scalar)
     stored = ["temporary", type, scalars.to_stored(value, scalar)]
-    f.check("store", address(f[memref]), at, stored, ["size_of_type", type])
+    function.check("store", address(function[memref]), at, stored, ["size_of_type", type])
 
 
-def load(f: Function, result: SSAValue, memref: SSAValue, indices: Sequence[Tree]) -> None:
-    positions = _lane_positions(f, result, memref, indices)
-    f.bind(result, [load_scalar(f, memref, at) for at in positions])
+def load(function: Function, result: SSAValue, memref: SSAValue, indices: Sequence[Tree]) -> None:
+    positions = _lane_positions(function, result, memref, indices)
+    function.bind(result, [load_scalar(function, memref, at) for at in positions])
 
 
-def store(f: Function, value: SSAValue, memref: SSAValue, indices: Sequence[Tree]) -> None:
-    for at, lane in zip(_lane_positions(f, value, memref, indices), f.parts(value), strict=True):
-        store_scalar(f, memref, at, lane)
+def store(function: Function, value: SSAValue, memref: SSAValue, indices: Sequence[Tree]) -> None:
+    positions = _lane_positions(function, value, memref, indices)
+    for at, lane in zip(positions, function.parts(value), strict=True):
+        store_scalar(function, memref, at, lane)
 
 
 @rule("memref.load", "vector.load")
-def _load(f: Function, op: Op) -> None:
+def _load(function: Function, op: Op) -> None:
     memref, *indices = op.inputs
-    load(f, op.results[0], memref, f.parts(*indices))
+    load(function, op.results[0], memref, function.parts(*indices))
 
 
 @rule("memref.store", "vector.store")
-def _store(f: Function, op: Op) -> None:
+def _store(function: Function, op: Op) -> None:
     value, memref, *indices = op.inputs
-    store(f, value, memref, f.parts(*indices))
+    store(function, value, memref, function.parts(*indices))
 
 
 @rule("memref.atomic_rmw")
-def _atomic(f: Function, op: Op) -> None:
+def _atomic(function: Function, op: Op) -> None:
     """Host code runs on one thread."""
     (value, memref, *indices), (old,) = op.inputs, op.results
-    load(f, old, memref, f.parts(*indices))
-    new = combine(op.words("kind")[0], f.shape(old).scalar, f[old], f[value])
-    store_scalar(f, memref, position(f, memref, f.parts(*indices)), new)
+    load(function, old, memref, function.parts(*indices))
+    new = combine(op.words("kind")[0], function.shape(old).scalar, function[old], function[value])
+    store_scalar(function, memref, position(function, memref, function.parts(*indices)), new)
 
 
 @rule("memref.generic_atomic_rmw")
-def _generic_atomic(f: Function, op: Op) -> None:
+def _generic_atomic(function: Function, op: Op) -> None:
     (memref, *indices), (result,) = op.inputs, op.results
     body = op.regions[0].block
-    load(f, body.args[0], memref, f.parts(*indices))
-    (new,) = f.run(body).inputs
-    store(f, new, memref, f.parts(*indices))
-    f.bind(result, f.parts(body.args[0]))
+    load(function, body.args[0], memref, function.parts(*indices))
+    (new,) = function.run(body).inputs
+    store(function, new, memref, function.parts(*indices))
+    function.bind(result, function.parts(body.args[0]))
 
 
-def allocate(f: Function, op: Op, dynamic: Sequence[SSAValue], owner: str = "heap") -> None:
+def allocate(function: Function, op: Op, dynamic: Sequence[SSAValue], owner: str = "heap") -> None:
     result = op.results[0]
-    shape = f.shape(result)
-    sizes = f.parts(*dynamic)[: shape.layout.sizes.count(None)]
-    f.define(result, layouts.unattached(shape, sizes))
-    f.check("allocate", address(f[result]), [owner], op.integer("alignment") or 0)
+    shape = function.shape(result)
+    sizes = function.parts(*dynamic)[: shape.layout.sizes.count(None)]
+    function.define(result, layouts.unattached(shape, sizes))
+    function.check("allocate", address(function[result]), [owner], op.integer("alignment") or 0)
 
 
 @rule("memref.alloc", "memref.alloca")
-def _alloc(f: Function, op: Op) -> None:
-    allocate(f, op, op.inputs, "stack" if op.name == "memref.alloca" else "heap")
+def _alloc(function: Function, op: Op) -> None:
+    allocate(function, op, op.inputs, "stack" if op.name == "memref.alloca" else "heap")
 
 
 @rule("memref.dealloc")
-def _dealloc(f: Function, op: Op) -> None:
-    f.check("deallocate", address(f[op.inputs[0]]))
+def _dealloc(function: Function, op: Op) -> None:
+    function.check("deallocate", address(function[op.inputs[0]]))
 
 
 @rule("memref.realloc")
-def _realloc(f: Function, op: Op) -> None:
+def _realloc(function: Function, op: Op) -> None:
     (source, *dynamic), (result,) = op.inputs, op.results
-    allocate(f, op, dynamic)
-    shared = array(INT64, [["minsi", *layouts.sizes(f, source), *layouts.sizes(f, result)]])
+    allocate(function, op, dynamic)
+    (old_size,), (new_size,) = layouts.sizes(function, source), layouts.sizes(function, result)
+    shared = array(INT64, [["minsi", old_size, new_size]])
     to, origin = (
-        f.let(MEMREF, ["strided", f[each], 0, 1, shared, array(INT64, [1])], "kept")
+        function.let(MEMREF, ["strided", function[each], 0, 1, shared, array(INT64, [1])], "kept")
         for each in (result, source)
     )
-    f.check("copy_memref", address(to), address(origin))
-    f.check("deallocate", address(f[source]))
+    function.check("copy_memref", address(to), address(origin))
+    function.check("deallocate", address(function[source]))
 
 
 @rule("memref.reshape")
-def _reshape(f: Function, op: Op) -> None:
+def _reshape(function: Function, op: Op) -> None:
     (source, shape), (result,) = op.inputs, op.results
-    if f.shape(result).kind == "unranked":
+    if function.shape(result).kind == "unranked":
         raise UnsupportedError("in host code, memref.reshape needs a result of known rank")
-    scalar = f.shape(shape).scalar
+    scalar = function.shape(shape).scalar
     dynamic = [
-        scalars.signed(load_scalar(f, shape, position(f, shape, [dimension])), scalar)
-        for dimension, size in enumerate(f.shape(result).layout.sizes)
+        scalars.signed(load_scalar(function, shape, position(function, shape, [dimension])), scalar)
+        for dimension, size in enumerate(function.shape(result).layout.sizes)
         if size is None
     ]
-    f.define(result, layouts.unattached(f.shape(result), dynamic))
-    f.check("view", address(f[result]), address(f[source]), 0)
+    function.define(result, layouts.unattached(function.shape(result), dynamic))
+    function.check("view", address(function[result]), address(function[source]), 0)
 
 
 @rule("memref.copy")
-def _copy(f: Function, op: Op) -> None:
+def _copy(function: Function, op: Op) -> None:
     source, target = op.inputs
-    f.check("copy_memref", address(f[target]), address(f[source]))
+    function.check("copy_memref", address(function[target]), address(function[source]))
 
 
-def fill(f: Function, memref: SSAValue, value: SSAValue) -> None:
-    shape = f.shape(memref)
-    if (f.shape(value).scalar, f.shape(value).vector) != (shape.scalar, shape.vector):
+def fill(function: Function, memref: SSAValue, value: SSAValue) -> None:
+    shape = function.shape(memref)
+    if (function.shape(value).scalar, function.shape(value).vector) != (shape.scalar, shape.vector):
         raise UnsupportedError("the value must have the type of the memref's elements")
     element: list[Tree] = [0] * prod(padded_shape(shape.vector))
-    for at, lane in zip(_lane_offsets(shape.vector), f.parts(value), strict=True):
+    for at, lane in zip(_lane_offsets(shape.vector), function.parts(value), strict=True):
         element[at] = scalars.to_stored(lane, shape.scalar)
-    f.check("fill_memref", address(f[memref]), array(scalars.stored_type(shape.scalar), element))
+    pattern = array(scalars.stored_type(shape.scalar), element)
+    function.check("fill_memref", address(function[memref]), pattern)
 
 
 @rule("memref.get_global")
-def _get_global(f: Function, op: Op) -> None:
+def _get_global(function: Function, op: Op) -> None:
     (result,) = op.results
-    f.define(result, layouts.unattached(f.shape(result), []))
-    f.check("get_global", address(f[result]), address(f.program.global_named_by(op)))
+    function.define(result, layouts.unattached(function.shape(result), []))
+    variable = function.program.global_named_by(op)
+    function.check("get_global", address(function[result]), address(variable))
 
 
 @rule("memref.prefetch")
-def _hint(f: Function, op: Op) -> None:
+def _hint(function: Function, op: Op) -> None:
     """A hint changes no result."""

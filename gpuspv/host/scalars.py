@@ -37,11 +37,6 @@ def bits_type(scalar: str) -> Tree:
     return [f"uint{8 * scalar_bytes(scalar)}"]
 
 
-def pointee_type(scalar: str) -> Tree:
-    """Return the type that callers see in a memref."""
-    return bits_type(scalar) if scalar in HALVES else value_type(scalar)
-
-
 def is_stored_as_bits(scalar: str) -> bool:
     return scalar in HALVES or width(scalar) not in _NATIVE_WIDTHS
 

@@ -30,6 +30,8 @@ class Shape(NamedTuple):
     vector: tuple[int, ...] = ()
     """Of the value, or of a memref's elements."""
     layout: Layout = Layout(())
+    unsigned: bool = False
+    """Whether the type is a `uiN`, which matters only to those who call a public function."""
 
     @property
     def is_memref(self) -> bool:
@@ -63,7 +65,9 @@ def shape_of(type: Attribute) -> Shape:
         raise UnsupportedError(f"host code cannot use the type {spell(type)}")
     if not 1 <= types.bit_width(scalar) <= 64:
         raise UnsupportedError(f"host code has integers of 1 to 64 bits, not {spell(scalar)}")
-    shape = Shape("value", types.scalar_name(scalar), types.shape_of(element))
+    name = types.scalar_name(scalar)
+    unsigned = types.is_unsigned(scalar) and name != "i1"
+    shape = Shape("value", name, types.shape_of(element), unsigned=unsigned)
     if prod(shape.vector) > MAX_LANES:
         raise UnsupportedError(f"a vector in host code has at most {MAX_LANES} elements")
     if isinstance(type, MemRefType):

@@ -53,35 +53,37 @@ def translate_program(public: Sequence[Op], modules: Sequence[DeviceModule]) -> 
 
 
 def _translate_function(program: Program, op: Op) -> dict[str, Any]:
-    f = Function(program)
+    function = Function(program)
     region = op.regions[0]
     inputs: list[tuple[Tree, str]] = []
     for argument in region.blocks[0].args:
-        named = [(type, f.name("arg")) for type in f.shape(argument).parts]
-        f.bind(argument, [name for _, name in named])
+        named = [(type, function.name("arg")) for type in function.shape(argument).parts]
+        function.bind(argument, [name for _, name in named])
         inputs += named
     returned = [part for type in op.function_type.outputs.data for part in shape_of(type).parts]
-    outputs: list[tuple[Tree, str]] = [(["pointer", type], f.name("result")) for type in returned]
+    outputs: list[tuple[Tree, str]] = [
+        (["pointer", type], function.name("result")) for type in returned
+    ]
     allocates = any(inner.name == "memref.alloca" for inner in op.nested())
-    top = control.stack_top(f) if allocates else None
+    top = control.stack_top(function) if allocates else None
     exits = []
 
     def leave(terminator: Op) -> None:
-        for (_, name), part in zip(outputs, f.parts(*terminator.inputs), strict=True):
-            f.assign(["pointee", name], part)
+        for (_, name), part in zip(outputs, function.parts(*terminator.inputs), strict=True):
+            function.assign(["pointee", name], part)
         if top:
-            f.emit("do", ["unwind", CALL, top])
-        f.emit("return", ["ok"])
+            function.emit("do", ["unwind", CALL, top])
+        function.emit("return", ["ok"])
         exits.append(terminator)
 
-    control.run_region(f, region, leave)
+    control.run_region(function, region, leave)
     if not exits:  # Compilers warn of a function without a return.
-        f.emit("return", ["ok"])
+        function.emit("return", ["ok"])
     parameters = inputs + outputs
     return {
         "name": op.string("sym_name"),
         "type": spell(op.function_type),
         "c_name": program.function(op),
         "parameters": [{"type": type, "name": name} for type, name in parameters],
-        "lines": f.finish([CALL, *(name for _, name in parameters)]),
+        "lines": function.finish([CALL, *(name for _, name in parameters)]),
     }

@@ -27,7 +27,27 @@ def host_module_text(roots: Sequence[Op], objects: Mapping[Op, Objects]) -> str:
             raise op.problem
         if op.name == "gpu.module":
             Rewriter.replace_op(op, [_binary(op, objects[op])] if op in objects else [])
+        elif op.name == "gpu.launch_func":
+            _simplify_dependencies(op)
     return "\n// -----\n\n".join(print_op(root).rstrip("\n") + "\n" for root in roots)
+
+
+def _simplify_dependencies(launch: Op) -> None:
+    """Upstream lowers a launch only with one dependency if it is async, and none otherwise."""
+    dependencies, *others = launch.segments()
+    if len(dependencies) <= len(launch.results):
+        return
+    joined = create("gpu.wait", dependencies, [dependencies[0].type], at=launch)
+    waits = [joined] if launch.results else [joined, create("gpu.wait", joined.results, at=launch)]
+    simplified = create(
+        launch.name,
+        result_types=launch.result_types,
+        properties=launch.properties,
+        attributes=launch.attributes,
+        segments=[waits[-1].results, *others],
+        at=launch,
+    )
+    Rewriter.replace_op(launch, [*waits, simplified])
 
 
 def _binary(module: Op, objects: Objects) -> Op:

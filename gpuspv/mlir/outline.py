@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, StringAttr, SymbolRefAttr, UnitAttr
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -17,13 +17,8 @@ from gpuspv.mlir.constants import dense_array
 from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir import Op, UnknownOp
 from gpuspv.mlir.kernels import ENTRY_POINT_ABI, agreed_block, entry_point_of
-from gpuspv.mlir.lookup import (
-    TARGET_ENV,
-    ancestors,
-    host_ops,
-    inherited_env,
-    innermost,
-)
+from gpuspv.mlir.lookup import TARGET_ENV, ancestors, host_ops, inherited_env, innermost
+from gpuspv.mlir.mutable_globals import MutableGlobals
 from gpuspv.mlir.symbols import symbol_table
 
 _ID_OPS = [
@@ -54,6 +49,7 @@ class _Container:
     def __init__(self, op: Op) -> None:
         self.op = op
         self.symbols = symbol_table(op)
+        self.mutable_globals = MutableGlobals(self.symbols)
         self.module_names = Scope(self.symbols)
         self.kernel_names: defaultdict[Op | None, Scope] = defaultdict(Scope)
         self.modules: dict[Op, _KernelModule] = {}
@@ -67,10 +63,10 @@ class _Container:
         module = self._module_for(launch, function_name)
         chosen = launch.string("function")
         name = module.names.claim(chosen or self.kernel_names[function].claim(function_name))
-        self._hoist_mutable_globals(launch)
+        self.mutable_globals.hoist_out_of(launch)
         captures = find_captures(launch, function)
         _insert_call(launch, SymbolRefAttr(module.name, [name]), captures.arguments)
-        module.add(_kernel(launch, function, name, captures), self.symbols)
+        module.add(_kernel(launch, function, name, captures))
         Rewriter.erase_op(launch)
 
     def drop_moved_symbols(self) -> None:
@@ -101,7 +97,7 @@ class _Container:
             name = self.module_names.claim(chosen or f"{function_name}_gpumodule")
             op = self.symbols[name] = self._new_module(name, launch)
         if op not in self.modules:
-            self.modules[op] = _KernelModule(op)
+            self.modules[op] = _KernelModule(op, self)
         return self.modules[op]
 
     def _new_module(self, name: str, launch: Op) -> Op:
@@ -117,30 +113,19 @@ class _Container:
         Rewriter.insert_op(module, InsertPoint.before(outermost))
         return module
 
-    def _hoist_mutable_globals(self, launch: Op) -> None:
-        """Pass such a global as an argument: a copy would part the kernel's from the host's."""
-        hoisted: dict[str, Op] = {}
-        for op in [op for op in launch.nested() if op.name == "memref.get_global"]:
-            name = op.string("name") or ""
-            if not _is_mutable_buffer(self.symbols[name]):
-                continue
-            if name not in hoisted:
-                hoisted[name] = op.clone()
-                Rewriter.insert_op(hoisted[name], InsertPoint.before(launch))
-            Rewriter.replace_op(op, [], hoisted[name].results)
-
 
 class _KernelModule:
     """A `gpu.module` that receives outlined kernels, and copies of what they refer to."""
 
-    def __init__(self, op: Op) -> None:
+    def __init__(self, op: Op, host: _Container) -> None:
+        self.host = host
         self.name = op.string("sym_name") or ""
         self.body = op.regions[0].block
         self.names = Scope(symbol_table(op))
         self.copies: dict[str, SymbolRefAttr] = {}
         """Each copy's name, by the name of the original."""
 
-    def add(self, kernel: Op, host_symbols: dict[str, Op]) -> None:
+    def add(self, kernel: Op) -> None:
         waiting = [kernel]
         while waiting:
             function = waiting.pop()
@@ -148,11 +133,13 @@ class _KernelModule:
             for op, property_name in _symbol_uses(function):
                 name = op.string(property_name) or ""
                 if name not in self.copies:
-                    waiting.append(self._copy(name, host_symbols[name]))
+                    waiting.append(self._copy(name))
                 op.properties[property_name] = self.copies[name]
 
-    def _copy(self, name: str, original: Op) -> Op:
-        copy = original.clone()
+    def _copy(self, name: str) -> Op:
+        copy = self.host.symbols[name].clone()
+        if copy.name == "func.func":
+            self.host.mutable_globals.add_parameters(copy, name)
         new_name = self.names.claim(name)
         copy.properties["sym_name"] = StringAttr(new_name)
         self.copies[name] = SymbolRefAttr(new_name)
@@ -165,12 +152,6 @@ def _symbol_uses(function: Op) -> Iterator[tuple[Op, str]]:
             raise op.problem
         if op.name in _SYMBOL_PROPERTIES:
             yield op, _SYMBOL_PROPERTIES[op.name]
-
-
-def _is_mutable_buffer(variable: Op) -> bool:
-    type = variable.get("type")
-    in_buffer = isinstance(type, MemRefType) and types.space_of(type) == "global"
-    return in_buffer and variable.get("constant") is None
 
 
 def _insert_call(launch: Op, kernel: SymbolRefAttr, arguments: Sequence[SSAValue]) -> None:

@@ -48,9 +48,10 @@ FLOAT_CLASSES = tuple(type(scalar) for scalar in FLOATS.values())
 
 # Vulkan's numbering, in which OpenCL's agrees on every space that holds memrefs.
 _SPACES: dict[int | str, Space] = {
-    **dict.fromkeys((0, 1, "global", "StorageBuffer", "CrossWorkgroup", "Generic"), "global"),
+    **dict.fromkeys((0, 1, "global"), "global"),
+    **dict.fromkeys(("StorageBuffer", "Uniform", "CrossWorkgroup", "Generic"), "global"),
     **dict.fromkeys((3, "workgroup", "Workgroup"), "workgroup"),
-    **dict.fromkeys((4, "Uniform", "UniformConstant"), "constant"),
+    **dict.fromkeys((4, "UniformConstant"), "constant"),
     **dict.fromkeys((5, 6, "private", "Private", "Function"), "private"),
 }
 
@@ -115,11 +116,14 @@ def bit_width(scalar: Attribute) -> int:
     return 64 if isinstance(scalar, IndexType) else cast(IntegerType, scalar).bitwidth
 
 
+def is_unsigned(scalar: Attribute) -> bool:
+    return isinstance(scalar, IntegerType) and scalar.signedness.data is Signedness.UNSIGNED
+
+
 def signed(bits: int, scalar: Attribute) -> int:
     """Return the value of an integer's bits: two's complement, unless its type is `uiN`."""
     width = bit_width(scalar)
-    unsigned = isinstance(scalar, IntegerType) and scalar.signedness.data is Signedness.UNSIGNED
-    return bits if unsigned or bits >> (width - 1) == 0 else bits - (1 << width)
+    return bits if is_unsigned(scalar) or bits >> (width - 1) == 0 else bits - (1 << width)
 
 
 def is_float(type: Attribute) -> bool:

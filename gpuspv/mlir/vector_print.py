@@ -2,10 +2,10 @@
 
 from math import prod
 
-from xdsl.dialects.builtin import IntegerType, Signedness, VectorType
+from xdsl.dialects.builtin import VectorType
 
 from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import element_of, scalar_name
+from gpuspv.mlir.types import element_of, is_unsigned, scalar_name
 
 _PUNCTUATION = {"newline": "\n", "comma": ", ", "open": "( ", "close": " )", "no_punctuation": ""}
 
@@ -28,5 +28,4 @@ def texts_around(op: Op) -> list[str]:
 
 def prints_unsigned(op: Op) -> bool:
     scalar = element_of(op.inputs[0].type)
-    is_declared = isinstance(scalar, IntegerType) and scalar.signedness.data is Signedness.UNSIGNED
-    return is_declared or scalar_name(scalar) in ("index", "i1")
+    return is_unsigned(scalar) or scalar_name(scalar) in ("index", "i1")

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gpuspv.abi.host import MAX_RANK
-from gpuspv.abi.signature import padded_shape, scalar_bytes
+from gpuspv.abi.signature import padded_shape, row_major_strides, scalar_bytes
 from gpuspv.runner.marshal import Argument, Call, Described, Free, Result, c_type, converter
 
 Array = np.ndarray[Any, Any]
@@ -24,8 +24,9 @@ _Bytes: Any = ctypes.c_char * 0  # ctypes passes it as a pointer to the memory t
 _FLOATS = {"f16": "float16", "f32": "float32", "f64": "float64"}
 
 
-def _dtypes(scalar: str) -> list[np.dtype[Any]]:
+def _dtypes(described: Described) -> list[np.dtype[Any]]:
     """Return the dtypes that hold a type, the one for results first."""
+    scalar = described["scalar"]
     if scalar == "bf16":
         native = [import_module("ml_dtypes").bfloat16] if find_spec("ml_dtypes") else []
         names = [*native, "uint16"]
@@ -33,25 +34,22 @@ def _dtypes(scalar: str) -> list[np.dtype[Any]]:
         names = [_FLOATS[scalar]]
     else:
         bits = 8 * scalar_bytes(scalar)
-        names = ["bool"] if scalar == "i1" else [f"int{bits}", f"uint{bits}"]
+        kinds = ("uint", "int") if described["unsigned"] else ("int", "uint")
+        names = ["bool"] if scalar == "i1" else [f"{kind}{bits}" for kind in kinds]
     return [np.dtype(name) for name in names]
-
-
-def _row_major(sizes: Sequence[int], innermost: int) -> list[int]:
-    return [innermost * prod(sizes[dimension + 1 :]) for dimension in range(len(sizes))]
 
 
 class _Memref:
     """A memref's type. Its array has the memref's dimensions, then those of a vector element."""
 
     def __init__(self, described: Described) -> None:
-        self.dtypes = _dtypes(described["scalar"])
+        self.dtypes = _dtypes(described)
         self.unranked = described["kind"] == "unranked"
         self.vector = tuple(described["vector"])
         self.sizes: Extents = described["sizes"]
         self.strides: Extents | None = described["strides"]
         self.offset: int | None = described["offset"]
-        self.lane_strides = _row_major(padded_shape(self.vector), self.dtypes[0].itemsize)
+        self.lane_strides = row_major_strides(padded_shape(self.vector), self.dtypes[0].itemsize)
         self.element_bytes = self.dtypes[0].itemsize * prod(padded_shape(self.vector))
 
     def byte_strides(self, strides: Sequence[int]) -> list[int]:
@@ -99,10 +97,10 @@ class _MemrefArgument(_Memref):
         super().__init__(described)
         self.label = label
         self.shape = (*self.sizes, *self.vector)
-        fixed = [d for d, size in enumerate(self.shape) if size is not None]
+        fixed = [axis for axis, size in enumerate(self.shape) if size is not None]
         self.static_part = itemgetter(*fixed) if fixed else len
         self.static = self.static_part(self.shape)
-        self.dynamic = [d for d, size in enumerate(self.sizes) if size is None]
+        self.dynamic = [axis for axis, size in enumerate(self.sizes) if size is None]
         # NumPy exports no buffer for bfloat16.
         is_plain = not (self.unranked or self.vector) and self.strides is None
         self.direct_dtype = self.dtypes[0] if is_plain and described["scalar"] != "bf16" else None
@@ -156,7 +154,7 @@ class _MemrefArgument(_Memref):
         call.values += [ctypes.c_int64(extent) for static, extent in extents if static is None]
 
     def _stated_strides(self, sizes: Sequence[int]) -> Extents:
-        return _row_major(sizes, 1) if self.strides is None else self.strides
+        return row_major_strides(sizes) if self.strides is None else self.strides
 
     def _strides_in_place(self, array: Array, sizes: Sequence[int]) -> list[int] | None:
         """Return the strides with which C can use the array itself, if there are any."""
@@ -196,8 +194,8 @@ class _MemrefArgument(_Memref):
 def argument(described: Described, label: str) -> Argument:
     if described["kind"] != "value":
         return _MemrefArgument(described, label)
-    shape, convert = tuple(described["vector"]), converter(described["scalar"], label)
-    lanes = c_type(described["scalar"]) * prod(shape)
+    shape, convert = tuple(described["vector"]), converter(described, label)
+    lanes = c_type(described) * prod(shape)
 
     def add(value: Any, call: Call) -> None:
         if np.shape(value) != shape:
@@ -221,7 +219,8 @@ class _MemrefResult(_Memref):
             return lambda: self._own(pointer, sizes[: rank.value], None, 0)
         stated = [*self.sizes, *(self.strides or ()), self.offset]
         slots = [ctypes.c_int64(extent or 0) for extent in stated]
-        call.values += [ctypes.byref(slots[i]) for i, extent in enumerate(stated) if extent is None]
+        pairs = zip(slots, stated, strict=True)
+        call.values += [ctypes.byref(slot) for slot, extent in pairs if extent is None]
 
         def read() -> Array:
             *extents, offset = (slot.value for slot in slots)
@@ -234,10 +233,9 @@ class _MemrefResult(_Memref):
         self, pointer: ctypes.c_void_p, sizes: list[int], strides: list[int] | None, offset: int
     ) -> Array:
         """Wrap the block without copying it, and free it when the last view of it goes."""
-        strides = strides or _row_major(sizes, 1)
-        memory = (ctypes.c_char * self.span(sizes, strides, offset)).from_address(
-            pointer.value or 0
-        )
+        strides = strides or row_major_strides(sizes)
+        block_type = ctypes.c_char * self.span(sizes, strides, offset)
+        memory = block_type.from_address(pointer.value or 0)
         weakref.finalize(memory, self.free, pointer).atexit = False
         return self.view(memory, self.dtypes[0], sizes, strides, offset)
 
@@ -246,7 +244,7 @@ def result(described: Described, free: Free) -> Result:
     if described["kind"] != "value":
         return _MemrefResult(described, free)
     shape = tuple(described["vector"])
-    make = c_type(described["scalar"]) * prod(shape)
+    make = c_type(described) * prod(shape)
 
     def receive(call: Call) -> Callable[[], Array]:
         lanes = make()

@@ -15,11 +15,12 @@ from typing import Any
 from gpuspv import compiler
 from gpuspv.abi.host import external_name
 from gpuspv.diagnostics import CompileError, Diagnostic
+from gpuspv.glue import Glue
 from gpuspv.mlir import reader
 from gpuspv.mlir.lookup import host_ops
 from gpuspv.runner import cache
 from gpuspv.runner.cache import Built
-from gpuspv.runner.request import SCAFFOLD, Request
+from gpuspv.runner.request import LIBRARY, SCAFFOLD, Request
 from gpuspv.scons import fingerprints
 from gpuspv.targets import parse_targets
 
@@ -38,7 +39,8 @@ def build(request: Request, key: str) -> Built:
         cache.prune()
         with tempfile.TemporaryDirectory(dir=cache.directory(), prefix="build-") as folder:
             scratch = Path(folder)
-            if log := _run_scons(request, scratch, _is_worth_optimising(program)):
+            _write_project(request, program, scratch)
+            if log := _run_scons(request, scratch):
                 # SCons saw a copy of the source, so have a kernel's error raised for the real one.
                 compiler.build_all(unit, targets, request.options)
                 raise CompileError(Diagnostic(f"the C of '{request.name}' did not build:\n{log}"))
@@ -62,12 +64,23 @@ def _is_worth_optimising(program: dict[str, Any]) -> bool:
     return all(len(function["lines"]) <= _LONGEST_OPTIMISED for function in program["functions"])
 
 
-def _run_scons(request: Request, scratch: Path, optimise: bool) -> str | None:
-    """Return what SCons printed if it failed."""
+def _write_project(request: Request, program: dict[str, Any], scratch: Path) -> None:
     shutil.copytree(SCAFFOLD, scratch, dirs_exist_ok=True, copy_function=shutil.copyfile)
     (scratch / "program.mlir").write_bytes(request.text)
-    settings = request._asdict() | {"text": None, "options": request.options._asdict()}
-    (scratch / "request.json").write_text(json.dumps(settings | {"optimise": optimise}))
+    for position, text in enumerate(Glue(LIBRARY).defaults(program)):
+        (scratch / f"default{position}.c").write_text(text)
+    settings = {
+        "targets": request.targets,
+        "options": request.options._asdict(),
+        "link": request.link,
+        "toolchain": request.toolchain,
+        "optimise": _is_worth_optimising(program),
+    }
+    (scratch / "request.json").write_text(json.dumps(settings))
+
+
+def _run_scons(request: Request, scratch: Path) -> str | None:
+    """Return what SCons printed if it failed."""
     shared_runtime = cache.directory() / f"runtime-{request.runtime_key()}.a"
     with suppress(FileNotFoundError):
         shutil.copyfile(shared_runtime, scratch / "runtime.a")
@@ -100,12 +113,12 @@ def _remember(key: str, built: Built, inputs: list[str], scratch: Path) -> None:
 
 def explain_load_failure(request: Request, error: OSError) -> CompileError:
     """Point at the declaration that nothing defines, if that is why a library does not load."""
-    words = str(error).split()
+    undefined = str(error).rpartition(" ")[2]
     for root in _read(request).roots:
         for op in host_ops(root):
             name = op.string("sym_name") or ""
             symbol = external_name(name)
-            if op.name == "func.func" and symbol in words:
+            if op.name == "func.func" and undefined in (symbol, name):
                 note = f"define {symbol} in a C file, and pass that with --link or link=[...]"
                 return op.error(f"nothing defines the external function '{name}'", note)
     return CompileError(Diagnostic(f"cannot load the build of '{request.name}': {error}"))

@@ -18,7 +18,8 @@ Described = dict[str, Any]
 """An argument or a result in `host.signatures`."""
 Free = Callable[[ctypes.c_void_p], object]
 
-_INTEGERS = {1: ctypes.c_int8, 2: ctypes.c_int16, 4: ctypes.c_int32, 8: ctypes.c_int64}
+_SIGNED = {1: ctypes.c_int8, 2: ctypes.c_int16, 4: ctypes.c_int32, 8: ctypes.c_int64}
+_UNSIGNED = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
 
 
 class Call:
@@ -42,15 +43,17 @@ Result = Callable[[Call], Callable[[], object]]
 """Adds the pointers for C to fill, and returns what reads them afterwards."""
 
 
-def c_type(scalar: str) -> Any:
+def c_type(described: Described) -> Any:
+    scalar = described["scalar"]
     if scalar[0] != "i":
         return ctypes.c_double if scalar == "f64" else ctypes.c_float
-    return ctypes.c_bool if scalar == "i1" else _INTEGERS[scalar_bytes(scalar)]
+    integers = _UNSIGNED if described["unsigned"] else _SIGNED
+    return ctypes.c_bool if scalar == "i1" else integers[scalar_bytes(scalar)]
 
 
-def converter(scalar: str, label: str) -> Callable[[Any], object]:
+def converter(described: Described, label: str) -> Callable[[Any], object]:
     """Return what checks a number and makes it a C value. Integers may be read with either sign."""
-    make = c_type(scalar)
+    scalar, make = described["scalar"], c_type(described)
 
     def to_float(value: Any) -> object:
         is_number = type(value) is float or isinstance(value, Real) or _is_numpy(value, "fV")
@@ -94,7 +97,7 @@ def _argument(described: Described, label: str) -> Argument:
     if described["kind"] != "value" or described["vector"]:
         argument: Argument = _arrays().argument(described, label)
         return argument
-    convert = converter(described["scalar"], label)
+    convert = converter(described, label)
     return lambda value, call: call.values.append(convert(value))
 
 
@@ -102,7 +105,7 @@ def _result(described: Described, free: Free) -> Result:
     if described["kind"] != "value" or described["vector"]:
         result: Result = _arrays().result(described, free)
         return result
-    make = c_type(described["scalar"])
+    make = c_type(described)
 
     def receive(call: Call) -> Callable[[], object]:
         slot = make()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import signal
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -13,13 +12,16 @@ from typing import Any, Self
 from gpuspv.abi.cnames import public_name
 from gpuspv.abi.tables import Api
 from gpuspv.diagnostics import CompileError, Diagnostic, suggest
-from gpuspv.options import Options
+from gpuspv.options import Options, options_from
 from gpuspv.runner import cache, marshal
-from gpuspv.runner.request import AnyPath, Request, make_request
+from gpuspv.runner.request import LIBRARY, AnyPath, Request, make_request
 
 _APIS = {None: Api.ANY, "vulkan": Api.VULKAN, "opencl": Api.OPENCL}
 _NO_FITTING_DEVICE = (3, 4)  # GPUSPV_ERROR_NO_DEVICE and GPUSPV_ERROR_UNSUPPORTED
-_OTHER_TARGETS = "`gpuspv devices` lists what this machine has, and --target builds for it"
+_OTHER_TARGETS = (
+    "build for a device that `gpuspv devices` lists; "
+    "`--target vulkan1.0 --target opencl1.2` runs on either API"
+)
 
 
 class RunError(RuntimeError):
@@ -50,7 +52,7 @@ class _Session:
             raise RunError(message.decode(errors="replace"), status)
 
     def method(self, signature: dict[str, Any]) -> Callable[..., Any]:
-        function = self.library[public_name("program", signature["name"])]
+        function = self.library[public_name(LIBRARY, signature["name"])]
 
         def call(values: Sequence[object]) -> None:
             with self.lock:
@@ -102,7 +104,7 @@ def load(
     """
     if api not in _APIS:
         raise ValueError(f"api is 'vulkan', 'opencl' or None, not {api!r}")
-    request = make_request(path, targets, Options(**options), link)
+    request = make_request(path, targets, options_from(options), link)
     built = _find_or_build(request)
     return Program(_open(request, built, _APIS[api]), built.functions)
 
@@ -113,8 +115,8 @@ def run(
     entry: str = "main",
     link: Iterable[AnyPath] = (),
     options: Options | None = None,
-) -> int:
-    """Call a function that takes no arguments, print its results, and return the exit status."""
+) -> None:
+    """Call a function that takes no arguments, and print its results."""
     request = make_request(path, targets, options or Options(), link)
     built = _find_or_build(request)
     signature = _entry(request, built, entry)
@@ -125,14 +127,11 @@ def run(
             results = program[entry]()
     except RunError as error:
         notes = (_OTHER_TARGETS,) if error.status in _NO_FITTING_DEVICE else ()
-        diagnostic = Diagnostic(f"@{entry} failed: {error}", notes=notes)
-        print(diagnostic.render(colour=sys.stderr.isatty()), file=sys.stderr)
-        return 1
+        raise CompileError(Diagnostic(f"@{entry} failed: {error}", notes=notes)) from None
     finally:
         signal.signal(signal.SIGINT, interrupt)
     for result in [results] if len(signature["results"]) == 1 else results or ():
         print(f"{result:g}" if isinstance(result, float) else result)
-    return 0
 
 
 def _entry(request: Request, built: cache.Built, name: str) -> dict[str, Any]:

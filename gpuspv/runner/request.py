@@ -19,6 +19,9 @@ AnyPath = str | os.PathLike[str]
 SCAFFOLD = Path(TEMPLATES, "runner")
 """The SConstruct and the C that every build starts from."""
 
+LIBRARY = "program"
+"""What that SConstruct names the library."""
+
 _TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "LDFLAGS")
 
 

@@ -11,13 +11,6 @@
 extern "C" {
 #endif
 
-/* A helper gives way to a function of the same name in the user's own code. */
-#if defined(__GNUC__) && !defined(_WIN32)
-#define GPUSPV_HELPER __attribute__((weak))
-#else
-#define GPUSPV_HELPER
-#endif
-
 typedef enum gpuspv_scalar {
     GPUSPV_CHARACTER, /* how upstream prints the elements of an i8 memref */
     GPUSPV_SIGNED,

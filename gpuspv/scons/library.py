@@ -14,7 +14,7 @@ from gpuspv import runtime
 from gpuspv.abi import manifest
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError
-from gpuspv.scons import fingerprints, internals, jobs
+from gpuspv.scons import fingerprints, internals, jobs, settings
 from gpuspv.scons.compilation import report
 from gpuspv.scons.internals import Output
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
@@ -48,7 +48,9 @@ class CFolder:
     def compile(self, source: Node) -> Node:
         """Return an object that suits a program, a static library and a shared one alike."""
         name = Path(source.name).stem + self.env.subst("$OBJSUFFIX")
-        target = self.env.SharedObject(self.src.File(name), source)[0]
+        is_hot = source.name in runtime.DISPATCH_SOURCES
+        overrides = settings.optimisation(self.env) if is_hot else {}
+        target = self.env.SharedObject(self.src.File(name), source, **overrides)[0]
         internals.check_contents(target)
         return target
 
@@ -131,7 +133,18 @@ class _Header(Recipe):
         return interfaces | self.library.tools()
 
     def make(self) -> bytes:
-        return self.library.render(lambda glue: glue.header([u.interface() for u in self.units]))
+        return self.library.render(self._write)
+
+    def _write(self, glue: Glue) -> str:
+        try:
+            return glue.header([unit.interface() for unit in self.units])
+        except CompileError:
+            from gpuspv import compiler
+            from gpuspv.mlir.reader import decode
+
+            compiled = (unit.compilation for unit in self.units)
+            compiler.locate_clashes(decode(each.name, each.text) for each in compiled)
+            raise
 
 
 class _Glue(Recipe):

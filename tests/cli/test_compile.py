@@ -149,6 +149,19 @@ def test_two_sources_with_one_stem_are_refused(project):
     project.compile("a.mlir", "sub/../a.mlir")
 
 
+def test_a_clash_of_c_names_between_sources_is_located(project):
+    sources = project.write(a=SAXPY, b="\n\n" + SAXPY)
+    stderr = project.compile(*sources, "--glue", "demo", status=1).stderr
+    assert stderr.startswith("b.mlir:5:3: error: @kernels::@saxpy in a.mlir and")
+
+
+def test_a_library_may_have_the_name_of_a_system_header(project):
+    root = "func.func @root(%x: f64) -> f64 { %y = math.sqrt %x : f64\n return %y : f64 }"
+    project.compile(*project.write(a=root), "--glue", "math")
+    strict = ["-std=c11", "-Wall", "-Wpedantic", "-Werror", "-fsyntax-only"]
+    assert run("cc", *strict, "-Iout", "out/math.a.c", cwd=project.folder).stderr == ""
+
+
 def test_an_output_never_replaces_a_source(project):
     files = project.write(**{"a": SAXPY, "a.host": SAXPY})
     gpuspv("compile", *files, "--emit", "mlir", "-o", ".", cwd=project.folder, status=1)

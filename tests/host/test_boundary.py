@@ -227,19 +227,6 @@ def test_external_functions_follow_the_c_interface(builder):
     assert lines_of(builder.build(EXTERNALS, above=DESCRIPTOR + above)) == ["-3", "2.5", "-6"]
 
 
-def test_the_users_own_function_replaces_a_helper(builder):
-    text = """
-        func.func private @printI64(i64)
-        func.func @main() {
-          %n = arith.constant 7 : i64
-          call @printI64(%n) : (i64) -> ()
-          return
-        }
-    """
-    above = 'void _mlir_ciface_printI64(int64_t n) { printf("mine: %d", (int)n); }'
-    assert lines_of(builder.build(text, above=above)) == ["mine: 7"]
-
-
 DISPATCHES = r"""
 func.func @main(%ctx: !disc_ral.context, %m: memref<2x?xbf16>) -> memref<?xf32> {
   %n = arith.constant 2 : index

@@ -68,3 +68,21 @@ def test_each_module_becomes_a_binary_that_upstream_lowers(tmp_path):
 def test_split_files_stay_split(tmp_path):
     emitted = emit(tmp_path, f"{PROGRAM}\n// -----\n{PROGRAM}")
     assert run(mlir_tool(), "--split-input-file", emitted).stdout.count("gpu.binary") == 4
+
+
+def test_a_launch_is_lowered_whatever_it_depends_on(tmp_path):
+    launch = "@m::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)"
+    text = f"""module attributes {{gpu.container_module}} {{
+      gpu.module @m {{ gpu.func @k() kernel {{ gpu.return }} }}
+      func.func @main() {{
+        %c1 = arith.constant 1 : index
+        %first = gpu.launch_func async {launch}
+        %second = gpu.launch_func async [%first] {launch}
+        %both = gpu.launch_func async [%first, %second] {launch}
+        gpu.launch_func [%both] {launch}
+        return
+      }}
+    }}"""
+    lowered = run(mlir_tool(), emit(tmp_path, text), "--gpu-to-llvm").stdout
+    assert lowered.count("gpu.launch_func") == 4
+    assert lowered.count("call @mgpuStreamWaitEvent") == 3

@@ -36,6 +36,9 @@ func.func @row(%m: memref<2xvector<3xi16>>, %i: index, %v: vector<3xi16>) -> vec
   memref.store %v, %m[%i] : memref<2xvector<3xi16>>
   return %row : vector<3xi16>
 }}
+func.func @unsigned(%m: memref<2xui8>, %a: ui32, %b: ui4) -> (memref<2xui8>, ui32, ui4) {{
+  return %m, %a, %b : memref<2xui8>, ui32, ui4
+}}
 func.func @scalars(%a: i1, %b: i8, %c: f16, %d: f64) -> (i1, i8, f16, f64) {{
   return %a, %b, %c, %d : i1, i8, f16, f64
 }}
@@ -161,3 +164,13 @@ def test_a_closed_program_refuses_calls(path):
         assert program.scalars(0, 0, 0, 0) == (False, 0, 0, 0)
     with pytest.raises(ValueError, match="closed"):
         program.scalars(0, 0, 0, 0)
+
+
+def test_unsigned_types_come_back_unsigned(program):
+    array, wide, narrow = program.unsigned(np.array([200, 1], np.uint8), 2**32 - 1, 15)
+    assert (array.tolist(), wide, narrow) == ([200, 1], 2**32 - 1, 15)
+
+
+def test_an_unknown_option_names_the_nearest(path):
+    with pytest.raises(TypeError, match="did you mean 'fast_math'"):
+        gpuspv.load(path, fastmath=True)

@@ -41,6 +41,7 @@ def test_a_program_runs_with_no_flags_on_the_api_that_it_names(cache):
         sys.executable, "-X", "importtime", "-m", "gpuspv", "run", path, api="vulkan", status=1
     )
     assert "error: @main failed:" in again.stderr
+    assert "--target vulkan1.0" in again.stderr
     assert not any(name in again.stderr for name in ("xdsl", "jinja2", "SCons", "numpy"))
     assert sorted(cache.iterdir()) == before
 
@@ -110,6 +111,46 @@ def test_linked_code_can_register_ral_functions(source):
     """)
     result = commands.gpuspv("run", source, "--entry", "start", "--link", linked, api="vulkan")
     assert result.stdout == "0.5\n"
+
+
+EXTERNALS = """
+func.func private @printI64(i64)
+func.func private @printF32(f32)
+func.func private @cbrtf(f32) -> f32
+func.func private @double(memref<?x2xi32>, memref<*xi32>, i64) -> i64
+func.func private @last(memref<?x2xi32>, memref<*xi32>, i64) -> i64
+memref.global @numbers : memref<3x2xi32> = dense<[[1, 2], [3, 4], [5, 6]]>
+func.func @main() {
+  %eight = arith.constant 8.0 : f32
+  %two = call @cbrtf(%eight) : (f32) -> f32
+  call @printF32(%two) : (f32) -> ()
+  %numbers = memref.get_global @numbers : memref<3x2xi32>
+  %rows = memref.cast %numbers : memref<3x2xi32> to memref<?x2xi32>
+  %any = memref.cast %numbers : memref<3x2xi32> to memref<*xi32>
+  %n = arith.constant 50 : i64
+  %twice = call @double(%rows, %any, %n) : (memref<?x2xi32>, memref<*xi32>, i64) -> i64
+  %sum = call @last(%rows, %any, %twice) : (memref<?x2xi32>, memref<*xi32>, i64) -> i64
+  call @printI64(%sum) : (i64) -> ()
+  return
+}
+"""
+
+
+def test_linked_code_may_replace_a_helper_or_use_mlirs_plain_convention(source):
+    linked = source.with_name("mine.c")
+    linked.write_text("""
+        #include <stdio.h>
+        typedef long long i64;
+        void _mlir_ciface_printI64(i64 n) { printf(" and mine: %lld", n); }
+        i64 _mlir_ciface_double(void *rows, void *any, i64 n) { return 2 * n; }
+        i64 last(int *allocated, int *aligned, i64 offset, i64 rows, i64 columns, i64 row_stride,
+                 i64 column_stride, i64 rank, void *descriptor, i64 n) {
+            int value = aligned[offset + (rows - 1) * row_stride + (columns - 1) * column_stride];
+            return n + 10 * rank + value;
+        }
+    """)
+    source.write_text(EXTERNALS)
+    assert commands.gpuspv("run", source, "--link", linked).stdout == "2 and mine: 126"
 
 
 def test_an_undefined_external_function_is_located(source):

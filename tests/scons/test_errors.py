@@ -84,3 +84,9 @@ def test_host_code_fails_only_where_glue_is_asked_for(project):
 def test_a_wrong_call_is_explained(project, call, message):
     project.write({"SConstruct": call, "a.mlir": module("one"), "bad/header.h.j2": "\n{{ nope }}"})
     assert message in project.build(status=2).stderr
+
+
+def test_a_clash_of_c_names_between_sources_is_located(project):
+    project.write({"SConstruct": SCONSTRUCT, "a.mlir": module("same"), "b.mlir": module("same")})
+    stderr = project.build(status=2).stderr
+    assert re.search(r"^b\.mlir:\d+:\d+: error: .* in a\.mlir and ", stderr, re.MULTILINE)
