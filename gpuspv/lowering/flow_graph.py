@@ -1,13 +1,13 @@
-"""The loops of a region's control-flow graph."""
+"""The shape of a region's control-flow graph, which is the same for every target."""
 
 from __future__ import annotations
 
 from typing import NamedTuple, cast
 
-from xdsl.ir import Block, Region
+from xdsl.ir import Block, Region, SSAValue
 
 from gpuspv.mlir.dominance import Dominators
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir import Op, ops_of
 
 
 class Loop(NamedTuple):
@@ -17,11 +17,30 @@ class Loop(NamedTuple):
     members: list[Block | Loop]
 
 
-def successors(block: Block) -> list[Block]:
+class FlowGraph:
+    def __init__(self, region: Region) -> None:
+        self.tree = _loop_tree(region)
+        self.numbers: dict[Block | None, int] = {b: i for i, b in enumerate([*region.blocks, None])}
+        self.borrowed: dict[Block, dict[SSAValue, None]] = {}
+        """The values that each block uses from the others, apart from the entry block's."""
+        self.lent: dict[Block, dict[SSAValue, None]] = {}
+        """The same values, by the block that defines them."""
+        for block in region.blocks:
+            self.borrowed[block] = {}
+            users = (inner for op in ops_of(block) for inner in op.nested())
+            for value in (value for user in users for value in user.inputs):
+                owner = value.owner
+                home = owner.parent if isinstance(owner, Op) else cast("Block", owner)
+                if home is not block and home in self.numbers and home is not region.first_block:
+                    self.borrowed[block][value] = None
+                    self.lent.setdefault(cast("Block", home), {})[value] = None
+
+
+def _successors(block: Block) -> list[Block]:
     return list(cast("Op", block.last_op).successors)
 
 
-def loop_tree(region: Region) -> Loop:
+def _loop_tree(region: Region) -> Loop:
     """Return the reachable blocks as one outermost loop, which nothing branches back to."""
     dominators = Dominators(region)
     order = dominators.order
@@ -29,7 +48,7 @@ def loop_tree(region: Region) -> Loop:
     predecessors: dict[Block, list[Block]] = {block: [] for block in order}
     latches: dict[Block, list[Block]] = {}
     for block in order:
-        for successor in successors(block):
+        for successor in _successors(block):
             if rank[successor] > rank[block]:
                 predecessors[successor].append(block)
             elif dominators.dominates(successor, block):

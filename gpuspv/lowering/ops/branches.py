@@ -8,7 +8,7 @@ Values that pass between blocks go through variables, which drivers turn back in
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -17,10 +17,10 @@ from xdsl.ir import Block, Region, SSAValue
 
 from gpuspv.lowering.carrying import Carrier, map_parts
 from gpuspv.lowering.context import Context, located
-from gpuspv.lowering.flow_graph import Loop, loop_tree
+from gpuspv.lowering.flow_graph import FlowGraph, Loop
 from gpuspv.lowering.ops.constants import scalar_constant
 from gpuspv.mlir.constants import element_bits
-from gpuspv.mlir.ir import Op, ops_of
+from gpuspv.mlir.ir import Op
 from gpuspv.mlir.types import shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
@@ -39,20 +39,20 @@ class _Graph:
     def __init__(self, context: Context, region: Region, results: Sequence[SSAValue]) -> None:
         self._context = context
         self._spirv = context.spirv
-        self._tree = loop_tree(region)
+        analyses = context.backend.module.analyses
+        if region not in analyses:
+            analyses[region] = FlowGraph(region)
+        self._graph: FlowGraph = analyses[region]
         self._results = results
         self._next = self._spirv.variable(self._spirv.u32)
-        self._numbers: dict[Destination, int] = {b: i for i, b in enumerate([*region.blocks, None])}
         self._inboxes: dict[Destination, tuple[Carrier, list[Value]]] = {}
         self._awaited: set[Destination] = set()
         """Where the branches so far can lead, apart from blocks that have been laid out."""
-        self._borrowed = {block: _borrowed_values(block) for block in region.blocks}
-        self._lent = {value for values in self._borrowed.values() for value in values}
         self._spilled: dict[SSAValue, Any] = {}
 
     def lower(self, arguments: Sequence[Any]) -> list[Any]:
-        self._run(self._tree.header, arguments)
-        self._lay_out(self._tree.members[1:])
+        self._run(self._graph.tree.header, arguments)
+        self._lay_out(self._graph.tree.members[1:])
         return self._receive(None)
 
     def _lay_out(self, members: Sequence[Block | Loop]) -> None:
@@ -72,7 +72,7 @@ class _Graph:
             emit()
 
     def _is_next(self, block: Block) -> Value:
-        return self._spirv.load(self._next).eq(self._numbers[block])
+        return self._spirv.load(self._next).eq(self._graph.numbers[block])
 
     def _repeat(self, loop: Loop) -> None:
         def once(state: list[Value]) -> tuple[Value, list[Value]]:
@@ -86,20 +86,19 @@ class _Graph:
         self._awaited |= outside
 
     def _enter(self, block: Block) -> None:
-        for value in self._borrowed[block]:
+        for value in self._graph.borrowed[block]:
             self._context.values[id(value)] = map_parts(self._spilled[value], self._spirv.load)
         self._run(block, self._receive(block))
 
     def _run(self, block: Block, arguments: Sequence[Any]) -> None:
         operands = self._context.lower_block(block, arguments)
-        ops = ops_of(block)
-        for value in (*block.args, *(result for op in ops for result in op.results)):
-            if value in self._lent:
-                self._spilled[value] = map_parts(self._context.values[id(value)], self._spill)
+        for value in self._graph.lent.get(block, ()):
+            self._spilled[value] = map_parts(self._context.values[id(value)], self._spill)
+        terminator = cast("Op", block.last_op)
         try:
-            self._leave(ops[-1], operands)
+            self._leave(terminator, operands)
         except UnsupportedError as error:
-            raise located(error, ops[-1]) from None
+            raise located(error, terminator) from None
 
     def _spill(self, value: Value) -> Value:
         variable = self._spirv.variable(value.type)
@@ -108,7 +107,7 @@ class _Graph:
 
     def _leave(self, op: Op, operands: list[Any]) -> None:
         if op.name == "ub.unreachable":
-            self._go_to(None)
+            self._go_to(self._await(None))
             return
         destinations: list[Destination] = list(op.successors) or [None]
         chooses = op.name in ("cf.cond_br", "cf.switch")
@@ -118,15 +117,18 @@ class _Graph:
             for to in destinations
         ]
         if not chooses:
-            edges[0]()
+            self._go_to(*edges[0]())
         elif op.name == "cf.cond_br":
-            self._spirv.if_else(operands[0], *edges)
+            if destinations[0] is destinations[1] or operands[0].known is not None:
+                self._go_to(*self._spirv.if_else(operands[0], *edges))
+            else:  # A block reads its arguments only when it is entered, so both may be sent.
+                self._go_to(operands[0].select(*edges[0](), *edges[1]()))
         else:
             kind = self._context.kind(op.inputs[0].type)
             cases: dict[int, Any] = {}
             for pattern, edge in zip(_case_patterns(op), edges[1:], strict=True):
                 cases.setdefault(scalar_constant(kind, pattern).known or 0, edge)
-            self._spirv.switch(kind.unsigned(operands[0]), cases, edges[0])
+            self._go_to(*self._spirv.switch(kind.unsigned(operands[0]), cases, edges[0]))
 
     def _parameters(self, destination: Destination) -> Sequence[SSAValue]:
         return self._results if destination is None else destination.args
@@ -137,15 +139,19 @@ class _Graph:
             self._inboxes[destination] = carrier, [self._spirv.variable(t) for t in carrier.types]
         return self._inboxes[destination]
 
-    def _send(self, destination: Destination, values: list[Any]) -> None:
+    def _send(self, destination: Destination, values: list[Any]) -> list[Value]:
+        """Pass a block its arguments, and return its number."""
         carrier, variables = self._inbox(destination)
         for variable, part in zip(variables, carrier.flatten(values), strict=True):
             self._spirv.store(variable, part)
-        self._go_to(destination)
+        return [self._await(destination)]
 
-    def _go_to(self, destination: Destination) -> None:
+    def _await(self, destination: Destination) -> Value:
         self._awaited.add(destination)
-        self._spirv.store(self._next, self._spirv.u32.constant(self._numbers[destination]))
+        return self._spirv.u32.from_bits(self._graph.numbers[destination])
+
+    def _go_to(self, number: Value) -> None:
+        self._spirv.store(self._next, number)
 
     def _receive(self, destination: Destination) -> list[Any]:
         carrier, variables = self._inbox(destination)
@@ -158,22 +164,3 @@ def _case_patterns(op: Op) -> Sequence[int]:
         return ()
     patterns = element_bits(cases)
     return list(patterns) * (shape_of(cases.type)[0] // len(patterns))
-
-
-def _borrowed_values(block: Block) -> list[SSAValue]:
-    """Return the values that a block uses from the others of its region.
-
-    Those of the entry block are left out: it always runs, so they need no variable.
-    """
-    region = cast("Region", block.parent)
-
-    def borrowed() -> Iterator[SSAValue]:
-        for op in ops_of(block):
-            for inner in op.nested():
-                for value in inner.inputs:
-                    owner = value.owner
-                    home = owner if isinstance(owner, Block) else cast("Block", owner.parent)
-                    if home.parent is region and home not in (block, region.first_block):
-                        yield value
-
-    return list(dict.fromkeys(borrowed()))
