@@ -67,6 +67,8 @@ def op_support(name: str) -> tuple[str, ...]:
     in_kernels = ("No", "No")
     if rule is not None:
         in_kernels = CONDITIONS.get(rule.__module__.rpartition(".")[2], ("Yes", "Yes"))
+    if name == "memref.extract_aligned_pointer_as_index":  # Vulkan's memory has no addresses.
+        in_kernels = ("No", "Yes")
     return (*in_kernels, "Yes" if name in HOST_RULES or name == "gpu.launch" else "No")
 
 

@@ -7,12 +7,15 @@ from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from xdsl.dialects.builtin import MemRefType
+
 from gpuspv.abi.manifest import KernelRecord, Param
 from gpuspv.abi.signature import Space
 from gpuspv.lowering.kinds import Kind, kind_named
 from gpuspv.lowering.memory.tables import Table
 from gpuspv.mlir.attributes import MmaMatrixType
 from gpuspv.mlir.device import DeviceModule
+from gpuspv.mlir.types import space_of
 from gpuspv.options import Options
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.memory_model import VulkanModelBuilder
@@ -57,6 +60,12 @@ class Backend(ABC):
     @cached_property
     def op_names(self) -> frozenset[str]:
         return frozenset(op.name for op in self.module.op.nested())
+
+    @cached_property
+    def has_private_globals(self) -> bool:
+        symbols = self.module.symbols.values()
+        types = (op.properties["type"] for op in symbols if op.name == "memref.global")
+        return any(isinstance(t, MemRefType) and space_of(t) == "private" for t in types)
 
     def builtin(self, context: Context, name: str, type_: Type) -> Value:
         """Load a built-in variable."""

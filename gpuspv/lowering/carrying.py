@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from math import prod
-from typing import Any, cast
+from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import SSAValue
 
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.memory.descriptor import (
@@ -17,19 +17,12 @@ from gpuspv.lowering.memory.descriptor import (
     dynamic_entries,
     vector_shape,
 )
-from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.rules import find_rule
+from gpuspv.lowering.memory.origins import possible_storages
 from gpuspv.lowering.vectors import Vector, chunk_types
 from gpuspv.mlir.attributes import MmaMatrixType
-from gpuspv.mlir.ir import Op
 from gpuspv.mlir.types import is_scalar, layout_of, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
-
-# Their rules give the same memory however often, and however early, they are called.
-_MEMORY_SOURCES = frozenset(
-    {"memref.alloc", "memref.alloca", "memref.get_global", "gpu.dynamic_shared_memory"}
-)
 
 
 class Carrier:
@@ -94,17 +87,13 @@ class _MemrefSlot(_Slot):
         self._kind = context.kind(type_)
         self._vector = vector_shape(type_.element_type)
         self._layout = layout = layout_of(type_)
-        self._storages = _possible_storages(context, destination)
+        self._storages = possible_storages(context, destination)
         dynamic = (*layout.sizes, *(layout.strides or ()), layout.offset).count(None)
         super().__init__([self._index] * (dynamic + 2))
 
     def flatten(self, value: Memref) -> Sequence[Value]:
-        if not set(value.storages) <= set(self._storages):
-            raise UnsupportedError(
-                "passes on a memref that a called function has allocated",
-                "allocate it in the kernel, and pass it to the function",
-            )
-        first, *others = (self._storages.index(storage) for storage in value.storages)
+        # A memref that has no storage is poison, for which any will do.
+        first, *others = [self._storages.index(storage) for storage in value.storages] or [0]
         choice: Index = first
         for old, new in enumerate(others, 1):
             choice = self._index.coerce(value.choice).eq(old).select(new, choice, self._index)
@@ -132,49 +121,3 @@ def _slot(context: Context, destination: SSAValue) -> _Slot:
 
         return _Slot([matrix_type(context, type_)])
     raise UnsupportedError(f"passes on a {type_}, which a kernel cannot hold")
-
-
-def _possible_storages(context: Context, destination: SSAValue) -> tuple[Storage, ...]:
-    """Follow a memref back through views and control flow to every memory it can look into."""
-    found: dict[Storage, None] = {}
-    seen, waiting = {destination}, [destination]
-    while waiting:
-        value = waiting.pop()
-        owner = value.owner
-        if id(value) in context.values:
-            found.update(dict.fromkeys(context.values[id(value)].storages))
-        elif isinstance(owner, Op) and owner.name in _MEMORY_SOURCES:
-            found.update(dict.fromkeys(_memory_of(context, owner).storages))
-        else:
-            sources = [source for source in _sources(context, value) if source not in seen]
-            seen.update(sources)
-            waiting += sources
-    return tuple(found)
-
-
-def _memory_of(context: Context, op: Op) -> Memref:
-    sizes = [
-        context.values.get(id(operand)) or _constant_size(context, operand) for operand in op.inputs
-    ]
-    return cast("Memref", find_rule(op.name)(context, op, *sizes))
-
-
-def _constant_size(context: Context, size: SSAValue) -> Value:
-    owner = size.owner
-    if not (isinstance(owner, Op) and owner.name in ("arith.constant", "index.constant")):
-        raise UnsupportedError("passes on an allocation whose size is not a constant")
-    return cast("Value", find_rule(owner.name)(context, owner))
-
-
-def _sources(context: Context, value: SSAValue) -> Iterator[SSAValue]:
-    """Yield the memrefs that a memref can be, or be a view of."""
-    owner = value.owner
-    op = cast("Op", owner.parent_op() if isinstance(owner, Block) else owner)
-    if not op.regions:
-        yield from (v for v in op.inputs if isinstance(v.type, MemRefType | UnrankedMemRefType))
-        if op.name != "func.call":
-            return
-        op = context.backend.module.symbols[op.string("callee") or ""]  # It may return a global.
-    terminators = (cast("Op", block.last_op) for region in op.regions for block in region.blocks)
-    for passer in (op, *terminators):
-        yield from (operand for operand in passer.inputs if operand.type is value.type)

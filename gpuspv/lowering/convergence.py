@@ -92,20 +92,24 @@ def _causes_of_result(context: Context, result: OpResult, scope: Scope) -> Itera
     elif op.name in _SUBGROUP_RESULTS:
         if scope == "Workgroup" or op.get("cluster_size") is not None:
             yield Flow.UNKNOWN
-    elif op.name in _UNKNOWN_RESULTS:
+    elif op.name in _UNKNOWN_RESULTS or (op.name == "memref.get_global" and _is_private(result)):
         yield Flow.UNKNOWN
     elif op.name != "gpu.all_reduce":
         yield from _controls(op)
         yield from _carried(op, result.index)
 
 
+def _is_private(memref: SSAValue) -> bool:
+    return isinstance(memref.type, MemRefType) and layout_of(memref.type).space == "private"
+
+
 def _causes_of_argument(context: Context, argument: BlockArgument) -> Iterator[Cause]:
-    block, position, type_ = argument.block, argument.index, argument.type
+    block, position = argument.block, argument.index
     op = cast("Op", block.parent_op())
     if block.prev_block is not None:
         yield Flow.UNKNOWN
     elif op is context.kernel.op:
-        if isinstance(type_, MemRefType) and layout_of(type_).space == "private":
+        if context.kernel.is_private(position):
             yield Flow.UNKNOWN
     elif op.name in ("gpu.func", "func.func"):
         yield from (call.inputs[position] for call in _calls_of(context, op))

@@ -9,16 +9,17 @@ from xdsl.ir import BlockArgument
 
 from gpuspv.abi.manifest import KernelRecord, Param
 from gpuspv.abi.params import DYNAMIC_SHARED_MEMORY, parameters
-from gpuspv.abi.signature import Argument
+from gpuspv.abi.signature import Argument, Space
 from gpuspv.lowering import floats
 from gpuspv.lowering.backend import Backend
 from gpuspv.lowering.context import Context, located
 from gpuspv.lowering.kinds import Kind
-from gpuspv.lowering.memory.descriptor import Memref, allocate, describe
+from gpuspv.lowering.memory.descriptor import Memref, allocate, describe, vector_shape
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.vectors import Vector
 from gpuspv.mlir.device import Kernel
 from gpuspv.mlir.ir import Op
+from gpuspv.mlir.types import element_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
@@ -72,7 +73,7 @@ def _lower_body(context: Context, received: dict[int | None, list[Any]]) -> None
     region, declared = context.kernel.op.regions[0], context.kernel.signature.arguments
     assert region.first_block is not None
     if None in received:
-        shared = _memref(context, DYNAMIC_SHARED_MEMORY, context.backend.kind("i8"), received[None])
+        shared = _memref(DYNAMIC_SHARED_MEMORY, context.backend.kind("i8"), (), received[None])
         context.dynamic_shared_memory = shared
     for value in region.first_block.args:
         _check_type(context, value)
@@ -81,7 +82,8 @@ def _lower_body(context: Context, received: dict[int | None, list[Any]]) -> None
         if value.first_use is None:
             arguments.append(None)
         elif position not in received:  # An attribution, or workgroup memory of a fixed size.
-            arguments.append(allocate(context, value.type, [], f"memory_{position}"))
+            space: Space = "private" if context.kernel.is_private(position) else "workgroup"
+            arguments.append(allocate(context, value.type, [], f"memory_{position}", space))
         else:
             arguments.append(_argument(context, value, declared[position], received[position]))
     context.lower_region(region, arguments, ())
@@ -104,16 +106,16 @@ def _argument(
 ) -> Memref | Vector | Value:
     kind = context.kind(value.type)
     if argument.memref is not None:
-        return _memref(context, argument, kind, received)
+        return _memref(argument, kind, vector_shape(element_of(value.type)), received)
     convert = floats.round_to if kind.is_float else Kind.from_integer
     lanes = [convert(kind, fetch()) for fetch in received]
-    return Vector.of(lanes) if argument.vector else lanes[0]
+    return Vector.of(lanes) if vector_shape(value.type) else lanes[0]
 
 
-def _memref(context: Context, argument: Argument, kind: Kind, received: list[Any]) -> Memref:
+def _memref(argument: Argument, kind: Kind, vector: tuple[int, ...], received: list[Any]) -> Memref:
     assert argument.memref is not None
     storage, *extents = received
-    return describe((storage,), kind, argument.vector, argument.memref, (f() for f in extents))
+    return describe((storage,), kind, vector, argument.memref, (f() for f in extents))
 
 
 def _check_limits(context: Context) -> None:

@@ -38,7 +38,10 @@ class OpenCL(Backend):
         if role == "workgroup":
             # Drivers align local memory for its type, and views may read it as any.
             return self.spirv.pointer("Workgroup", self.spirv.integer(64))
-        return self.spirv.pointer("CrossWorkgroup", scalar) if role == "buffer" else scalar
+        if role != "buffer":
+            return scalar
+        is_constant = _space(context, param) == "constant"
+        return self.spirv.pointer("UniformConstant" if is_constant else "CrossWorkgroup", scalar)
 
     def receive(
         self, context: Context, params: list[Param], function_parameters: list[Value]
@@ -48,7 +51,7 @@ class OpenCL(Backend):
             role = param["role"]
             name = "shared" if param["arg"] is None else f"arg_{param['arg']}"
             if role in ("buffer", "workgroup"):
-                received.append(Pointer(context, "global" if role == "buffer" else role, value))
+                received.append(Pointer(context, _space(context, param), value))
             else:
                 received.append(_given(value))
                 name += "" if role == "value" else f"_{role}{param.get('dim', '')}"
@@ -89,6 +92,14 @@ class OpenCL(Backend):
         # OpenCL preserves these values anyway, and some drivers refuse the mode.
         if kernel.target_width and spirv.needs.lists("SignedZeroInfNanPreserve"):
             self._preserve_special_values(function, record, kernel.target_width)
+
+
+def _space(context: Context, param: Param) -> Space:
+    if param["arg"] is None:
+        return "workgroup"
+    layout = context.kernel.signature.arguments[param["arg"]].memref
+    assert layout is not None
+    return layout.space
 
 
 def _given(value: Value) -> Fetch:

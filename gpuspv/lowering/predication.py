@@ -26,7 +26,7 @@ from gpuspv.mlir.ir import Op, ops_of
 from gpuspv.spirv.values import Value
 
 _SUBGROUP_OPS = frozenset({"gpu.subgroup_reduce", "gpu.shuffle", "gpu.rotate"})
-_CANDIDATES = _SUBGROUP_OPS | {"gpu.all_reduce", "scf.if"}
+_CANDIDATES = _SUBGROUP_OPS | {"gpu.all_reduce", "scf.if", "affine.if"}
 
 
 def must_predicate(context: Context, branch: Op, condition: Value) -> bool:
@@ -36,11 +36,11 @@ def must_predicate(context: Context, branch: Op, condition: Value) -> bool:
         return False
     if flow_of(context, branch, "Subgroup") is Flow.DIVERGENT:  # Too late to gather everyone.
         return False
-    return flow_of(context, branch.inputs[0], "Workgroup") is not Flow.UNIFORM
+    return any(flow_of(context, value, "Workgroup") is not Flow.UNIFORM for value in branch.inputs)
 
 
 def _is_for_everyone(context: Context, op: Op) -> bool:
-    """Tell whether an op is one of these collectives, or an `scf.if` that leads to one."""
+    """Tell whether an op is one of these collectives, or an `if` that leads to one."""
     if op.name not in _CANDIDATES:
         return False
     if op.name in _SUBGROUP_OPS:

@@ -5,18 +5,28 @@ from __future__ import annotations
 from functools import cached_property, partial
 
 from gpuspv.abi.manifest import KernelRecord, Param
-from gpuspv.abi.signature import Space
+from gpuspv.abi.signature import Space, scalar_bytes
 from gpuspv.lowering.backend import Backend, Fetch
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Table
-from gpuspv.lowering.memory.vulkan import Array, Buffer, TableArray, buffer_variable, new_array
-from gpuspv.spirv.grammar import ENUMS
+from gpuspv.lowering.memory.vulkan import (
+    Array,
+    Buffer,
+    TableArray,
+    atomic_types,
+    buffer_variable,
+    new_array,
+)
+from gpuspv.spirv.grammar import ENUMS, OPCODES
+from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
 Block = tuple[int, int] | None
 """A buffer's set and binding, or None for the push constants."""
+
+_MAX_MEMBERS = 16_383
 
 
 class Vulkan(Backend):
@@ -36,17 +46,32 @@ class Vulkan(Backend):
                 name = f"{context.kernel.signature.name}_arg_{param['arg']}"
                 received.append(Buffer(context, (param["set"], param["binding"]), name))
             elif param["role"] == "workgroup":
-                received.append(self._launch_sized_memory(context, param["spec_id"]))
+                received.append(self._launch_sized_memory(context, param))
             else:
                 received.append(partial(scalars.fetch, param))
         return received
 
-    def _launch_sized_memory(self, context: Context, spec_id: int) -> Storage:
-        key, spirv = ("launch-sized memory", spec_id), self.spirv
+    def _launch_sized_memory(self, context: Context, param: Param) -> Storage:
+        spirv, spec_id = self.spirv, param["spec_id"]
+        is_wide = param["type"] in atomic_types(context) and scalar_bytes(param["type"]) == 8
+        is_wide = is_wide and spirv.needs.allows("Int64Atomics")
+        if ("words", spec_id) not in self.made:
+            self.made["words", spec_id] = spirv.specialization(spec_id, 1)
+        key, words = ("launch-sized memory", spec_id, is_wide), self.made["words", spec_id]
         if key not in self.made:
-            words = spirv.array(spirv.u32, spirv.specialization(spec_id, 1))
-            self.made[key] = spirv.global_variable("Workgroup", words, f"shared_{spec_id}")
+            cell, length = (spirv.integer(64), self._half(words)) if is_wide else (spirv.u32, words)
+            cells = spirv.array(cell, length)
+            self.made[key] = spirv.global_variable("Workgroup", cells, f"shared_{spec_id}")
         return Array(context, "workgroup", context.use(self.made[key]), None)
+
+    def _half(self, count: Value) -> Value:
+        """Halve a specialization constant, rounding up."""
+        one = count.type.constant(1)
+        for name in ("IAdd", "ShiftRightLogical"):
+            count = self.spirv.declare(
+                "SpecConstantOp", count.type, OPCODES[name], count.id, one.id
+            )
+        return count
 
     def variable(
         self, context: Context, space: Space, kind: Kind, count: int, name: str
@@ -146,6 +171,11 @@ class _Scalars:
     def _declare(self, block: Block) -> Value:
         spirv, name = self._context.spirv, f"{self._context.kernel.signature.name}_scalars"
         params = self._members[block]
+        if len(params) > _MAX_MEMBERS:
+            raise UnsupportedError(
+                f"takes {len(params):,} values in one buffer, and SPIR-V allows {_MAX_MEMBERS:,}",
+                "pass them in a memref",
+            )
         if block is None:
             struct = spirv.block("Block", [(self._type(p), p["push_offset"]) for p in params])
             return spirv.global_variable("PushConstant", struct, name)

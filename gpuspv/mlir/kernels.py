@@ -11,6 +11,7 @@ from xdsl.ir import Attribute
 from gpuspv.abi.signature import Argument, Signature
 from gpuspv.mlir import types
 from gpuspv.mlir.attributes import EntryPoint, EntryPointAbi, InterfaceVarAbi
+from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.lookup import launch_block
 from gpuspv.mlir.spelling import spell
@@ -31,6 +32,10 @@ class Kernel(NamedTuple):
     target_width: int | None
     launches: Sequence[Op] = ()
     """The file's `gpu.launch_func` ops that name this kernel."""
+
+    def is_private(self, position: int) -> bool:
+        """Tell whether an entry block argument is a private attribution: its type need not say."""
+        return position >= len(self.signature.arguments) + (self.op.integer(WORKGROUP_COUNT) or 0)
 
 
 def describe_kernel(op: Op, launches: Sequence[Op], dynamic_shared_memory: bool) -> Kernel:

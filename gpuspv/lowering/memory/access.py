@@ -63,7 +63,11 @@ def atomic(instruction: str, storage: Storage, pointer: Value, *operands: Value)
 
 def note_write(storage: Storage) -> None:
     if storage.space == "constant":
-        raise UnsupportedError("writes to a constant memref.global")
+        raise UnsupportedError(
+            "writes to constant memory",
+            "a kernel can only read a memref.global that has a value, and on OpenCL memory "
+            "space 4: pass a plain memref as an argument instead",
+        )
     storage.is_written = True
 
 

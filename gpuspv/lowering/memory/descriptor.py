@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from xdsl.dialects.builtin import MemRefType, VectorType
 from xdsl.ir import Attribute
 
-from gpuspv.abi.signature import Layout, padded_shape
+from gpuspv.abi.signature import Layout, Space, padded_shape
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.shapes import lane_number, positions
@@ -56,6 +56,8 @@ class Memref(NamedTuple):
 
     def in_storage(self, access: Callable[[Storage], Sequence[Value]]) -> Sequence[Value]:
         """Emit an access to the memory that the memref looks into when the kernel runs."""
+        if not self.storages:
+            raise UnsupportedError("accesses a memref that is always poison")
         choice = self.choice
         if isinstance(choice, int):
             return access(self.storages[choice])
@@ -114,8 +116,14 @@ def conformed(memref: Memref, type_: Attribute) -> Memref:
     return described._replace(base=memref.base, choice=memref.choice)
 
 
-def allocate(context: Context, type_: Attribute, dynamic: Sequence[Value], name: str) -> Memref:
-    """Declare a variable for a memref type: workgroup memory if it says so, or else private."""
+def allocate(
+    context: Context,
+    type_: Attribute,
+    dynamic: Sequence[Value],
+    name: str,
+    space: Space | None = None,
+) -> Memref:
+    """Declare a variable: by default in workgroup memory if its type says so, or else private."""
     assert isinstance(type_, MemRefType)
     layout, kind = layout_of(type_), context.kind(type_)
     known = [value.known for value in dynamic if value.known is not None]
@@ -130,6 +138,6 @@ def allocate(context: Context, type_: Attribute, dynamic: Sequence[Value], name:
     count = 0 if 0 in memref.sizes else last + prod(padded_shape(memref.vector))
     if not 0 <= count * kind.bytes <= _MAX_VARIABLE_BYTES:
         raise UnsupportedError(f"allocates {type_}, which is too large for a kernel's own memory")
-    space = layout.space if layout.space == "workgroup" else "private"
+    space = space or ("workgroup" if layout.space == "workgroup" else "private")
     name = f"{context.kernel.signature.name}_{name}"
     return memref._replace(storages=(context.backend.variable(context, space, kind, count, name),))

@@ -41,6 +41,9 @@ class Pointer(Storage):
             base = spirv.emit("Bitcast", type_, base.id)
         return spirv.emit("InBoundsPtrAccessChain", type_, base.id, index.id)
 
+    def address(self) -> Value:
+        return self.context.spirv.emit("ConvertPtrToU", self.context.index.type, self._base.id)
+
 
 def new_variable(context: Context, space: Space, kind: Kind, count: int, name: str) -> Pointer:
     spirv = context.spirv

@@ -5,7 +5,9 @@ from __future__ import annotations
 from array import array
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpuspv.spirv.values import Value
+from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.memory.storage import Storage
+from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
     from gpuspv.lowering.backend import Backend
@@ -22,6 +24,29 @@ class Table(NamedTuple):
     """None if the variable is one row."""
     has_halves: bool
     """Whether each cell holds 16 bits of the table, rather than 32."""
+
+
+class Splat(Storage):
+    """A table of any size whose elements are all the same, kept as its first two cells."""
+
+    BYTES = 16
+    """Two of the widest cells. It takes two when an element is wider than a cell."""
+
+    def __init__(self, start: Storage) -> None:
+        super().__init__(start.context, "constant")
+        self._start = start
+
+    def holds(self, kind: Kind) -> bool:
+        return self._start.holds(kind)
+
+    def integer_cell(self, bits: int) -> Type:
+        return self._start.integer_cell(bits)
+
+    def pointer(self, cell: Type, index: Value) -> Value:
+        return self._start.pointer(cell, index & 1)
+
+    def address(self) -> Value:
+        return self._start.address()
 
 
 def declare_table(backend: Backend, data: bytes, name: str) -> Table:

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import MemRefType
-
 from gpuspv.abi.signature import Space
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Table
-from gpuspv.mlir.types import layout_of, scalar_name
+from gpuspv.mlir.types import scalar_name
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
@@ -89,7 +87,7 @@ class Array(Storage):
         if cell.bits != bits:
             raise UnsupportedError(
                 "cannot update 64 bits atomically in a view of Vulkan's workgroup memory",
-                "use a workgroup attribution or memref.alloc of the 64-bit type",
+                "use an attribution, an argument or a memref.alloc of the 64-bit type",
             )
         return cell
 
@@ -149,27 +147,23 @@ def _can_hold(context: Context, space: Space, kind: Kind) -> bool:
         return False
     # Atomics need integers of at least 32 bits.
     is_atomic_ready = not kind.is_float and kind.bits >= 32
-    return is_atomic_ready or kind.name not in _shared_atomic_types(context)
+    return is_atomic_ready or kind.name not in atomic_types(context)
 
 
 def _needs_wide_cells(context: Context, kind: Kind) -> bool:
     return kind.type.bits == 64 and context.spirv.needs.allows("Int64")
 
 
-def _shared_atomic_types(context: Context) -> set[str]:
-    """Return the scalar types that the module may update atomically in workgroup memory."""
+def atomic_types(context: Context) -> set[str]:
+    """Return the scalar types that the module updates atomically.
+
+    A memref's type does not tell in which memory: casts and attributions can hide that.
+    """
     backend = context.backend
     if backend.op_names.isdisjoint(_ATOMIC_OPS):
         return set()
-    if "shared atomics" not in backend.made:
+    if "atomic types" not in backend.made:
         atomics = (op for op in backend.module.op.nested() if op.name in _ATOMIC_OPS)
-        types = (value.type for op in atomics for value in op.inputs)
-        hides_spaces = "memref.memory_space_cast" in backend.op_names
-        backend.made["shared atomics"] = {
-            scalar_name(type_.element_type)
-            for type_ in types
-            if isinstance(type_, MemRefType)
-            and (hides_spaces or layout_of(type_).space == "workgroup")
-        }
-    found: set[str] = backend.made["shared atomics"]
+        backend.made["atomic types"] = {scalar_name(op.results[0].type) for op in atomics}
+    found: set[str] = backend.made["atomic types"]
     return found

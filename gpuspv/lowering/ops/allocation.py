@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from math import prod
 from typing import Any
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType
 
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.memory.descriptor import Memref, allocate, describe, vector_shape
-from gpuspv.lowering.memory.tables import declare_table
+from gpuspv.lowering.memory.tables import Splat, declare_table
 from gpuspv.lowering.ops.constants import scalar_constant
 from gpuspv.lowering.rules import rule
 from gpuspv.mlir.constants import element_bits
 from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import layout_of, shape_of
+from gpuspv.mlir.types import layout_of, memref_type, shape_of, strides_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
@@ -40,21 +39,32 @@ def get_global(context: Context, op: Op) -> Memref:
     assert isinstance(type_, MemRefType)
     declaration = context.backend.module.symbols[name]
     if declaration not in context.made:
-        make = _table if declaration.get("constant") is not None else _global_variable
+        make = _table if _is_table(declaration, type_) else _global_variable
         context.made[declaration] = make(context, declaration, type_, name)
     memref: Memref = context.made[declaration]
     return memref
 
 
+def _is_table(declaration: Op, type_: MemRefType[Any]) -> bool:
+    """A global that has a value need not say `constant`, as long as no kernel writes it."""
+    is_readable = _has_value(declaration) and layout_of(type_).space != "workgroup"
+    return is_readable or declaration.get("constant") is not None
+
+
+def _has_value(declaration: Op) -> bool:
+    return isinstance(declaration.get("initial_value"), DenseIntOrFPElementsAttr)
+
+
 def _global_variable(
     context: Context, declaration: Op, type_: MemRefType[Any], name: str
 ) -> Memref:
-    if layout_of(type_).space != "workgroup":
+    if layout_of(type_).space not in ("workgroup", "private"):
         raise UnsupportedError(
-            f"uses @{name}, but a kernel's global must be constant or in workgroup memory",
-            "mark it `constant`, or pass it to the kernel as an argument",
+            f"uses @{name}, but a kernel's global must be constant, "
+            "or in workgroup or private memory",
+            "give it a value, or pass it to the kernel as an argument",
         )
-    if isinstance(declaration.get("initial_value"), DenseIntOrFPElementsAttr):
+    if _has_value(declaration):
         raise UnsupportedError(
             f"uses @{name}, but workgroup memory cannot have an initial value",
             "declare it `uninitialized`, and fill it in the kernel",
@@ -67,14 +77,19 @@ def _table(context: Context, declaration: Op, type_: MemRefType[Any], name: str)
     contents = declaration.get("initial_value")
     if not isinstance(contents, DenseIntOrFPElementsAttr):
         raise UnsupportedError(f"uses the constant @{name}, which has no value in this file")
+    if strides_of(type_) != strides_of(memref_type(type_.element_type, shape_of(type_))):
+        raise UnsupportedError(
+            f"uses @{name}, which has both a value and a layout that is not row-major",
+            "remove the layout, and take a view of the table",
+        )
+    data = contents.data.data
+    is_splat = len(data) == kind.bytes
     if declaration not in backend.made:
-        patterns = element_bits(contents)
         if kind.name == "index":
-            for pattern in set(patterns):
+            for pattern in set(element_bits(contents)):
                 scalar_constant(kind, pattern)  # Refuses one that does not fit.
-        repeats = prod(shape_of(type_)) if len(patterns) == 1 else 1
-        backend.made[declaration] = declare_table(backend, contents.data.data * repeats, name)
+        repeats = Splat.BYTES // kind.bytes if is_splat else 1
+        backend.made[declaration] = declare_table(backend, data * repeats, name)
     storage = backend.table(context, backend.made[declaration])
-    # The value lists the elements in row-major order, whatever the layout says.
-    layout = layout._replace(strides=None, offset=0)
+    storage = Splat(storage) if is_splat else storage
     return describe((storage,), kind, vector_shape(type_.element_type), layout, [])

@@ -33,7 +33,8 @@ def call(context: Context, op: Op, *arguments: Any) -> list[Any]:
         _count_inlined_ops(context, callee)
         return _lower_body(context, op, callee, arguments)
     parameters, results = Carrier(context, op.inputs), Carrier(context, op.results)
-    if len(parameters.types) > _MAX_PARAMETERS:
+    if max(len(parameters.types), len(results.types)) > _MAX_PARAMETERS:
+        _count_inlined_ops(context, callee)
         return _lower_body(context, op, callee, arguments)
 
     def body(flat: list[Value]) -> list[Value]:
@@ -48,7 +49,10 @@ def _must_inline(context: Context, op: Op) -> bool:
     """Tell whether the callee can reach memory that only the calling function can name."""
     types = (value.type for value in (*op.inputs, *op.results))
     passes_memory = any(isinstance(type_, MemRefType | UnrankedMemRefType) for type_ in types)
-    return passes_memory or context.dynamic_shared_memory is not None
+    has_own_memory = (
+        context.dynamic_shared_memory is not None or context.backend.has_private_globals
+    )
+    return passes_memory or has_own_memory
 
 
 def _count_inlined_ops(context: Context, callee: Op) -> None:
@@ -63,8 +67,7 @@ def _count_inlined_ops(context: Context, callee: Op) -> None:
 
 def _lower_body(context: Context, op: Op, callee: Op, arguments: Sequence[Any]) -> list[Any]:
     caller = context.values, context.call_stack
-    # The call's operands stay known, since a returned memref is traced back to them.
-    context.values = dict(zip(map(id, op.inputs), arguments, strict=True))
+    context.values = {}
     context.call_stack = (*context.call_stack, op)
     results = context.lower_region(callee.regions[0], arguments, op.results)
     context.values, context.call_stack = caller

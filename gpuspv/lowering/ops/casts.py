@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
+from typing import Any
+
+from xdsl.dialects.builtin import MemRefType, VectorType
+from xdsl.ir import Attribute
 
 from gpuspv.lowering import floats
 from gpuspv.lowering.context import Context
@@ -13,7 +17,9 @@ from gpuspv.lowering.ops.integer_arithmetic import magnitude
 from gpuspv.lowering.rules import rule
 from gpuspv.lowering.vectors import Vector, chunkwise
 from gpuspv.mlir.ir import Op
+from gpuspv.mlir.types import I32, I64, INDEX, is_scalar, layout_of, scalar_name, shape_of
 from gpuspv.spirv.builder import lanewise
+from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
 _F32_BIAS = 127
@@ -92,6 +98,29 @@ def _register(names: tuple[str, ...], convert: Callable[[Kind, Kind, Value], Val
 
 for _names, _convert in _CASTS.items():
     _register(_names, _convert)
+
+
+@rule("builtin.unrealized_conversion_cast")
+def unrealized_cast(context: Context, op: Op, *values: Any) -> Any:
+    """Take the casts that have one meaning: a change of signedness, and to or from `index`."""
+    if len(values) == len(op.results) == 1:
+        source, target = op.inputs[0].type, op.results[0].type
+        if _without_signedness(source) == _without_signedness(target):
+            return values[0]
+        if {source, target} in ({INDEX, I32}, {INDEX, I64}):
+            return _integer_cast(True, context.kind(source), context.kind(target), values[0])
+    raise UnsupportedError(
+        "can only change signedness, or cast between index and i32 or i64",
+        "finish the conversion that left it, then run --reconcile-unrealized-casts",
+    )
+
+
+def _without_signedness(type_: Attribute) -> Hashable:
+    if isinstance(type_, MemRefType):
+        return layout_of(type_), _without_signedness(type_.element_type)
+    if isinstance(type_, VectorType):
+        return shape_of(type_), _without_signedness(type_.element_type)
+    return scalar_name(type_) if is_scalar(type_) else type_
 
 
 @rule("arith.truncf")

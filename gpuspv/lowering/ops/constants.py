@@ -6,9 +6,6 @@ from collections.abc import Iterator
 from math import prod
 from typing import Any
 
-from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Attribute
-
 from gpuspv.lowering import floats
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.kinds import Kind
@@ -63,10 +60,6 @@ def index_width(context: Context, op: Op) -> Value:
 def poison(context: Context, op: Op) -> Any:
     """Poison may be any value, and zero is the one that no driver trips over."""
     from gpuspv.lowering.carrying import Carrier
-    from gpuspv.lowering.memory.descriptor import allocate
 
-    type_: Attribute = op.results[0].type
-    if isinstance(type_, MemRefType):
-        return allocate(context, type_, [], "poison")
     carrier = Carrier(context, op.results)
     return carrier.rebuild([context.spirv.null(part) for part in carrier.types])

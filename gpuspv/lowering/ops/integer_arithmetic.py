@@ -46,12 +46,17 @@ def _unsigned_ceiling_divide(a: Value, b: Value) -> Value:
     return a.eq(0).select(a, (a - 1) // b + 1)
 
 
-def _function(glsl: str, opencl: str) -> Binary:
-    return lambda a, b: a.extended(glsl, opencl, b)
+def _extreme(glsl: str, opencl: str, takes_first: Binary) -> Binary:
+    def choose(a: Value, b: Value) -> Value:
+        if a.known is None or b.known is None:
+            return a.extended(glsl, opencl, b)
+        return takes_first(a, b).select(a, b)
+
+    return choose
 
 
-signed_minimum = _function("SMin", "s_min")
-signed_maximum = _function("SMax", "s_max")
+signed_minimum = _extreme("SMin", "s_min", Value.slt)
+signed_maximum = _extreme("SMax", "s_max", Value.sgt)
 
 # The op in arith, the op in index, whether it reads its operands as signed, and what it does.
 _BINARY_OPS: list[tuple[str, str, bool, Binary]] = [
@@ -65,8 +70,8 @@ _BINARY_OPS: list[tuple[str, str, bool, Binary]] = [
     ("ceildivui", "ceildivu", False, _unsigned_ceiling_divide),
     ("ceildivsi", "ceildivs", True, ceiling_divide),
     ("floordivsi", "floordivs", True, floor_divide),
-    ("minui", "minu", False, _function("UMin", "u_min")),
-    ("maxui", "maxu", False, _function("UMax", "u_max")),
+    ("minui", "minu", False, _extreme("UMin", "u_min", operator.lt)),
+    ("maxui", "maxu", False, _extreme("UMax", "u_max", operator.gt)),
     ("minsi", "mins", True, signed_minimum),
     ("maxsi", "maxs", True, signed_maximum),
     ("shli", "shl", False, operator.lshift),

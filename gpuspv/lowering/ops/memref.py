@@ -10,6 +10,7 @@ from gpuspv.lowering.memory.descriptor import Index, Memref
 from gpuspv.lowering.rules import rule
 from gpuspv.lowering.vectors import Vector, pick
 from gpuspv.mlir.ir import Op
+from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
 
@@ -34,6 +35,12 @@ def rank(context: Context, op: Op, memref: Memref) -> Value:
     return context.index.type.constant(len(memref.sizes))
 
 
+@rule("memref.extract_aligned_pointer_as_index")
+def address(context: Context, op: Op, memref: Memref) -> Value:
+    (start,) = memref.in_storage(lambda storage: [storage.address()])
+    return start + memref.base * memref.kind.bytes
+
+
 @rule("memref.dealloc", "memref.prefetch")
 def nothing(context: Context, op: Op, *operands: object) -> None:
     """A kernel's memory lasts as long as the kernel, and a prefetch is only a hint."""
@@ -42,6 +49,8 @@ def nothing(context: Context, op: Op, *operands: object) -> None:
 @rule("memref.copy")
 def copy(context: Context, op: Op, source: Memref, target: Memref) -> None:
     index = context.index.type
+    if len(source.sizes) != len(target.sizes):
+        raise UnsupportedError(f"copies rank {len(source.sizes)} to rank {len(target.sizes)}")
 
     def copy_within(outer: Sequence[Index]) -> list[Value]:
         if len(outer) == len(source.sizes):

@@ -43,11 +43,15 @@ def _contiguous(memref: Memref, indices: Sequence[Value], shape: Sequence[int]) 
     if memref.vector:
         return [start + lane for lane in memref.lane_offsets()]
     addresses = [start]
-    strides = [*[0] * len(shape), *memref.strides[:-1], 1][-len(shape) :] if shape else []
+    strides = [*[1] * len(shape), *memref.strides][-len(shape) :] if shape else []
     for size, stride in zip(shape, strides, strict=True):
         steps = [coordinate * stride if coordinate else 0 for coordinate in range(size)]
         addresses = [address + step for address in addresses for step in steps]
     return addresses
+
+
+def _step(memref: Memref) -> Index:
+    return memref.strides[-1] if memref.strides else 1
 
 
 def _masked(addresses: Sequence[Index], mask: Vector) -> list[_Lane]:
@@ -73,7 +77,7 @@ def _masked_lanes(op: Op, memref: Memref, indices: Sequence[Value], mask: Vector
     index, address, lanes = indices[0].type, memref.address(indices), []
     for is_active in mask.lanes():
         lanes.append(_Lane(address, is_active))
-        address = address + is_active.select(1, 0, index)
+        address = address + is_active.select(_step(memref), 0, index)
     return lanes
 
 
@@ -97,7 +101,7 @@ def _indexed_lanes(
     steps = (context.index.from_integer(kind.signed(lane), True) for lane in offsets.lanes())
     if context.mask is not None:
         mask = chunkwise(Value.__and__, mask, context.mask)
-    return _masked([start + step for step in steps], mask)
+    return _masked([start + step * _step(memref) for step in steps], mask)
 
 
 @rule("vector.gather")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from math import prod
 from typing import cast
 
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, VectorType
@@ -18,7 +19,10 @@ from gpuspv.lowering.vectors import Vector, lanes_of
 from gpuspv.mlir.affine import dimensions_of
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.types import shape_of
+from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
+
+_MAX_PRODUCTS = 1 << 20
 
 
 @elementwise("vector.fma")
@@ -109,6 +113,11 @@ def contract(
     for operand, operand_axes in zip(op.inputs, axes, strict=True):
         sizes.update(zip(operand_axes, shape_of(operand.type), strict=True))
     space = [sizes[axis] for axis in range(len(sizes))]
+    if prod(space) > _MAX_PRODUCTS:
+        raise UnsupportedError(
+            f"takes {prod(space):,} products, and at most {_MAX_PRODUCTS:,} can be written out",
+            "tile it into a loop of smaller contractions",
+        )
     kind = context.kind(op.results[0].type)
     rows, columns = (
         [promote(context.kind(operand.type), kind, lane) for lane in vector.lanes()]

@@ -161,11 +161,20 @@ def bitcast(context: Context, op: Op, source: Vector) -> Vector:
             lanes.append(decode(new, low))
         else:
             lanes.append(floats.from_words(new.type, low, bits.take(new.bits - 32)))
+        if _is_narrow_index(new):
+            bits.take(32)
     return Vector.of(lanes)
+
+
+def _is_narrow_index(kind: Kind) -> bool:
+    """MLIR counts 64 bits in an index, of which Vulkan keeps the low half."""
+    return kind.name == "index" and kind.bits == 32
 
 
 def _pieces(kind: Kind, lane: Value) -> list[tuple[Value, int]]:
     """Return a lane's bits in 32-bit words, the lowest first, with the number in each."""
+    if _is_narrow_index(kind):
+        return [(lane, 32), (lane.sar(31), 32)]
     if kind.bits <= 32:
         return [(encode(kind, lane), kind.bits)]
     low, high = floats.words(lane)

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from xdsl.dialects.builtin import MemRefType
 
+from gpuspv.abi.signature import padded_shape
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.memory.access import load_scalars
 from gpuspv.lowering.memory.descriptor import (
@@ -47,6 +48,11 @@ def same_memory(context: Context, op: Op, source: Memref) -> Memref | list[Memre
     if isinstance(type_, MemRefType) and len(shape_of(type_)) != len(source.sizes):
         raise UnsupportedError(f"casts a memref of rank {len(source.sizes)} to {type_}")
     return conformed(source, type_)
+
+
+@rule("memref.distinct_objects")
+def distinct_objects(context: Context, op: Op, *memrefs: Memref) -> list[Memref]:
+    return list(memrefs)
 
 
 @rule("memref.subview")
@@ -117,6 +123,20 @@ def view(context: Context, op: Op, source: Memref, shift: Value, *sizes: Value) 
     memref = describe(source.storages, kind, vector, layout_of(type_), sizes)
     start = shift + source.base + source.offset
     return memref._replace(base=start // kind.bytes, choice=source.choice)
+
+
+@rule("vector.type_cast")
+def type_cast(context: Context, op: Op, source: Memref) -> Memref:
+    type_ = cast("MemRefType[Any]", op.results[0].type)
+    vector = vector_shape(type_.element_type)
+    row = (vector or source.vector)[-1:]
+    if bool(vector) != bool(source.vector) and padded_shape(row) != row:
+        raise UnsupportedError(
+            f"mixes rows of {row[0]} scalars with vectors, which are padded to a power of two",
+            "use vector.load and vector.store on the memref of scalars",
+        )
+    memref = describe(source.storages, source.kind, vector, layout_of(type_), [])
+    return memref._replace(base=source.base, choice=source.choice)
 
 
 @rule("memref.extract_strided_metadata")

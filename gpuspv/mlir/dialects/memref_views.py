@@ -219,6 +219,11 @@ def _check_metadata(op: Op) -> None:
     require(op, op.result_types == wanted, "gives {}, not {}", wanted, op.result_types)
 
 
+def _check_distinct(op: Op) -> None:
+    ranked = all(isinstance(type, MemRefType) for type in op.operand_types)
+    require(op, op.inputs and ranked, "needs one or more ranked memrefs")
+
+
 def _check_transpose(op: Op) -> None:
     source, result = _same_memory(op)
     order = [d for d in dimensions_of(op.affine_map("permutation")) if d is not None]
@@ -328,6 +333,12 @@ ROWS = table(
         "memref.extract_aligned_pointer_as_index",
         "source:Buffer -> index",
         "%source : Buffer -> index attrs",
+    ),
+    Row(
+        "memref.distinct_objects",
+        "operands:Types -> Types",
+        "%operands attrs : Types",
+        check=_check_distinct,
     ),
     Row(
         "memref.assume_alignment",

@@ -13,7 +13,7 @@ from gpuspv.mlir import types
 from gpuspv.mlir.affine import dimensions_of, projection
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.memref import ACCESS_HINTS
-from gpuspv.mlir.dialects.rules import indexed, require, same_elements, same_shape
+from gpuspv.mlir.dialects.rules import ends, indexed, require, same_elements, same_shape
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.rows import Draft, Row, rows, table
 from gpuspv.mlir.syntax.attributes import FALSE
@@ -67,6 +67,19 @@ def _check_scattered(op: Op) -> None:
     offsets = op.group("offsets")[0].type
     same_shape(op, offsets, op.group("mask")[0].type)
     require(op, not types.is_float(element_of(offsets)), "needs integer offsets, not {}", offsets)
+
+
+def _check_type_cast(op: Op) -> None:
+    source, result = (cast("MemRefType[Any]", type) for type in ends(op))
+    for memref in (source, result):
+        plain = types.memref_type(memref.element_type, shape_of(memref))
+        is_static = types.DYNAMIC not in shape_of(memref)
+        is_plain = types.strides_of(memref) == types.strides_of(plain)
+        require(op, is_static and is_plain, "needs {} to be static and row-major", memref)
+    require(op, source.memory_space == result.memory_space, "cannot change the memory space")
+    same_elements(op, source.element_type, result.element_type)
+    shapes = {shape_of(memref) + shape_of(memref.element_type) for memref in (source, result)}
+    require(op, len(shapes) == 1, "needs {} and {} to have one shape in all", source, result)
 
 
 def _complete_transfer(parser: RegionParser, draft: Draft) -> None:
@@ -139,6 +152,12 @@ ROWS = table(
         "%value , %base [ %indices ] attrs : Memref , Vector",
         properties=ACCESS_HINTS,
         check=_check_plain,
+    ),
+    Row(
+        "vector.type_cast",
+        "source:Memref -> Memref2",
+        "%source attrs : Memref to Memref2",
+        check=_check_type_cast,
     ),
     _masked("maskedload expandload", reads=True, check=_check_masked),
     _masked("maskedstore compressstore", reads=False, check=_check_masked),

@@ -48,6 +48,8 @@ gpu.module @memory {
     %23 = memref.extract_aligned_pointer_as_index %a : memref<8x8xf32> -> index
     %24 = memref.assume_alignment %a, 16 : memref<8x8xf32>
     %25 = arith.addi %sizes#1, %strides#0 : index
+    %26:2 = memref.distinct_objects %a, %bytes : memref<8x8xf32>, memref<64xi8>
+    %27 = vector.type_cast %a : memref<8x8xf32> to memref<8xvector<8xf32>>
     gpu.return
   }
 }

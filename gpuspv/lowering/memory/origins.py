@@ -1,0 +1,158 @@
+"""Which memories a memref can look into, found before the ops that choose one are lowered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
+from xdsl.ir import Block, BlockArgument, OpResult, Region, SSAValue
+
+from gpuspv.lowering.context import Context
+from gpuspv.lowering.memory.descriptor import Memref
+from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.rules import find_rule
+from gpuspv.mlir.dialects.cf import successor_arguments
+from gpuspv.mlir.dominance import Dominators
+from gpuspv.mlir.ir import Op
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+Calls = tuple[Op, ...]
+Place = tuple[SSAValue, Calls]
+"""A value, and the calls that lead to its function."""
+
+_ALLOCATIONS = frozenset({"memref.alloc", "memref.alloca"})
+# Their rules give the same memory however often, and however early, they are called.
+_MEMORY_SOURCES = _ALLOCATIONS | {"memref.get_global", "gpu.dynamic_shared_memory"}
+_MAX_PLACES = 200_000
+
+
+def possible_storages(context: Context, destination: SSAValue) -> tuple[Storage, ...]:
+    """Follow a memref back through views, control flow and calls."""
+    found: dict[Storage, None] = {}
+    # While a function is being inlined, what it returns to belongs to its caller.
+    waiting: list[Place] = [
+        (destination, tuple(call for call in context.call_stack if call is not destination.owner))
+    ]
+    seen = set(waiting)
+    while waiting:
+        value, calls = waiting.pop()
+        owner = value.owner
+        if calls == context.call_stack and id(value) in context.values:
+            found.update(dict.fromkeys(context.values[id(value)].storages))
+        elif isinstance(owner, Op) and owner.name in _MEMORY_SOURCES:
+            if owner.name in _ALLOCATIONS:
+                # An op in a called function stands where its outermost call does.
+                _check_made_once((*calls[len(context.call_stack) :], owner)[0], destination)
+            found.update(dict.fromkeys(_memory_of(context, owner, calls).storages))
+        else:
+            places = [place for place in _places(context, value, calls) if place not in seen]
+            seen.update(places)
+            waiting += places
+        if len(seen) > _MAX_PLACES:
+            raise UnsupportedError(f"passes on a memref by more than {_MAX_PLACES:,} routes")
+    return tuple(found)
+
+
+def _check_made_once(allocation: Op, destination: SSAValue) -> None:
+    """An allocation is one variable, so two iterations of a loop cannot each have their own."""
+    if not isinstance(destination, BlockArgument) or destination.first_use is None:
+        return
+    header = destination.block
+    region, loop = cast("Region", header.parent), cast("Op", header.parent_op())
+    if header is region.first_block:
+        is_repeated = region is loop.regions[0] and loop.is_ancestor(allocation)
+    else:
+        home = region.find_ancestor_block_in_region(cast("Block", allocation.parent))
+        is_repeated = home is not None and Dominators(region).dominates(header, home)
+    if is_repeated:
+        raise UnsupportedError(
+            "passes memory that one iteration allocates on to the next",
+            "allocate it before the loop: once, or twice to swap the two",
+        )
+
+
+def _memory_of(context: Context, op: Op, calls: Calls) -> Memref:
+    sizes = [context.values.get(id(size)) or _constant_size(context, size) for size in op.inputs]
+    current, context.call_stack = context.call_stack, calls
+    memref: Memref = find_rule(op.name)(context, op, *sizes)
+    context.call_stack = current
+    return memref
+
+
+def _constant_size(context: Context, size: SSAValue) -> Value:
+    owner = size.owner
+    if not (isinstance(owner, Op) and owner.name in ("arith.constant", "index.constant")):
+        raise UnsupportedError("passes on an allocation whose size is not a constant")
+    return cast("Value", find_rule(owner.name)(context, owner))
+
+
+def _places(context: Context, value: SSAValue, calls: Calls) -> list[Place]:
+    """Return the memrefs that a memref can be, or be a view of."""
+    if isinstance(value, BlockArgument):
+        op = cast("Op", value.block.parent_op())
+        if op.name == "func.func" and value.block is op.regions[0].first_block:
+            return [(calls[-1].inputs[value.index], calls[:-1])]
+        return [(source, calls) for source in _passed_to(value, op)]
+    assert isinstance(value, OpResult)
+    op = cast("Op", value.op)
+    if op.name != "func.call":
+        return [(source, calls) for source in _given_by(value, op)]
+    if op in calls:  # Recursion, which the call itself refuses.
+        return []
+    body = context.backend.module.symbols[op.string("callee") or ""].regions[0]
+    return [(source, (*calls, op)) for source in _leaving([body], value.index, len(op.results))]
+
+
+def _given_by(result: OpResult, op: Op) -> list[SSAValue]:
+    position, count = result.index, len(op.results)
+    match op.name:
+        case "scf.for" | "affine.for":
+            return [op.inputs[position - count], *_leaving(op.regions, position, count)]
+        case "scf.while":
+            return _leaving(op.regions[:1], position, count)
+        case "scf.parallel":
+            reducer = _last_op(op.regions[0].block).regions[position]
+            return [op.inputs[position - count], *_leaving([reducer], 0, 1)]
+        case "arith.select":
+            return list(op.inputs[1:])
+        case "memref.distinct_objects":
+            return [op.inputs[position]]
+    if op.regions:
+        return _leaving(op.regions, position, count)
+    return [v for v in op.inputs[:1] if isinstance(v.type, MemRefType | UnrankedMemRefType)]
+
+
+def _passed_to(argument: BlockArgument, op: Op) -> list[SSAValue]:
+    block, position = argument.block, argument.index
+    region = cast("Region", block.parent)
+    if block is not region.first_block:
+        return [passed[position] for passed in _branches_to(block)]
+    if op.name == "scf.reduce":
+        number = op.regions.index(region)
+        return [op.inputs[number], cast("Op", op.parent_op()).results[number]]
+    if op.name != "scf.while":  # A counted loop, whose first argument is the counter.
+        return [op.results[position - 1]]
+    if region is op.regions[1]:
+        return [op.results[position]]
+    return [op.inputs[position], *_leaving(op.regions[1:], position, len(block.args))]
+
+
+def _branches_to(block: Block) -> Iterator[Sequence[SSAValue]]:
+    for other in cast("Region", block.parent).blocks:
+        branch = _last_op(other)
+        if block in branch.successors:
+            edges = zip(branch.successors, successor_arguments(branch), strict=True)
+            yield from (passed for successor, passed in edges if successor is block)
+
+
+def _leaving(regions: Sequence[Region], position: int, count: int) -> list[SSAValue]:
+    """Return one of the `count` values that regions hand back, from each of their exits."""
+    last_ops = (_last_op(block) for region in regions for block in region.blocks)
+    exits = (op for op in last_ops if not op.successors and op.name != "ub.unreachable")
+    return [op.inputs[position - count] for op in exits]
+
+
+def _last_op(block: Block) -> Op:
+    return cast("Op", block.last_op)
