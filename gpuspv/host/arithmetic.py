@@ -17,6 +17,9 @@ Formula = Callable[..., Tree]
 """Takes the scalar type that operands and result share, then the operands."""
 Reading = Callable[[Tree, str], Tree]
 
+_LEAST_NAMED_INDEX = 1 << 31
+"""A smaller index constant is written where it is used, as a reader expects."""
+
 
 def _integer(form: str, *readings: Reading, with_width: bool = False) -> Formula:
     def formula(scalar: str, *operands: Tree) -> Tree:
@@ -154,10 +157,14 @@ def _constant(function: Function, op: Op) -> None:
     shape = function.shape(result)
     type = scalars.value_type(shape.scalar)
     elements = element_bits(op.properties["value"])
-    variables = {
-        bits: function.let(type, scalars.literal(bits, shape.scalar), "constant", optional=True)
-        for bits in dict.fromkeys(elements)
-    }
+
+    def named(bits: int) -> Tree:
+        literal = scalars.literal(bits, shape.scalar)
+        if shape.scalar == "index" and bits < _LEAST_NAMED_INDEX:
+            return literal
+        return function.let(type, literal, "constant", optional=True)
+
+    variables = {bits: named(bits) for bits in dict.fromkeys(elements)}
     repeats = prod(shape.vector) // len(elements)  # A splat holds only one.
     function.bind(result, [variables[bits] for bits in elements] * repeats)
 

@@ -58,7 +58,8 @@ def signed(value: Tree, scalar: str) -> Tree:
 
 
 def unsigned(value: Tree, scalar: str) -> Tree:
-    if width(scalar) in _NATIVE_WIDTHS:
+    # Compilers warn of comparing with a literal unsigned zero.
+    if width(scalar) in _NATIVE_WIDTHS and value != 0:
         return ["cast", bits_type(scalar), value]
     return value if scalar == "i1" else ["zero_extend", value, width(scalar)]
 

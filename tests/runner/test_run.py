@@ -69,6 +69,16 @@ def test_the_cache_is_never_stale_and_compiles_the_runtime_once(source, cache, m
     assert {path: path.stat().st_ino for path in cache.glob("runtime-*")} == runtimes
 
 
+def test_a_header_found_through_cflags_is_tracked(source, tmp_path_factory, monkeypatch):
+    header, linked = tmp_path_factory.mktemp("include") / "answer.h", source.with_name("ask.c")
+    monkeypatch.setenv("CFLAGS", f"-O0 -I {header.parent}")
+    linked.write_text("#include <answer.h>\nint ask(void) { return ANSWER; }\n")
+    source.write_text(ASKING)
+    for answer in (1, 2):
+        header.write_text(f"#define ANSWER {answer}\n")
+        assert gpuspv.load(source, link=linked).main() == answer
+
+
 def test_concurrent_runs_agree_and_a_damaged_library_is_rebuilt(source, cache):
     source.write_text(returning(41))
     before = set(cache.glob("*"))
