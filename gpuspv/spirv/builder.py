@@ -8,13 +8,15 @@ from typing import NamedTuple, TypeVar, TypeVarTuple, cast
 
 from gpuspv.spirv.declarations import Declarations
 from gpuspv.spirv.grammar import ENUMS, GLSL, OPCODES, OPENCL
-from gpuspv.spirv.requirements import Requirements
+from gpuspv.spirv.requirements import Requirements, UnsupportedError
 from gpuspv.spirv.values import Composite, Type, Value
 from gpuspv.spirv.writer import instruction
 
 Arm = Callable[[], Sequence[Value] | None]
 """Emits one branch, and returns the values that it hands on."""
 
+_MAX_SWITCH_CASES = 16_383
+_FEW_STEPS = 4
 _NO_CONTROL = 0
 _DECORATE = 3 << 16 | OPCODES["Decorate"]
 _NO_CONTRACTION = ENUMS["Decoration"]["NoContraction"]
@@ -36,6 +38,8 @@ class Builder(Declarations):
         super().__init__(needs, is_opencl, keeps_names)
         self.code: list[int] = []
         self.subroutines: dict[Hashable, Function] = {}
+        self.short_phis: set[int] = set()
+        """The values that loops of a few constant steps carry."""
         self._variables: list[int] = []
         self._label = 0
         self._opcodes: dict[str, int] = {}
@@ -178,6 +182,8 @@ class Builder(Declarations):
 
     def switch(self, selector: Value, cases: Mapping[int, Arm], default: Arm) -> list[Value]:
         """Emit a branch on an integer, with cases keyed by bit pattern."""
+        if len(cases) > _MAX_SWITCH_CASES:
+            raise UnsupportedError(f"has more than the {_MAX_SWITCH_CASES:,} cases of SPIR-V")
         merge, default_label = self.new_id(), self.new_id()
         arms = {default_label: default}
         targets: list[int] = []
@@ -257,7 +263,12 @@ class Builder(Declarations):
             carried = body(state[0], state[1:])
             return [state[0] + step, *carried]
 
-        return self.loop([start, *initial], test, advance, unrolls)[1:]
+        results = self.loop([start, *initial], test, advance, unrolls)[1:]
+        if start.known is not None and stop.known is not None and step.known is not None:
+            span = (stop.known - start.known) % (1 << start.type.bits)
+            if span <= _FEW_STEPS * step.known:
+                self.short_phis.update(result.id for result in results)
+        return results
 
     def _start_block(self, label: int) -> None:
         self.code += (_LABEL, label)

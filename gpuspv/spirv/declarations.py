@@ -80,11 +80,11 @@ class Declarations(Writer):
         return type_
 
     def runtime_array(self, element: Type) -> Type:
-        """Return an array of scalars as a buffer lays it out."""
+        """Return an array of scalars or vectors as a buffer lays it out."""
         is_new = ("TypeRuntimeArray", element.id) not in self._types
         type_ = self.declare_type("TypeRuntimeArray", element.id)
         if is_new:
-            self.decorate(type_.id, "ArrayStride", element.bits // 8)
+            self.decorate(type_.id, "ArrayStride", element.lanes * element.bits // 8)
         return type_
 
     def struct(self, members: Sequence[Type]) -> Type:

@@ -147,6 +147,8 @@ class Value:
     sge = _comparison(operator.ge, True, int="SGreaterThanEqual")
 
     def __neg__(self) -> Value:
+        if self.known is not None and self.type.family == "int":
+            return self.type.constant(-self.known)
         return self.apply("FNegate" if self.type.family == "float" else "SNegate")
 
     def __invert__(self) -> Value:
@@ -156,10 +158,17 @@ class Value:
 
     def sar(self, count: Operand) -> Value:
         """Shift right, copying the sign bit."""
+        count = self.type.coerce(count)
+        if self.known is not None and count.known is not None:
+            return self.type.constant(signed(self.known, self.type.bits) >> min(count.known, 64))
         return self.apply("ShiftRightArithmetic", count)
 
     def sdiv(self, divisor: Operand) -> Value:
         """Divide as signed numbers, rounding toward zero."""
+        divisor = self.type.coerce(divisor)
+        if self.known is not None and divisor.known:
+            a, b = signed(self.known, self.type.bits), signed(divisor.known, self.type.bits)
+            return self.type.constant(abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1))
         return self.apply("SDiv", divisor)
 
     def apply(self, instruction: str, *others: Operand) -> Value:

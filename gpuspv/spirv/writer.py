@@ -53,7 +53,10 @@ class Writer:
         self._names: list[int] = []
         needs.require("Kernel" if is_opencl else "Shader")
         models = ("Physical64", "OpenCL") if is_opencl else ("Logical", self.shader_memory_model)
-        self._models = needs.enum("AddressingModel", models[0]), needs.enum("MemoryModel", models[1])
+        self._models = (
+            needs.enum("AddressingModel", models[0]),
+            needs.enum("MemoryModel", models[1]),
+        )
 
     def new_id(self) -> int:
         self.bound += 1
@@ -72,6 +75,8 @@ class Writer:
 
     def name(self, target: int, text: str) -> None:
         if self._keeps_names:
+            if self.is_opencl and text.startswith("llvm."):  # Drivers take it for an intrinsic.
+                text = f"_{text}"
             self._names += instruction("Name", target, *string_words(text))
 
     def decorate(self, target: int, decoration: str, *operands: int) -> None:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gpuspv.lowering import floats
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.descriptor import Index, Memref
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.vectors import Vector
+from gpuspv.lowering.vectors import CHUNK, Vector
 from gpuspv.spirv.requirements import UnsupportedError
-from gpuspv.spirv.values import Value
+from gpuspv.spirv.values import Type, Value
 
 
 class Field(NamedTuple):
@@ -137,17 +138,41 @@ def store_scalars(memref: Memref, positions: list[Index], values: list[Value]) -
     memref.in_storage(store_all)
 
 
+def _chunks(memref: Memref, address: Index) -> tuple[Type, list[Value]] | None:
+    """Return the type and indices of a vector element's 16-byte chunks, if it has whole ones."""
+    kind = memref.kind
+    is_aligned = memref.vector[-1] % CHUNK == 0 and memref.base == 0 and kind.bytes == 4
+    in_buffers = all(s.space == "global" and s.holds(kind) for s in memref.storages)
+    if not (is_aligned and in_buffers and memref.storages):
+        return None
+    first = memref.storages[0].context.index.type.coerce(address) >> (CHUNK.bit_length() - 1)
+    indices = [first + lane // CHUNK for lane in memref.lane_offsets()[::CHUNK]]
+    return kind.type.builder.vector(kind.type, CHUNK), indices
+
+
 def load(memref: Memref, indices: Sequence[Index]) -> Value | Vector:
     """Load one element, which may be a vector."""
     address = memref.address(indices)
     if not memref.vector:
         return load_scalars(memref, [address])[0]
+    if chunks := _chunks(memref, address):
+        cell, cells = chunks
+        return Vector(memref.in_storage(lambda s: [s.read(cell, index) for index in cells]))
     return Vector.of(load_scalars(memref, [address + lane for lane in memref.lane_offsets()]))
 
 
 def store(memref: Memref, indices: Sequence[Index], value: Value | Vector) -> None:
     address = memref.address(indices)
-    if isinstance(value, Vector):
-        store_scalars(memref, [address + lane for lane in memref.lane_offsets()], value.lanes())
-    else:
+    if isinstance(value, Value):
         store_scalars(memref, [address], [value])
+    elif chunks := _chunks(memref, address):
+        memref.in_storage(partial(_store_chunks, *chunks, value))
+    else:
+        store_scalars(memref, [address + lane for lane in memref.lane_offsets()], value.lanes())
+
+
+def _store_chunks(cell: Type, indices: list[Value], value: Vector, storage: Storage) -> list[Value]:
+    note_write(storage)
+    for index, chunk in zip(indices, value.chunks, strict=True):
+        cell.builder.store(storage.pointer(cell, index), chunk)
+    return []

@@ -19,8 +19,6 @@ Binary = Callable[[Value, Value], Value]
 
 def magnitude(value: Value) -> Value:
     """Return the absolute value, which is right for the most negative number when unsigned."""
-    if value.known is not None:
-        return value.slt(0).select(0 - value, value)
     return value.slt(0).select(-value, value)
 
 

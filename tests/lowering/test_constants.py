@@ -1,0 +1,56 @@
+"""What is known while compiling: folded sizes, aligned vectors, and names."""
+
+import numpy as np
+import pytest
+
+from tests.lowering.sources import built, kernel, refusal
+from tests.support.kernels import OPENCL, TARGETS, run_kernel, target_id
+
+
+@pytest.mark.parametrize(
+    ("op", "a", "b", "size"),
+    [
+        ("divsi", -15, -2, 7),
+        ("floordivsi", 15, 2, 7),
+        ("ceildivsi", -15, -2, 8),
+        ("shrsi", 15, 1, 7),
+    ],
+)
+def test_a_size_may_be_computed_from_constants(op, a, b, size):
+    body = f"""%a = arith.constant {a} : index
+    %b = arith.constant {b} : index
+    %n = arith.{op} %a, %b : index
+    %m = memref.alloc(%n) : memref<?xf32, 3>"""
+    record, _ = built(kernel("", body), "vulkan1.0")
+    assert record["kernels"][0]["workgroup_memory"] == 4 * size
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=target_id)
+@pytest.mark.parametrize("lanes", [4, 16])
+def test_vector_elements_move_in_whole_chunks(target, lanes):
+    vector = f"vector<{lanes}xf32>"
+    source = kernel(
+        f"%in: memref<3x{vector}>, %out: memref<3x{vector}>",
+        f"""%v = affine.load %in[2] : memref<3x{vector}>
+        affine.store %v, %out[1] : memref<3x{vector}>""",
+    )
+    assert built(source, target)[1].count("OpStore") == lanes // 4
+    values = np.arange(3 * lanes, dtype=np.float32).reshape(3, lanes)
+    _, out = run_kernel(source, target, [values, np.zeros_like(values)])
+    np.testing.assert_array_equal(out, [[0] * lanes, values[2], [0] * lanes])
+
+
+def test_a_function_may_be_named_like_an_intrinsic():
+    callee = (
+        "func.func @llvm.twice(%x: i32) -> i32 { %y = arith.addi %x, %x : i32 return %y : i32 }"
+    )
+    body = """%y = func.call @llvm.twice(%x) : (i32) -> i32
+    memref.store %y, %out[] : memref<i32>"""
+    source = kernel("%x: i32, %out: memref<i32>", body, beside=callee)
+    assert run_kernel(source, OPENCL, [np.int32(21), np.zeros((), np.int32)])[1] == 42
+
+
+def test_a_switch_has_a_limit():
+    cases = "".join(f"case {number} {{ scf.yield }}\n" for number in range(16_384))
+    error = refusal(kernel("%n: index", f"scf.index_switch %n\n{cases} default {{ }}"))
+    assert "16,383 cases" in error.message
