@@ -191,6 +191,8 @@ bool gpuspv_lists(const char *list, const char *word);
 void gpuspv_offer(gpuspv_device_info *device, const char *names);
 /* What a block's x must be a multiple of: matrices need whole subgroups. */
 uint32_t gpuspv_row_unit(const gpuspv_device_info *device, const gpuspv_entry *entry);
+/* Whether the `variant` option, which may be null, lets this variant run. */
+bool gpuspv_allows(const char *asked, const gpuspv_variant *variant);
 /* Goes by what the device reports. If not, `lacks`, of MESSAGE_BYTES, says why. */
 bool gpuspv_suits(const gpuspv_context *ctx, const gpuspv_device_info *device,
                   const gpuspv_module *module, const gpuspv_variant *variant, char *lacks);

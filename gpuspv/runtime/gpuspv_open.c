@@ -55,7 +55,7 @@ static void survey_module(const gpuspv_module *module, void *user)
     state->module_count++;
     for (uint32_t i = 0; i < module->variant_count; i++) {
         const gpuspv_variant *variant = &module->variants[i];
-        if (!state->options.variant || strcmp(state->options.variant, variant->target) == 0) {
+        if (gpuspv_allows(state->options.variant, variant)) {
             consider_api(state, variant->api);
         }
     }

@@ -107,11 +107,39 @@ static void check_limits(const gpuspv_device_info *device, const char *kernel,
     check_bindings(device, kernel, entry, lacks);
 }
 
+/* Returns the next of the words that `+` joins, or NULL. */
+static const char *next_word(const char *word)
+{
+    const char *plus = strchr(word, '+');
+    return plus ? plus + 1 : NULL;
+}
+
+static bool has_words_of(const char *name, const char *other)
+{
+    for (const char *wanted = other; wanted; wanted = next_word(wanted)) {
+        const size_t length = strcspn(wanted, "+");
+        const char *word = name;
+        while (word && (strcspn(word, "+") != length || memcmp(word, wanted, length) != 0)) {
+            word = next_word(word);
+        }
+        if (!word) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A variant's name has its capabilities sorted; the user may have written them in any order. */
+bool gpuspv_allows(const char *asked, const gpuspv_variant *variant)
+{
+    return !asked || (has_words_of(asked, variant->target) && has_words_of(variant->target, asked));
+}
+
 bool gpuspv_suits(const gpuspv_context *ctx, const gpuspv_device_info *device,
                   const gpuspv_module *module, const gpuspv_variant *variant, char *lacks)
 {
     lacks[0] = '\0';
-    if (ctx->variant && strcmp(ctx->variant, variant->target) != 0) {
+    if (!gpuspv_allows(ctx->variant, variant)) {
         LACK(lacks, "to be the variant asked for, which is '%s'", ctx->variant);
         return false;
     }
