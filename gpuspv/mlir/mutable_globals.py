@@ -18,6 +18,7 @@ class MutableGlobals:
 
     def __init__(self, symbols: Mapping[str, Op]) -> None:
         self._symbols = symbols
+        self._mutable = {name for name, op in symbols.items() if _is_mutable_buffer(op)}
         self._by_function: dict[str, list[str]] = {}
 
     def hoist_out_of(self, launch: Op) -> None:
@@ -65,6 +66,8 @@ class MutableGlobals:
 
     def _used_by(self, code: Op) -> list[str]:
         """Return the globals that an op uses, itself or through the functions that it calls."""
+        if not self._mutable:
+            return []
         names: dict[str, None] = {}
         reached, seen = [code], {code}
         for caller in reached:  # It grows as calls are found.
@@ -76,10 +79,10 @@ class MutableGlobals:
                     if callee not in seen:
                         seen.add(callee)
                         reached.append(callee)
-        return [name for name in names if _is_mutable_buffer(self._symbols[name])]
+        return [name for name in names if name in self._mutable]
 
 
-def _is_mutable_buffer(variable: Op) -> bool:
-    type = variable.get("type")
+def _is_mutable_buffer(symbol: Op) -> bool:
+    type = symbol.get("type") if symbol.name == "memref.global" else None
     in_buffer = isinstance(type, MemRefType) and types.space_of(type) == "global"
-    return in_buffer and variable.get("constant") is None
+    return in_buffer and symbol.get("constant") is None

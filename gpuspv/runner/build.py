@@ -46,7 +46,8 @@ def build(request: Request, key: str) -> Built:
                 raise CompileError(Diagnostic(f"the C of '{request.name}' did not build:\n{log}"))
             report = json.loads((scratch / "report.json").read_text())
             library = cache.store_library(scratch / report["library"])
-            built = Built(library, compiler.interface(unit)["functions"], program["needs_context"])
+            functions = compiler.interface(unit)["functions"]
+            built = Built(library, functions, program["needs_context"], _has_kernel_output(unit))
             _remember(key, built, report["inputs"], scratch)
             return built
     except OSError as error:
@@ -57,6 +58,11 @@ def build(request: Request, key: str) -> Built:
 
 def _read(request: Request) -> compiler.Unit:
     return compiler.read(reader.decode(request.name, request.text), glue=True)
+
+
+def _has_kernel_output(unit: compiler.Unit) -> bool:
+    ops = (op for module in unit.modules for op in module.op.nested())
+    return any(op.name in ("gpu.printf", "vector.print") for op in ops)
 
 
 def _is_worth_optimising(program: dict[str, Any]) -> bool:

@@ -25,6 +25,8 @@ class Built(NamedTuple):
     functions: list[dict[str, Any]]
     """As `host.signatures` describes them."""
     needs_context: bool
+    prints: bool
+    """Whether a kernel does."""
 
 
 def directory() -> Path:
@@ -48,7 +50,7 @@ def find(key: str) -> Built | None:
     except (OSError, ValueError):
         return None
     mark_used(entry, library)
-    return Built(library, record["functions"], record["needs_context"])
+    return Built(library, record["functions"], record["needs_context"], record["prints"])
 
 
 def store_library(library: Path) -> Path:

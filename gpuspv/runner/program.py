@@ -13,7 +13,7 @@ from gpuspv.abi.cnames import public_name
 from gpuspv.abi.tables import Api
 from gpuspv.diagnostics import CompileError, Diagnostic, suggest
 from gpuspv.options import Options, options_from
-from gpuspv.runner import cache, marshal
+from gpuspv.runner import cache, marshal, printing
 from gpuspv.runner.request import LIBRARY, AnyPath, Request, make_request
 
 _APIS = {None: Api.ANY, "vulkan": Api.VULKAN, "opencl": Api.OPENCL}
@@ -50,6 +50,9 @@ class _Session:
         if status != 0:
             message = self.library.gpuspv_runner_error(self.context)
             raise RunError(message.decode(errors="replace"), status)
+
+    def is_on_vulkan(self) -> bool:
+        return bool(self.context and self.library.gpuspv_runner_api(self.context) == Api.VULKAN)
 
     def method(self, signature: dict[str, Any]) -> Callable[..., Any]:
         function = self.library[public_name(LIBRARY, signature["name"])]
@@ -123,7 +126,12 @@ def run(
     # Python's handler would wait for the C function to return.
     interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        with Program(_open(request, built, Api.ANY), [signature]) as program:
+        if built.prints:
+            printing.ask_for_layer()
+        session = _open(request, built, Api.ANY)
+        if built.prints and session.is_on_vulkan():
+            printing.warn_without_layer()
+        with Program(session, [signature]) as program:
             results = program[entry]()
     except RunError as error:
         notes = (_OTHER_TARGETS,) if error.status in _NO_FITTING_DEVICE else ()

@@ -123,6 +123,32 @@ def test_linked_code_can_register_ral_functions(source):
     assert result.stdout == "0.5\n"
 
 
+def test_a_kernel_prints_on_vulkan_or_the_run_says_why_not(source):
+    source.write_text("""
+        func.func @main() {
+          %c1 = arith.constant 1 : index
+          vector.print str "before\\n"
+          gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+                     threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+            gpu.printf "thread %d\\n", %tx : index
+            gpu.terminator
+          }
+          vector.print str "after\\n"
+          return
+        }
+    """)
+
+    def run_with(**variables):
+        env = {"VK_INSTANCE_LAYERS": "", **variables}
+        return commands.gpuspv("run", source, "--target=vulkan1.3", api="vulkan", env=env)
+
+    printed = run_with()
+    assert (printed.stdout, printed.stderr) == ("before\nthread 0\nafter\n", "")
+    silent = run_with(VK_LAYER_PATH=str(source.parent))
+    assert silent.stdout == "before\nafter\n"
+    assert "install the layer VK_LAYER_KHRONOS_validation" in silent.stderr
+
+
 EXTERNALS = """
 func.func private @printI64(i64)
 func.func private @printF32(f32)

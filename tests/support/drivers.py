@@ -15,19 +15,13 @@ import numpy as np
 
 from gpuspv.abi.signature import padded_shape
 from gpuspv.abi.tables import module_table
+from gpuspv.runner.printing import LAYER_SETTINGS
 from tests.support.tools import ROOT, environment
 
 SECONDS_ALLOWED = 120
 
 GUARD = bytes(range(101, 165))
 """Follows every buffer, to show a write past its end."""
-
-PRINTF = {
-    "VK_LAYER_PRINTF_ENABLE": "1",
-    "VK_LAYER_PRINTF_TO_STDOUT": "1",
-    "VK_LAYER_PRINTF_BUFFER_SIZE": str(2**20),
-    "VK_LAYER_REPORT_FLAGS": "error",  # It warns that it turns on features for its own use.
-}
 
 
 class DriverError(Exception):
@@ -45,7 +39,7 @@ class _Driver:
         self.api = api
         self.variables = environment(api) | {"GPUSPV_CACHE_DIR": str(ROOT / ".cache" / "runner")}
         if prints:
-            self.variables |= PRINTF
+            self.variables |= LAYER_SETTINGS
         self.process = None
         atexit.register(self.stop)
 
