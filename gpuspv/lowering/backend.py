@@ -62,10 +62,18 @@ class Backend(ABC):
         return frozenset(op.name for op in self.module.op.nested())
 
     @cached_property
-    def has_private_globals(self) -> bool:
+    def inlines_every_call(self) -> bool:
+        """Whether a function can reach memory that only a kernel's own code can use."""
+        if self.spirv.is_opencl and self._functions_name_workgroup_memory():
+            return True  # PoCL gives a function that it does not inline a copy of that memory.
         symbols = self.module.symbols.values()
         types = (op.properties["type"] for op in symbols if op.name == "memref.global")
         return any(isinstance(t, MemRefType) and space_of(t) == "private" for t in types)
+
+    def _functions_name_workgroup_memory(self) -> bool:
+        functions = (op for op in self.module.symbols.values() if op.name == "func.func")
+        types = (result.type for f in functions for op in f.nested() for result in op.results)
+        return any(isinstance(t, MemRefType) and space_of(t) == "workgroup" for t in types)
 
     def builtin(self, context: Context, name: str, type_: Type) -> Value:
         """Load a built-in variable."""

@@ -22,6 +22,7 @@ from gpuspv.spirv.values import Value
 if TYPE_CHECKING:
     from gpuspv.lowering.backend import Backend
     from gpuspv.lowering.memory.descriptor import Memref
+    from gpuspv.lowering.memory.storage import Storage
 
 ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 _NO_SPECIAL_VALUES = frozenset({"nnan", "ninf", "nsz"})
@@ -58,6 +59,8 @@ class Context:
 
         self.variables: dict[int, Value] = {}
         """The module-scope variables that the kernel uses, by id."""
+        self.loads: dict[int, Storage] = {}
+        """On OpenCL, the memory behind each load that the driver might repeat, by id."""
         self.features: set[str] = set()
         self.workgroup_bytes = 0
         self.has_barrier = False

@@ -10,6 +10,7 @@ from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.opencl import ALIGNMENT, Pointer, cell_for, new_variable
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Table
+from gpuspv.spirv.held_loads import hold_loads
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
@@ -20,6 +21,8 @@ _MAY_FUSE = frozenset({"contract"})
 class OpenCL(Backend):
     barrier_order = "SequentiallyConsistent"
     buffer_semantics = "CrossWorkgroupMemory"
+    _finished_words = 0
+    """Where the current kernel's functions start among the module's."""
 
     def parameter_types(self, context: Context, params: list[Param]) -> list[Type]:
         if len(params) > _MAX_PARAMETERS:
@@ -79,6 +82,7 @@ class OpenCL(Backend):
         self, context: Context, function: int, memories: list[Storage], record: KernelRecord
     ) -> None:
         kernel, spirv = context.kernel, self.spirv
+        self._hold_loads(context, memories)
         if kernel.signature.workgroup_size is not None:
             spirv.execution_mode(function, "LocalSize", *kernel.signature.workgroup_size)
         if kernel.subgroup_size is not None:
@@ -92,6 +96,16 @@ class OpenCL(Backend):
         # OpenCL preserves these values anyway, and some drivers refuse the mode.
         if kernel.target_width and spirv.needs.lists("SignedZeroInfNanPreserve"):
             self._preserve_special_values(function, record, kernel.target_width)
+
+    def _hold_loads(self, context: Context, memories: list[Storage]) -> None:
+        # Two arguments may be one buffer.
+        written = {memory.space for memory in memories if memory.is_written}
+        loads = (
+            i for i, memory in context.loads.items() if memory.is_written or memory.space in written
+        )
+        words, start = self.spirv.definitions, self._finished_words
+        words[start:] = hold_loads(words[start:], loads, self.spirv.short_phis)
+        self._finished_words = len(words)
 
 
 def _space(context: Context, param: Param) -> Space:

@@ -41,6 +41,12 @@ class Pointer(Storage):
             base = spirv.emit("Bitcast", type_, base.id)
         return spirv.emit("InBoundsPtrAccessChain", type_, base.id, index.id)
 
+    def read(self, cell: Type, index: Value) -> Value:
+        value = super().read(cell, index)
+        if self.space != "private" or index.known is None:
+            self.context.loads[value.id] = self
+        return value
+
     def address(self) -> Value:
         return self.context.spirv.emit("ConvertPtrToU", self.context.index.type, self._base.id)
 

@@ -97,11 +97,10 @@ def switch(block):
 def for_loop(block):
     t = block.rng.choice([INDEX, *(t for t in block.scalars if not t.is_float and t.bits > 4)])
     start, stride = block.rng.randint(-2, 2), block.rng.randint(1, 2)
-    bounds = [
-        block.constant(Kind(t), [start]),
-        block.below(5, t),
-        block.constant(Kind(t), [stride]),
-    ]
+    # Drivers treat a loop apart when every thread takes the same steps.
+    is_uniform = block.rng.random() < 0.3
+    stop = block.constant(Kind(t), [block.rng.randint(0, 6)]) if is_uniform else block.below(5, t)
+    bounds = [block.constant(Kind(t), [start]), stop, block.constant(Kind(t), [stride])]
     kinds = _kinds(block)
     initial = [block.pick(kind) for kind in kinds]
     (counter, *carried), results = block.fresh([Kind(t), *kinds]), block.fresh(kinds)
@@ -111,7 +110,7 @@ def for_loop(block):
 
     def step(state):
         assign(state, carried, initial)
-        for i in range(start, state[bounds[1].name][0], stride):
+        for i in range(start, state[stop.name][0], stride):
             state[counter.name] = [t.wrap(i)]
             body.run(state)
             assign(state, carried, yielded)

@@ -89,6 +89,11 @@ class Kernel:
             self._barrier()
         block.memories.append(memory)
         straight.load(block, memory)
+        if block.rng.random() < 0.5:  # What has been loaded must outlast its cell.
+            flow.fill(block, 1)
+            self._barrier()
+            straight.write(block, memory, block.pick(Kind(t)), self.thread)
+            self._barrier()
 
     def _update_atomically(self, memory):
         block, t = self.block, memory.scalar
