@@ -51,6 +51,7 @@ class ArtefactRecord(TypedDict):
     module: str
     module_key: str  # unique in the source, where modules may share a name
     target: str
+    variant: str  # the target's name in `file` and in C
     api: Literal["vulkan", "opencl"]
     file: str
     spirv_version: str
@@ -93,8 +94,8 @@ def manifest_file(stem: str) -> str:
     return f"{stem}.manifest.json"
 
 
-def artefact_file(stem: str, key: str, target_name: str) -> str:
-    return f"{stem}.{key}.{file_name_part(target_name)}.spv"
+def artefact_file(stem: str, key: str, variant: str) -> str:
+    return f"{stem}.{key}.{file_name_part(variant)}.spv"
 
 
 def glue_file(library: str, stem: str) -> str:

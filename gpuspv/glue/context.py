@@ -112,8 +112,10 @@ def defined(
 ) -> Iterator[Module]:
     """Add the artefacts, and the names of the internal globals, to declared modules."""
     by_module = defaultdict(list)
-    for artefact in artefacts:
-        by_module[artefact.record["module_key"]].append(artefact)
+    for record, binary in artefacts:
+        # No template sees how a target was spelt, so a new spelling leaves the glue current.
+        respelt = Artefact(record | {"target": record["variant"]}, binary)
+        by_module[record["module_key"]].append(respelt)
     arrays: dict[bytes, str] = {}
     for key, module in modules.items():
         blob = names.fresh(module.name, "blob")

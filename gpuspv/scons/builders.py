@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import wraps
 from pathlib import PurePath
+from traceback import extract_stack
 from typing import Any
 
 from SCons.Errors import UserError
@@ -14,15 +17,32 @@ from SCons.Util import flatten
 
 from gpuspv.abi.cnames import check_library_name
 from gpuspv.diagnostics import CompileError
-from gpuspv.scons import project, settings
-from gpuspv.scons.library import CFolder, Library
+from gpuspv.scons import internals, project, settings
+from gpuspv.scons.c_folder import SUFFIX, CFolder
+from gpuspv.scons.library import Library
 from gpuspv.scons.recipe import Directory, Environment, Node
 from gpuspv.scons.units import Group, Unit
 from gpuspv.targets import PRESETS
 
-_LIBRARY_SUFFIX = ".gpuspv"
+_USAGE = "the call is env.Spirv([folder,] sources, targets=[...])"
 
 
+def _located(method: Callable[..., NodeList]) -> Callable[..., NodeList]:
+    """Name the SConscript's line in an error. SCons itself would name only a line of gpuspv."""
+
+    @wraps(method)
+    def located(*arguments: Any, **keywords: Any) -> NodeList:
+        try:
+            return method(*arguments, **keywords)
+        except UserError as error:
+            callers = reversed(extract_stack()[:-1])
+            call = next(each for each in callers if "SCons" not in PurePath(each.filename).parts)
+            raise UserError(f"{call.filename}:{call.lineno}: {error}") from None
+
+    return located
+
+
+@_located
 def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: Any) -> NodeList:
     """Compile sources to `.spv` files, in the folder `target` if given. Returns the manifests."""
     if source is None:
@@ -41,19 +61,19 @@ def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: 
     return NodeList([unit.manifest for unit in units])
 
 
+@_located
 def spirv_library(env: Environment, target: Any, source: Any = None, **keywords: Any) -> NodeList:
     """Compile sources to objects for a program or library, with the header `<target>.h`."""
     call_env = settings.with_keywords(env, keywords, settings.LIBRARY_KEYWORDS)
     sources = _source_nodes(call_env, source)
     folder = _library_folder(call_env, target)
-    name = folder.name.removesuffix(_LIBRARY_SUFFIX)
+    files = _declare_c_folder(call_env, folder)
     try:
-        check_library_name(name)
+        check_library_name(files.name)
     except CompileError as error:
         raise UserError(str(error)) from None
-    files = _declare_c_folder(call_env, folder)
     group, _ = _declare_units(call_env, _flat_folders(folder, sources), glue=True)
-    library = Library(name, files, group)
+    library = Library(files, group)
     declared = project.current()
     declared.libraries.append(library)
     declared.linker.add_glue(library.objects, files)
@@ -68,6 +88,7 @@ def spirv_library(env: Environment, target: Any, source: Any = None, **keywords:
     return result
 
 
+@_located
 def spirv_runtime(env: Environment, target: Any, **keywords: Any) -> NodeList:
     """Compile the runtime alone, in `<target>.gpuspv`, for libraries with `runtime=False`."""
     call_env = settings.with_keywords(env, keywords, ())
@@ -79,24 +100,29 @@ def spirv_runtime(env: Environment, target: Any, **keywords: Any) -> NodeList:
 
 
 def _library_folder(env: Environment, target: Any) -> Directory:
-    return _one_folder(env, [f"{item}{_LIBRARY_SUFFIX}" for item in flatten([target])])
+    return _one_folder(env, [f"{item}{SUFFIX}" for item in flatten([target])])
 
 
 def _one_folder(env: Environment, target: Any) -> Directory:
-    nodes = env.arg2nodes(_plain(target), env.fs.Dir)
+    nodes = env.arg2nodes(_plain(target), env.fs.Entry)
     if len(nodes) != 1:
-        raise UserError(f"gpuspv: expected one target, but got {len(nodes)}")
-    return nodes[0]
+        raise UserError(f"gpuspv: expected one output folder, but got {len(nodes)}; {_USAGE}")
+    if isinstance(nodes[0], File) or nodes[0].isfile():
+        raise UserError(f"gpuspv: the output folder '{nodes[0]}' is a file; {_USAGE}")
+    return env.Dir(nodes[0])
 
 
 def _plain(items: Any) -> list[Any]:
+    if isinstance(items, Iterator):  # as from `Path.glob`, whose order is the file system's
+        items = sorted(items, key=str)
     return [os.fspath(item) if isinstance(item, PurePath) else item for item in flatten([items])]
 
 
 def _source_nodes(env: Environment, source: Any) -> list[Node]:
     if source is None:
         raise UserError("gpuspv: the call names no source")
-    nodes = [node.disambiguate() for node in env.arg2nodes(_plain(source), env.fs.Entry)]
+    items = [item for item in _plain(source) if not internals.is_leftover_copy(item)]
+    nodes = [node.disambiguate() for node in env.arg2nodes(items, env.fs.Entry)]
     for node in nodes:
         if not isinstance(node, File):
             raise UserError(f"gpuspv: the source '{node}' is not a file")
@@ -156,7 +182,7 @@ def _declare_c_folder(env: Environment, folder: Directory) -> CFolder:
 
 def _add_to_search_path(env: Environment, files: CFolder) -> None:
     """For C that is compiled apart from the link, and for tools such as `compilation_db`."""
-    env["CPPPATH"] = [*flatten(env.get("CPPPATH") or []), files.search_path]
+    env["CPPPATH"] = [*settings.include_path(env), files.search_path]
 
 
 def _runtime_objects(env: Environment, files: CFolder) -> list[Node]:

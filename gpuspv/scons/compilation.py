@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from threading import Lock
 from typing import NamedTuple
@@ -12,18 +11,24 @@ from typing import NamedTuple
 from SCons.Errors import BuildError
 
 from gpuspv.abi.manifest import Artefact, ArtefactRecord
-from gpuspv.diagnostics import CompileError
 from gpuspv.scons import internals
+from gpuspv.scons.failures import Failures
 from gpuspv.scons.jobs import Job, Result
 from gpuspv.scons.pool import Pool, Ticket
 from gpuspv.scons.recipe import Node
 from gpuspv.scons.settings import Settings
 
 
-def report(error: CompileError) -> None:
-    """Print an error after the steps before it, and in one piece, since other threads print."""
-    sys.stdout.flush()
-    sys.stderr.write(error.render(sys.stderr.isatty() and not os.environ.get("NO_COLOR")) + "\n")
+class Run(NamedTuple):
+    """One build of this SCons process."""
+
+    pool: Pool
+    failures: Failures
+    writes: bool
+    """False for `-n` and `-q`."""
+    cleans: bool
+    named: set[Node]
+    """The artefacts on the command line."""
 
 
 class Kept(NamedTuple):
@@ -35,12 +40,13 @@ class Kept(NamedTuple):
 
 
 class Compilation:
-    def __init__(self, source: Node, stem: str, settings: Settings, glue: bool, pool: Pool) -> None:
+    def __init__(self, source: Node, stem: str, settings: Settings, glue: bool, run: Run) -> None:
         self._source = source
         self._stem = stem
         self._settings = settings
         self._glue = glue
-        self._pool = pool
+        self._pool = run.pool
+        self._failures = run.failures
         self._lock = Lock()
         self.kept: dict[str, Kept] | None = None
         self.ticket: Ticket | None = None
@@ -74,8 +80,16 @@ class Compilation:
             return kept.record
         return self.artefact(file).record
 
+    def is_done(self) -> bool:
+        return self.result is not None or (self.ticket is not None and self.ticket.done.is_set())
+
+    def check(self) -> None:
+        """Print the source's errors, if it has any."""
+        with suppress(BuildError):
+            self._wait(lambda result: result.error is None)
+
     def _wait(self, is_enough: Callable[[Result], bool]) -> Result:
-        """Return the job's result, or print all of the source's errors, once, and fail."""
+        """Return the job's result, or print all of the source's errors and fail."""
         with self._lock:
             if self.result is None:
                 self.result = self._pool.wait(self.ticket or self._pool.submit([self.job()])[0])
@@ -85,7 +99,7 @@ class Compilation:
                 self.result = self._pool.wait(self._pool.submit([everything])[0])
             if is_enough(self.result):
                 return self.result
-            if not self.failed and self.result.error is not None:
-                report(self.result.error)
+            if self.result.error is not None:
+                self._failures.report(self.result.error)
             self.failed = True
             raise BuildError(errstr=f"{self.name} did not compile")

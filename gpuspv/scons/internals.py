@@ -13,6 +13,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -323,6 +324,17 @@ def origin(source: Node) -> Node:
     return source.rfile()
 
 
+def is_leftover_copy(item: object) -> bool:
+    """Return whether `Glob` has found, in a variant folder, the copy of a deleted source."""
+    if not isinstance(item, SCons.Node.FS.File) or not item.duplicate or item.is_derived():
+        return False
+    if item.srcnode().is_derived() or item.srcnode().rexists() or not os.path.lexists(item.abspath):
+        return False
+    with chdir(item.fs.Top.abspath):  # where SCons keeps its records
+        was_seen = hasattr(item.get_stored_info().ninfo, "csig")
+    return was_seen and not _stored_signature(item)  # A builder declared later may make it.
+
+
 def forget(node: Node) -> None:
     """Drop all that SCons remembers of a node from an earlier build of this process."""
     node.clear()
@@ -385,11 +397,15 @@ def _all_nodes(top: Directory) -> Iterator[Node]:
 
 def combines_objects(node: Node) -> bool:
     """Return whether a node is a program, a library or the like."""
-    return bool(node.builder.src_builder)
+    return bool(node.builder.src_builder and not node.builder.single_source)
 
 
 def is_installed_copy(node: Node) -> bool:
     return bool(getattr(node.builder, "name", None) == "InstallBuilder")
+
+
+def before_installing(node: Node) -> Node:
+    return node.sources[0] if node.has_builder() and is_installed_copy(node) else node
 
 
 def install_beside(copy: Node, source: Node) -> Node:

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 from gpuspv.abi.manifest import Artefact, artefact_file
 from gpuspv.diagnostics import CompileError
 from gpuspv.options import Options
+from gpuspv.targets import Target, parse_target
 
 if TYPE_CHECKING:
     from gpuspv.abi.interface import Interface
-    from gpuspv.targets import Target
 
-NamedEnv = tuple[str, str]
-"""A target's name, and the canonical text of its env."""
+NamedEnv = tuple[str, str, str]
+"""A target's name, its variant, and the canonical text of its env."""
 
 
 class ModuleSummary(TypedDict):
@@ -70,12 +70,12 @@ def run(job: Job) -> Result:
     errors: list[CompileError] = []
     for module in unit.modules:
         digest = module.digest(job.options)
-        own = [(target.name, _text_of(target)) for target in module.targets]
+        own = [named_env(target) for target in module.targets]
         modules.append({"name": module.name, "key": module.key, "digest": digest, "targets": own})
         wanted = {
-            file: _target(name, env)
-            for name, env in job.targets or own
-            if (file := artefact_file(job.stem, module.key, name), digest, env) not in job.built
+            file: _target(name, variant, env)
+            for name, variant, env in job.targets or own
+            if (file := artefact_file(job.stem, module.key, variant), digest, env) not in job.built
         }
         if not wanted:
             continue
@@ -115,12 +115,10 @@ def _write_index(
 
 
 @cache
-def _text_of(target: Target) -> str:
-    return str(target.env)
+def named_env(target: Target) -> NamedEnv:
+    return target.name, target.variant, str(target.env)
 
 
 @cache
-def _target(name: str, env: str) -> Target:
-    from gpuspv.targets import parse_target
-
-    return parse_target(env)._replace(name=name)
+def _target(name: str, variant: str, env: str) -> Target:
+    return Target(name, parse_target(env).env, variant)

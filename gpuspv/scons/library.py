@@ -1,4 +1,4 @@
-"""A library's part of the graph: its header, the glue of each source, the runtime, the objects."""
+"""A library's part of the graph: its header, the glue of each source, and their objects."""
 
 from __future__ import annotations
 
@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from SCons.Errors import BuildError
-from SCons.Subst import Literal
 
-from gpuspv import runtime
 from gpuspv.abi import manifest
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError
-from gpuspv.scons import fingerprints, internals, jobs, settings
-from gpuspv.scons.compilation import report
+from gpuspv.scons import fingerprints, jobs
+from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.internals import Output
-from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
+from gpuspv.scons.recipe import Inputs, Node, Recipe
 from gpuspv.scons.template_folders import TemplateFolders
 from gpuspv.scons.units import Group, Unit
 
@@ -25,46 +23,12 @@ if TYPE_CHECKING:
     from gpuspv.glue import Glue
 
 
-class CFolder:
-    """Generated C, in `include/` and `src/`, with the runtime's headers."""
-
-    def __init__(self, env: Environment, folder: Directory) -> None:
-        self.env = env
-        self.folder = folder
-        self.include = folder.Dir("include")
-        self.src = folder.Dir("src")
-        self.outputs: list[Output] = []
-        path = self.include.get_path(folder.fs.Top)
-        # SCons expands CPPPATH once too often, and so loses a `$` in it.
-        self.flags = [Literal(f"-I{path}")] if "$" in path else []
-        # A string, because SCons looks in repositories only for those.
-        self.search_path = (path if Path(path).is_absolute() else f"#{path}").replace("$", "$$")
-        self.headers = [self.declare(self.include, name, _Copy(name)) for name in runtime.HEADERS]
-
-    def declare(self, folder: Directory, name: str, recipe: Recipe, source: Node = None) -> Output:
-        self.outputs.append(internals.declare(self.env, folder, name, recipe, source))
-        return self.outputs[-1]
-
-    def compile(self, source: Node) -> Node:
-        """Return an object that suits a program, a static library and a shared one alike."""
-        name = Path(source.name).stem + self.env.subst("$OBJSUFFIX")
-        is_hot = source.name in runtime.DISPATCH_SOURCES
-        overrides = settings.optimisation(self.env) if is_hot else {}
-        target = self.env.SharedObject(self.src.File(name), source, **overrides)[0]
-        internals.check_contents(target)
-        return target
-
-    def compile_runtime(self) -> list[Node]:
-        # From copies: a path to the installed package would keep objects out of a shared cache.
-        return [self.compile(self.declare(self.src, name, _Copy(name))) for name in runtime.SOURCES]
-
-
 class Library:
-    def __init__(self, name: str, files: CFolder, group: Group) -> None:
-        self.name = name
+    def __init__(self, files: CFolder, group: Group) -> None:
+        self.name = files.name
         self.files = files
         self.group = group
-        self.header = files.declare(files.include, f"{name}.h", _Header(self))
+        self.header = files.declare(files.include, f"{self.name}.h", _Header(self))
         self.objects = [files.compile(self._declare_glue(unit)) for unit in group.units]
         group.env.Requires(self.objects, self.header)
         self._base = group.env.Dir(".")
@@ -80,7 +44,7 @@ class Library:
         try:
             return write(self._glue).encode()
         except CompileError as error:
-            report(error)
+            self.group.run.failures.report(error)
             raise BuildError(errstr=f"library {self.name} could not be generated") from None
 
     def path_of(self, unit: Unit) -> str:
@@ -100,21 +64,6 @@ class Library:
         glue = self.files.declare(self.files.src, name, _Glue(self, unit), unit.source)
         unit.dependents.append(glue)
         return glue
-
-
-class _Copy(Recipe):
-    """A file of the runtime."""
-
-    message = None
-
-    def __init__(self, name: str) -> None:
-        self.path = runtime.DIRECTORY / name
-
-    def inputs(self) -> Inputs:
-        return {"gpuspv's runtime": fingerprints.of_bytes(self.make())}
-
-    def make(self) -> bytes:
-        return self.path.read_bytes()
 
 
 class _Header(Recipe):

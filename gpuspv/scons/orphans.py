@@ -19,15 +19,16 @@ def files_by_stem(folder: Directory) -> dict[str, list[str]]:
     return files
 
 
-def delete_for_deleted_sources(folder: Directory) -> None:
-    """A source that is only left out of this build keeps its outputs, as it does in SCons."""
+def delete_for_removed_sources(folder: Directory, in_use: bool) -> None:
+    """A folder that is not in use may be another configuration's: only deleted sources count."""
     if not os.path.isdir(folder.entry_abspath(INDEX_FOLDER)):
         return
     indexes = folder.Dir(INDEX_FOLDER)
     deleted = {
         index: inputs[STEM]
         for index, inputs, sources in internals.made_earlier(indexes)
-        if not internals.has_builder(indexes, index) and _is_gone(folder.fs.Top, sources[0])
+        if not internals.has_builder(indexes, index)
+        and (in_use or _is_gone(folder.fs.Top, sources[0]))
     }
     files = files_by_stem(folder) if deleted else {}
     for index, stem in deleted.items():

@@ -21,7 +21,9 @@ from gpuspv.scons.jobs import Job, Result
 # About as much source as a worker compiles in the time that it takes to start.
 BYTES_PER_WORKER = 100_000
 _SECONDS_PER_WORKER = 0.25
-_BYTES_PER_BATCH = 24_000
+_BYTES_PER_BATCH = 16_000
+# With fewer left, a job sent ahead might wait while another worker has none.
+_SPARE_JOBS_PER_WORKER = 6
 
 # The package is loaded by location, so that a worker runs the very code that SCons does.
 _START_WORKER = """
@@ -49,16 +51,17 @@ class Ticket:
 class Pool:
     """A queue of jobs, served by one thread for each worker, or by one that compiles itself."""
 
-    def __init__(self, size: int, worth_a_worker: bool) -> None:
-        """`worth_a_worker`: SCons has enough to do meanwhile to hide the start of one."""
+    def __init__(self, size: int, always_a_worker: bool) -> None:
+        """`always_a_worker`: SCons has enough to do meanwhile to hide the start of one."""
         self._size = size if size > 1 else 0
-        self._least = min(self._size, worth_a_worker)
+        self._least = int(always_a_worker)
         self._submitted_bytes = 0
         self._queue: deque[Ticket] = deque()
         self._changed = Condition()
         self._servers = 0
         self._processes: list[subprocess.Popen[bytes]] = []
         self._closed = False
+        self._warm_since = 0.0
 
     def submit(self, jobs: Iterable[Job]) -> list[Ticket]:
         tickets = [Ticket(job) for job in jobs]
@@ -92,32 +95,53 @@ class Pool:
         # Even work done in this process gets a thread, as SCons' own have tiny stacks.
         while self._servers < max(workers, 1):
             self._servers += 1
-            Thread(target=self._serve, args=(workers == 0,), daemon=True).start()
+            Thread(
+                target=self._serve_by_worker if workers else self._serve_here, daemon=True
+            ).start()
 
-    def _serve(self, in_process: bool) -> None:
+    def _serve_here(self) -> None:
+        worker.collect_seldom()
+        while batch := self._take(0):
+            self._deliver(batch, [worker.attempt(ticket.job) for ticket in batch])
+
+    def _serve_by_worker(self) -> None:
         worker.collect_seldom()
         process = None
-        warm_since = None
-        while batch := self._take(0 if in_process else _BYTES_PER_BATCH):
-            jobs = [ticket.job for ticket in batch]
+        while batch := self._take(_BYTES_PER_BATCH):
+            sent = deque([batch])
             try:
-                if in_process:
-                    results = [worker.attempt(job) for job in jobs]
-                else:
-                    process = process or self._start_worker()
-                    results = _exchange(process, jobs)
+                process = process or self._start_worker()
+                self._keep_busy(process, sent)
             except Exception as error:  # Whatever it was, SCons is waiting for an answer.
                 reason = str(error) if process is None else _end(process)
-                results = [worker.failure(job, "a worker stopped", reason) for job in jobs]
+                lost = [ticket for batch in sent for ticket in batch]
+                results = [worker.failure(each.job, "a worker stopped", reason) for each in lost]
+                self._deliver(lost, results)
                 process = None
-            for ticket, result in zip(batch, results, strict=True):
-                ticket.result = result
-                ticket.done.set()
-            warm_since = warm_since or monotonic()
-            if monotonic() - warm_since > _SECONDS_PER_WORKER:
-                self._add_worker_if_behind()
         if process is not None:
             _end(process)
+
+    def _keep_busy(self, process: subprocess.Popen[bytes], sent: deque[list[Ticket]]) -> None:
+        """Stay a batch ahead, or the worker would idle while this thread waits for the GIL."""
+        assert process.stdout is not None
+        _send(process, sent[0])
+        while sent:
+            with self._changed:
+                is_long = len(self._queue) > _SPARE_JOBS_PER_WORKER * self._size
+                ahead = self._take(_BYTES_PER_BATCH, wait=False) if is_long else []
+            if ahead:
+                sent.append(ahead)
+                _send(process, ahead)
+            self._deliver(sent[0], pickle.load(process.stdout))
+            sent.popleft()
+
+    def _deliver(self, batch: list[Ticket], results: list[Result]) -> None:
+        for ticket, result in zip(batch, results, strict=True):
+            ticket.result = result
+            ticket.done.set()
+        self._warm_since = self._warm_since or monotonic()
+        if monotonic() - self._warm_since > _SECONDS_PER_WORKER:
+            self._add_worker_if_behind()
 
     def _add_worker_if_behind(self) -> None:
         """Short sources can be slow too, with many targets or with spirv-opt."""
@@ -125,13 +149,13 @@ class Pool:
             if self._servers < self._size and any(not ticket.taken for ticket in self._queue):
                 self._grow(self._servers + 1)
 
-    def _take(self, room: int) -> list[Ticket]:
+    def _take(self, room: int, wait: bool = True) -> list[Ticket]:
         """Wait for a job, and add the next ones while they fit. Returns none once closed."""
         batch: list[Ticket] = []
         with self._changed:
             while not self._closed:
                 if not self._queue:
-                    if batch:
+                    if batch or not wait:
                         return batch
                     self._changed.wait()
                 elif self._queue[0].taken:
@@ -156,12 +180,10 @@ class Pool:
         return process
 
 
-def _exchange(process: subprocess.Popen[bytes], jobs: list[Job]) -> list[Result]:
-    assert process.stdin is not None and process.stdout is not None
-    pickle.dump(jobs, process.stdin)
+def _send(process: subprocess.Popen[bytes], batch: list[Ticket]) -> None:
+    assert process.stdin is not None
+    pickle.dump([ticket.job for ticket in batch], process.stdin)
     process.stdin.flush()
-    results: list[Result] = pickle.load(process.stdout)
-    return results
 
 
 def _end(process: subprocess.Popen[bytes]) -> str:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cache, partial
+from itertools import accumulate
 from typing import Any
 
-from gpuspv.scons import internals, orphans
-from gpuspv.scons.library import CFolder, Library
+from gpuspv.scons import failures, internals, orphans
+from gpuspv.scons.c_folder import CFolder
+from gpuspv.scons.compilation import Run
+from gpuspv.scons.library import Library
 from gpuspv.scons.linking import Linker
 from gpuspv.scons.pool import Pool
 from gpuspv.scons.recipe import Directory, Node
-from gpuspv.scons.units import Group, Run, Unit
+from gpuspv.scons.units import Group, Unit
 
 # SCons takes about as long to check this many sources as a worker takes to start.
 _SOURCES_THAT_HIDE_A_WORKER = 50
+_SOURCES_AHEAD = 24
 
 
 class Project:
@@ -29,6 +33,7 @@ class Project:
         self.linker = Linker()
         self._run: Run | None = None
         self._started: list[Group] = []
+        self._stops_at_an_error = True
 
     def start(self, options: Any, top: Directory, named: list[Node]) -> None:
         if self._run is None:
@@ -36,28 +41,36 @@ class Project:
         else:
             self._forget()
         sources = sum(map(len, self.units.values()))
-        pool = Pool(options.num_jobs, worth_a_worker=sources >= _SOURCES_THAT_HIDE_A_WORKER)
+        has_workers = options.num_jobs > 1 and sources >= _SOURCES_THAT_HIDE_A_WORKER
+        pool = Pool(options.num_jobs, has_workers)
+        self._stops_at_an_error = not (options.keep_going or options.ignore_errors)
         writes = not (options.no_exec or options.question)
-        self._run = Run(pool, writes, bool(options.clean), set(named))
-        for group in self.groups:
-            group.start(self._run)
+        self._run = Run(pool, failures.Failures(), writes, bool(options.clean), set(named))
+        for after, group in enumerate(self.groups, 1):
+            following = self.groups[after : after + _SOURCES_AHEAD] if has_workers else []
+            group.start(self._run, _first_few(following))
         for library in self.libraries:
             library.start()
         for folder, units in self.units.items():
             _start_folder(folder, units)
         if writes:
             for folder in {*self.units, *internals.known_folders(top)}:
-                orphans.delete_for_deleted_sources(folder)
+                orphans.delete_for_removed_sources(folder, in_use=folder in self.units)
             for files in self.c_folders:
                 orphans.delete_from_library(files.folder)
         self._started = self.groups
 
     def finish(self) -> None:
-        if self._run is not None:
+        if self._run is None:
+            return
+        try:
+            if self._stops_at_an_error and self._run.failures.blame_a_source():
+                failures.check_some(each for group in self._started for each in group.unreached())
+        finally:
             self._run.pool.close()
-        for group in self._started:
-            group.finish()
-        self._started = []
+            for group in self._started:
+                group.finish()
+            self._started = []
 
     def _connect(self, top: Directory) -> None:
         derived = internals.derived_files(top)
@@ -77,6 +90,12 @@ class Project:
         for files in self.c_folders:
             for node in files.outputs:
                 internals.forget(node)
+
+
+def _first_few(groups: list[Group]) -> list[Group]:
+    """Only a few, since the targets asked for may not need them."""
+    totals = accumulate(len(group.units) for group in groups)
+    return [group for group, total in zip(groups, totals, strict=True) if total <= _SOURCES_AHEAD]
 
 
 def _start_folder(folder: Directory, units: dict[str, Unit]) -> None:

@@ -13,7 +13,7 @@ from SCons.Variables.BoolVariable import FALSE_STRINGS, TRUE_STRINGS
 
 from gpuspv.diagnostics import CompileError, suggest
 from gpuspv.options import Options
-from gpuspv.scons.jobs import NamedEnv
+from gpuspv.scons.jobs import NamedEnv, named_env
 from gpuspv.scons.recipe import Environment
 from gpuspv.targets import parse_targets
 
@@ -94,7 +94,13 @@ def optimisation(env: Environment) -> dict[str, list[str]]:
     return {} if "msvc" in env["TOOLS"] else {"SHCFLAGS": ["-O2", "$SHCFLAGS"]}
 
 
-def share_search_path(env: Environment) -> None:
+def include_path(env: Environment) -> list[Any]:
+    """Return `CPPPATH` as a list. As a string, it may hold several folders."""
+    value = env.get("CPPPATH") or []
+    return list(value.split(os.pathsep) if isinstance(value, str) else flatten(value))
+
+
+def share_program_path(env: Environment) -> None:
     """Let the compiler find spirv-val and spirv-opt where SCons users put them, in `ENV`."""
     os.environ["PATH"] = AppendPath(
         os.environ.get("PATH", ""), env["ENV"].get("PATH", ""), delete_existing=False
@@ -114,6 +120,6 @@ def _target_texts(env: Environment) -> tuple[str, ...]:
 @cache
 def _parse(texts: tuple[str, ...]) -> tuple[NamedEnv, ...]:
     try:
-        return tuple((name, str(env)) for name, env in parse_targets(texts))
+        return tuple(map(named_env, parse_targets(texts)))
     except CompileError as error:
         raise UserError(f"gpuspv: bad target\n{error}") from None

@@ -6,7 +6,7 @@ a target env, so an edit to any other leaves it alone.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,9 +14,8 @@ from SCons.Errors import BuildError
 
 from gpuspv.abi import manifest
 from gpuspv.scons import fingerprints, internals, jobs, settings
-from gpuspv.scons.compilation import Compilation, Kept
+from gpuspv.scons.compilation import Compilation, Kept, Run
 from gpuspv.scons.internals import Output
-from gpuspv.scons.pool import Pool
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
 
 if TYPE_CHECKING:
@@ -30,22 +29,12 @@ STEM = "the source's name"
 """The input that tells which source a file from an earlier build belongs to."""
 
 
-class Run(NamedTuple):
-    """One build of this SCons process."""
-
-    pool: Pool
-    writes: bool
-    """False for `-n` and `-q`."""
-    cleans: bool
-    named: set[Node]
-    """The artefacts on the command line."""
-
-
 class Pair(NamedTuple):
     """A module and one of its targets."""
 
     module: jobs.ModuleSummary
     target: str
+    variant: str
     env: str
 
 
@@ -57,8 +46,10 @@ class Group:
         self.glue = glue
         self.units: list[Unit] = []
 
-    def start(self, run: Run) -> None:
+    def start(self, run: Run, following: list[Group]) -> None:
+        """`following` are groups that SCons will probably reach soon after this one."""
         self.run = run
+        self._following = following
         self.settings = settings.read(self.env)
         options = self.settings.options
         self.tools: Inputs = {
@@ -67,18 +58,30 @@ class Group:
             "a build option": " ".join(name for name, on in options._asdict().items() if on),
         }
         if options.optimize or options.validate:
-            settings.share_search_path(self.env)
+            settings.share_program_path(self.env)
         if options.optimize:
             self.tools["spirv-opt"] = fingerprints.of_program("spirv-opt")
         self._may_queue = run.writes and not run.cleans
+
+    def unreached(self) -> Iterator[Compilation]:
+        """Yield the stale sources, once SCons has stopped."""
+        self._may_queue = False
+        for unit in self.units:
+            if unit.compilation.ticket or unit.is_stale():
+                yield unit.take_stock()
 
     def finish(self) -> None:
         self._may_queue = False
         for unit in self.units:
             unit.remove_stale_outputs()
 
-    def queue_stale_sources(self) -> None:
-        """Start on all of them once SCons reaches one, so that workers never wait for SCons."""
+    def work_ahead(self) -> None:
+        """Start on all sources once SCons reaches one, so that workers never wait for SCons."""
+        for group in (self, *self._following):
+            group._queue_stale_sources()
+        self._following = []
+
+    def _queue_stale_sources(self) -> None:
         if not self._may_queue:
             return
         self._may_queue = False
@@ -122,7 +125,7 @@ class Unit:
         """Declare the last build's artefacts: a scanner may name them before the source is read."""
         group = self.group
         self.compilation = Compilation(
-            self.source, self.stem, group.settings, group.glue, group.run.pool
+            self.source, self.stem, group.settings, group.glue, group.run
         )
         self._settled = False
         self._load(self.index.get_contents())
@@ -197,10 +200,14 @@ class Unit:
         self.pairs: dict[str, Pair] = {}
         with suppress(ValueError, KeyError, TypeError):  # Missing or damaged, so it will be remade.
             summary = jobs.read_summary(index)
-            self.pairs = {
-                manifest.artefact_file(self.stem, module["key"], name): Pair(module, name, env)
+            pairs = [
+                Pair(module, *target)
                 for module in summary["modules"]
-                for name, env in self.group.settings.targets or module["targets"]
+                for target in self.group.settings.targets or module["targets"]
+            ]
+            self.pairs = {
+                manifest.artefact_file(self.stem, pair.module["key"], pair.variant): pair
+                for pair in pairs
             }
             self.summary = summary
 
@@ -235,7 +242,7 @@ class _Index(_UnitRecipe):
     message = "GPUSPVREADCOMSTR"
 
     def needs(self) -> list[Node]:
-        self.unit.group.queue_stale_sources()
+        self.unit.group.work_ahead()
         return []
 
     def inputs(self) -> Inputs:
@@ -276,17 +283,17 @@ class _Artefact(_UnitRecipe):
     def inputs(self) -> Inputs:
         if self.file not in self.unit.pairs:
             return {}
-        module, target, env = self.unit.pairs[self.file]
+        module, _, variant, env = self.unit.pairs[self.file]
         return {
             f"module @{module['name']}": module["digest"],
-            f"target env {target}": env,
+            f"target env {variant}": env,
             STEM: self.unit.stem,
         } | self.unit.group.tools
 
     def reason_if_missing(self) -> str:
         if self.file not in self.unit.pairs:
             return super().reason_if_missing()
-        module, target, _ = self.unit.pairs[self.file]
+        module, target, *_ = self.unit.pairs[self.file]
         return f"module @{module['name']} has no artefact for target env {target}"
 
     def make(self) -> bytes:
@@ -303,7 +310,14 @@ class _Manifest(_UnitRecipe):
 
     def inputs(self) -> Inputs:
         unit = self.unit
-        return {STEM: unit.stem, "the source's file": unit.source.name} | unit.artefact_digests()
+        own = {
+            STEM: unit.stem,
+            "the source's file": unit.source.name,
+            "the targets' spelling": " ".join(
+                pair.target for pair in unit.pairs.values() if pair.target != pair.variant
+            ),
+        }
+        return own | unit.artefact_digests()
 
     def stands_for_inputs(self) -> bool:
         return True  # It is what `env.Spirv` returns, so depending on it must cover the artefacts.
@@ -311,7 +325,7 @@ class _Manifest(_UnitRecipe):
     def make(self) -> bytes:
         unit = self.unit
         records = [
-            unit.compilation.record(file, pair.module["digest"], pair.env)
+            unit.compilation.record(file, pair.module["digest"], pair.env) | {"target": pair.target}
             for file, pair in unit.pairs.items()
         ]
         return manifest.dumps(unit.source.name, records).encode()

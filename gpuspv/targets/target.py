@@ -27,6 +27,12 @@ _SAFE_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
 class Target(NamedTuple):
     name: str  # as the manifest shows it
     env: TargetEnv
+    normal_name: str | None = None  # of a preset with capabilities, however they were spelt
+
+    @property
+    def variant(self) -> str:
+        """The name in file names and in C, which respelling a target leaves alone."""
+        return self.normal_name or self.name
 
 
 def parse_target(text: str) -> Target:
@@ -42,7 +48,7 @@ def parse_target(text: str) -> Target:
         target = _read_preset(scanner)
     if scanner.token:
         raise scanner.unexpected("the end of the target", "give each target separately")
-    return target._replace(name=prefix[1].strip()) if prefix else target
+    return Target(prefix[1].strip(), target.env) if prefix else target
 
 
 def parse_targets(texts: Iterable[str]) -> list[Target]:
@@ -63,7 +69,11 @@ def parse_targets(texts: Iterable[str]) -> list[Target]:
             errors.append(Diagnostic(message, Source("<target>", text).place(0), (note,)))
     if errors:
         raise CompileError(*errors)
-    return list(targets.values())
+    uses = Counter(target.variant.lower() for target in targets.values())
+    return [
+        target if uses[target.variant.lower()] == 1 else Target(target.name, target.env)
+        for target in targets.values()
+    ]
 
 
 def name_envs(envs: Iterable[TargetEnv]) -> list[Target]:
@@ -86,20 +96,32 @@ def _name_of(env: TargetEnv) -> str:
 
 
 def _read_preset(scanner: Scanner) -> Target:
-    words = [scanner.choice("preset", PRESETS)]
-    preset = PRESETS[words[0]]
-    capabilities, extensions = set(preset.capabilities), set(preset.extensions)
+    name = scanner.choice("preset", PRESETS)
+    words = []
     while scanner.accept("+"):
         if scanner.token.startswith("SPV_"):
-            word = scanner.choice("extension", known_extensions())
+            words.append(scanner.choice("extension", known_extensions()))
+        else:
+            words.append(_read_capability(scanner, name))
+    if not words:
+        return Target(name, PRESETS[name])
+    env = _extended(PRESETS[name], words)
+    needed = {CANONICAL.get(word, word) for word in words}
+    for word in sorted(needed):
+        if _extended(PRESETS[name], needed - {word}) == env:
+            needed.remove(word)
+    return Target("+".join([name, *words]), env, "+".join([name, *sorted(needed)]))
+
+
+def _extended(preset: TargetEnv, words: Iterable[str]) -> TargetEnv:
+    capabilities, extensions = set(preset.capabilities), set(preset.extensions)
+    for word in words:
+        if word.startswith("SPV_"):
             extensions.add(word)
         else:
-            word = _read_capability(scanner, words[0])
             capabilities.add(word)
             extensions |= extensions_for(word, preset.version)
-        words.append(word)
-    env = TargetEnv.create(preset.api, preset.version, capabilities, extensions)
-    return Target("+".join(words), env)
+    return TargetEnv.create(preset.api, preset.version, capabilities, extensions)
 
 
 def _read_capability(scanner: Scanner, preset_name: str) -> str:

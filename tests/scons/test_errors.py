@@ -46,6 +46,24 @@ def test_the_errors_of_all_modules_and_targets_show_at_once(project):
     assert project.files("z.*") == {"z.mlir"}
 
 
+def test_the_errors_of_several_files_show_once_each_without_k(project):
+    project.write({"SConstruct": SCONSTRUCT} | {f"{name}.mlir": module(name) for name in FAULTS})
+    for name, (old, new) in FAULTS.items():
+        project.edit(f"{name}.mlir", old, new)
+    stderr = project.build(status=2).stderr
+    blamed = re.findall(r"^(\w+)\.mlir:\d+:\d+: error: ", stderr, re.MULTILINE)
+    assert sorted(blamed) == sorted(FAULTS)
+    assert project.files("*.spv") == set()
+
+
+def test_a_failed_build_checks_only_so_much_more(project):
+    sconstruct = 'env.Spirv("a.mlir"); env.Spirv("later", "long.mlir"); Default("a.manifest.json")'
+    project.write({"SConstruct": sconstruct, "a.mlir": "fault", "long.mlir": "fault " * 50_000})
+    stderr = project.build(status=2).stderr
+    assert "long.mlir" not in stderr
+    assert "1 of the changed sources went unchecked" in stderr
+
+
 def test_an_error_in_one_module_keeps_the_artefacts_of_the_others(project):
     project.write({"SConstruct": 'env.Spirv("a.mlir")', "a.mlir": module("one") + module("two")})
     project.build()
@@ -69,6 +87,7 @@ def test_host_code_fails_only_where_glue_is_asked_for(project):
         ('env.Spirv("a.mlir", fastmath=True)', "did you mean 'fast_math'"),
         ('env.Spirv("a.mlir", validate="maybe")', "True or False"),
         ('env.Spirv(source="a.mlir", target="vulkan1.1")', "did you mean targets="),
+        ('env.Spirv("a.mlir", ["vulkan1.1"])', "SConstruct:4: gpuspv: the output folder 'a.mlir'"),
         ('env.Spirv("missing.mlir")', "Source `missing.mlir' not found"),
         ('env.Spirv(Value("text"))', "is not a file"),
         ('env.Spirv("a.mlir"); env.Spirv("a.mlir", fast_math=True)', "a folder of its own"),

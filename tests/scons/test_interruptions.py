@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from gpuspv.scons.pool import BYTES_PER_WORKER
-from tests.scons.project import fake_program, module
+from tests.scons.project import Project, fake_program, module
 
 SCONSTRUCT = 'env.Spirv(Glob("*.mlir"), validate=True)'
 PADDING = "//" + " " * BYTES_PER_WORKER
@@ -74,6 +74,15 @@ def test_a_worker_joins_when_small_sources_prove_slow(project, tmp_path):
     )
     project.build("-j2", variables=fake_program(tmp_path / "bin", "spirv-val", script))
     assert len(project.files("*.pid")) == 2
+
+
+def test_workers_serve_many_calls_of_one_source_each(project, tmp_path):
+    sources = {f"k{number}.mlir": module("k", number) for number in range(120)}
+    each = 'for source in Glob("*.mlir"): env.Spirv(source)'
+    project.write({"SConstruct": each} | sources).build("-j2")
+    together = Project(tmp_path / "together")
+    together.write({"SConstruct": 'env.Spirv(Glob("*.mlir"))'} | sources).build()
+    assert project.contents() | {"SConstruct": b""} == together.contents() | {"SConstruct": b""}
 
 
 def test_an_error_found_by_a_worker_is_located(project):

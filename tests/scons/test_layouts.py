@@ -110,6 +110,38 @@ for name, target in [("vk", "vulkan1.1"), ("cl", "opencl2.2")]:
     assert versioned.build(status=2).stderr.startswith("src/a.mlir:")
 
 
+def test_glob_finds_the_copy_of_a_deleted_source_in_a_variant_folder(versioned):
+    sconscript = """
+Import("env")
+env.Spirv([*Glob("*.mlir"), File("made.mlir")])
+env.Command("made.mlir", "#seed.txt", Copy("$TARGET", "$SOURCE"))
+"""
+    files = {
+        "SConstruct": 'SConscript("src/SConscript", "env", variant_dir="build", duplicate=True)',
+        "src/SConscript": sconscript,
+        "src/gone.mlir": module("k"),
+        "seed.txt": module("k"),
+    }
+    versioned.write(files).build()
+    (versioned / "src/gone.mlir").unlink()
+    assert versioned.build().ending(".spv") == set()
+    assert versioned.files("*.spv") == {"build/made.k.vulkan1.0.spv"}
+
+
+def test_libraries_of_one_name_in_one_environment(project):
+    sconstruct = """
+env["CPPPATH"] = "first:second"
+for name in ["a", "b"]:
+    kernels = env.SpirvLibrary(f"{name}/demo", f"{name}/k.mlir", runtime=False)
+    env.StaticLibrary(f"{name}/app", [f"{name}/user.c", kernels])
+"""
+    project.write({"SConstruct": sconstruct, "second/own.h": ""})
+    for name in "ab":
+        user = f'#include "own.h"\n#include "demo.h"\nvoid *used = (void *)demo_{name}_fill;\n'
+        project.write({f"{name}/k.mlir": module(name), f"{name}/user.c": user})
+    assert project.build().ending(".a") == {"libapp.a"}
+
+
 def test_a_repository(versioned, tmp_path):
     files = {
         "a.mlir": module("one") + module("two"),

@@ -1,5 +1,7 @@
 """A library's result goes into any program or library, with no further setting."""
 
+import subprocess
+
 import pytest
 
 from tests.scons.project import Project, main_c, module
@@ -8,7 +10,7 @@ from tests.support.commands import output_of
 
 SCONSTRUCT = """
 plain = Environment(tools=["gcc", "g++", "gnulink", "ar"], CPPPATH="unrelated")
-env["GPUSPV_TARGETS"] = ["vulkan1.1", "opencl2.2"]
+env["GPUSPV_TARGETS"] = ["vulkan1.1+Int64+Float64", "opencl2.2"]
 env["CPPPATH"] = "unrelated"
 second = env.Clone(CPPDEFINES=["SECOND"])
 demo = env.SpirvLibrary("demo", "a.mlir")
@@ -22,6 +24,11 @@ plain.Program("static", ["code/static.c", plain.StaticLibrary("kernels", [demo, 
 plain.Program("by_name", "code/by_name.c", LIBS=["kernels"], LIBPATH=".")
 shared = plain.SharedLibrary("shared", [demo, far])
 plain.Program("dynamic", "code/dynamic.c", LIBS=shared, RPATH=Dir(".").abspath)
+plain.Program("objects", "code/objects.c", LIBS=[demo, more, far])
+plain.Program("beside", [plain.StaticLibrary("user", "code/beside.c"), demo])
+plain.Program("installed", ["code/installed.c", plain.Install("lib", "libkernels.a")])
+plain.SharedLibrary("numbered", demo, SHLIBVERSION="1.2.3")
+plain.Program("numbered", "code/numbered.c", LIBS="numbered", LIBPATH=".", RPATH=Dir(".").abspath)
 env.Install("sdk", [demo.headers, demo.manifests])
 """
 
@@ -29,6 +36,10 @@ PROGRAMS = {
     "several.c": (["demo_one_fill", "more_one_fill", "far_one_fill"], "1 2 3 "),
     "static.c": (["demo_one_fill", "more_one_fill"], "1 2 "),
     "by_name.c": (["more_one_fill"], "2 "),
+    "objects.c": (["more_one_fill", "far_one_fill"], "2 3 "),
+    "beside.c": (["demo_one_fill"], "1 "),
+    "installed.c": (["more_one_fill"], "2 "),
+    "numbered.c": (["demo_one_fill"], "1 "),
     "dynamic.c": (["far_one_fill", "demo_one_fill"], "3 1 "),
 }
 
@@ -55,6 +66,13 @@ def built(tmp_path_factory):
 @pytest.mark.parametrize("source", PROGRAMS)
 def test_programs_run_their_kernels(built, source, api):
     assert output_of(built / source.partition(".")[0], api) == PROGRAMS[source][1]
+
+
+def test_a_variant_is_asked_for_as_it_was_written(built):
+    variables = tools.environment("vulkan") | {"GPUSPV_VARIANT": "vulkan1.1+Int64+Float64"}
+    assert subprocess.check_output(built / "beside", env=variables, text=True) == "1 "
+    variables["GPUSPV_VARIANT"] = "vulkan1.1+Int64"
+    assert subprocess.run(built / "beside", env=variables).returncode != 0
 
 
 def test_each_environment_compiles_the_runtime_once(built, without_compiler):

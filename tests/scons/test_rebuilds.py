@@ -96,6 +96,18 @@ def test_an_env_respelt(built):
     assert rebuild(built).remade == set()
 
 
+def test_a_preset_respelt(built):
+    built.edit("SConstruct", "vulkan1.1", "vulkan1.1+Int8+Int64Atomics")
+    built.build()
+    lowerings(built)
+    respelt = "vulkan1.1+Int64Atomics+Shader+Int8+Int64+Int8"
+    built.edit("SConstruct", "vulkan1.1+Int8+Int64Atomics", respelt)
+    assert rebuild(built).remade == {"a.manifest.json", "b.manifest.json"}
+    assert artefacts(built, "demo.gpuspv/a.manifest.json")[0]["target"] == respelt
+    (built / "demo.gpuspv/src/demo.a.c").unlink()
+    assert rebuild(built).remade == {"demo.a.c"}
+
+
 CHANGES = {
     "version": lambda env: re.sub(r"v1\.\d", "v1.6", env),
     "capability": lambda env: env.replace("Shader", "Shader, Int8"),
@@ -172,6 +184,13 @@ def test_a_module_renamed_a_module_deleted_and_sources_removed(built):
     program = (built / "libapp.so").read_bytes()
     assert b"demo_renamed_fill" in program
     assert not any(f"demo_{name}_".encode() in program for name in ("one", "two", "three"))
+
+
+def test_a_source_left_out_of_a_folder_that_is_still_in_use(project):
+    sconstruct = 'env.Spirv("out", ["a.mlir", "b.mlir"]); env.Spirv("other", "b.mlir")'
+    project.write({"SConstruct": sconstruct, "a.mlir": module("a"), "b.mlir": module("b")}).build()
+    project.write({"SConstruct": 'env.Spirv("out", "a.mlir")'}).build()
+    assert project.files("*.spv") == {"out/a.a.vulkan1.0.spv", "other/b.b.vulkan1.0.spv"}
 
 
 def test_a_build_option(built):

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gpuspv.diagnostics import CompileError
-from gpuspv.targets import PRESETS, name_envs, parse_target, parse_targets
+from gpuspv.targets import PRESETS, Target, name_envs, parse_target, parse_targets
 from tests.support.tools import VULKAN, cached
 from tests.targets.envs import env_text
 
@@ -73,7 +73,7 @@ def test_vulkan_presets_need_only_features_that_the_registry_makes_mandatory():
     ],
 )
 def test_a_capability_brings_what_it_needs(text, capabilities, extensions):
-    name, env = parse_target(text)
+    name, env, _ = parse_target(text)
     preset = PRESETS[text.partition("+")[0]]
     assert name == text
     assert env.capabilities == preset.capabilities | set(capabilities.split())
@@ -109,9 +109,9 @@ def test_bad_targets_are_explained(text, column, expected):
 
 def test_a_name_can_be_given_to_either_form():
     written = env_text("Shader, GroupNonUniform", device="api=Vulkan")
-    assert parse_target("fast=vulkan1.1") == ("fast", PRESETS["vulkan1.1"])
-    assert parse_target(f" fast = {written}") == ("fast", PRESETS["vulkan1.1"])
-    assert parse_target(written) == ("vulkan1.1", PRESETS["vulkan1.1"])
+    assert parse_target("fast=vulkan1.1") == Target("fast", PRESETS["vulkan1.1"])
+    assert parse_target(f" fast = {written}") == Target("fast", PRESETS["vulkan1.1"])
+    assert parse_target(written) == Target("vulkan1.1", PRESETS["vulkan1.1"])
 
 
 def test_a_list_keeps_its_order_and_drops_repeats():
@@ -134,7 +134,7 @@ def test_an_envs_name_does_not_depend_on_its_neighbours():
     targets = name_envs(envs)
     assert len({target.name for target in targets}) == 3
     assert name_envs(envs[:0:-1]) == targets[:0:-1]
-    assert [parse_target(f"{name}={env}") for name, env in targets] == targets
+    assert [parse_target(f"{name}={env}") for name, env, _ in targets] == targets
 
 
 def test_a_repeated_env_is_numbered():
@@ -147,3 +147,10 @@ def test_targets_need_no_heavy_import():
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "gpuspv.targets" in modules
     assert not {"xdsl", "SCons", "jinja2", "gpuspv.spirv.layouts"}.intersection(modules)
+
+
+def test_respelt_capabilities_give_one_variant_unless_both_are_asked_for():
+    texts = ["vulkan1.2+Int64+Float16", "vulkan1.2+Float16+Shader+Int64+Float16"]
+    assert {parse_target(text).variant for text in texts} == {"vulkan1.2+Float16+Int64"}
+    assert [target.variant for target in parse_targets(texts)] == texts
+    assert parse_target(f"own={texts[0]}").variant == "own"

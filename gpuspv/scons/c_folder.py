@@ -1,0 +1,64 @@
+"""A folder of generated C, with its copy of the runtime."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from SCons.Subst import Literal
+
+from gpuspv import runtime
+from gpuspv.scons import fingerprints, internals, settings
+from gpuspv.scons.internals import Output
+from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
+
+SUFFIX = ".gpuspv"
+
+
+class CFolder:
+    """`<name>.gpuspv/`, with `include/` and `src/`."""
+
+    def __init__(self, env: Environment, folder: Directory) -> None:
+        self.env = env
+        self.folder = folder
+        self.name: str = folder.name.removesuffix(SUFFIX)
+        self.include = folder.Dir("include")
+        self.src = folder.Dir("src")
+        self.outputs: list[Output] = []
+        path = self.include.get_path(folder.fs.Top)
+        # SCons expands CPPPATH once too often, and so loses a `$` in it.
+        self.flags = [Literal(f"-I{path}")] if "$" in path else []
+        # A string, because SCons looks in repositories only for those.
+        self.search_path = (path if Path(path).is_absolute() else f"#{path}").replace("$", "$$")
+        self.headers = [self.declare(self.include, name, _Copy(name)) for name in runtime.HEADERS]
+
+    def declare(self, folder: Directory, name: str, recipe: Recipe, source: Node = None) -> Output:
+        self.outputs.append(internals.declare(self.env, folder, name, recipe, source))
+        return self.outputs[-1]
+
+    def compile(self, source: Node) -> Node:
+        """Return an object that suits a program, a static library and a shared one alike."""
+        name = Path(source.name).stem + self.env.subst("$OBJSUFFIX")
+        is_hot = source.name in runtime.DISPATCH_SOURCES
+        overrides = settings.optimisation(self.env) if is_hot else {}
+        target = self.env.SharedObject(self.src.File(name), source, **overrides)[0]
+        internals.check_contents(target)
+        return target
+
+    def compile_runtime(self) -> list[Node]:
+        # From copies: a path to the installed package would keep objects out of a shared cache.
+        return [self.compile(self.declare(self.src, name, _Copy(name))) for name in runtime.SOURCES]
+
+
+class _Copy(Recipe):
+    """A file of the runtime."""
+
+    message = None
+
+    def __init__(self, name: str) -> None:
+        self.path = runtime.DIRECTORY / name
+
+    def inputs(self) -> Inputs:
+        return {"gpuspv's runtime": fingerprints.of_bytes(self.make())}
+
+    def make(self) -> bytes:
+        return self.path.read_bytes()
