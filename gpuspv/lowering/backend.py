@@ -85,9 +85,7 @@ class Backend(ABC):
 
     def barrier(self, *memories: str) -> None:
         """Wait for the whole workgroup, and order its accesses to some kinds of memory."""
-        workgroup = self.spirv.scope("Workgroup")
-        semantics = self.spirv.semantics(self.barrier_order, *memories)
-        self.spirv.statement("ControlBarrier", workgroup, workgroup, semantics)
+        self.spirv.barrier(self.spirv.semantics(self.barrier_order, *memories))
 
     def grid_position(self, context: Context, name: str, axis: int) -> Value:
         """Return one axis of a three-dimensional built-in, as an index."""

@@ -29,6 +29,7 @@ class Function(NamedTuple):
     return_type: Type
     results: list[Type]
     """Several results travel as one struct."""
+    has_barrier: bool
 
 
 class Builder(Declarations):
@@ -42,6 +43,9 @@ class Builder(Declarations):
         """The values that loops of a few constant steps carry."""
         self._variables: list[int] = []
         self._label = 0
+        self._barriers = 0
+        """How many barriers, and calls that reach one, have been emitted."""
+        self._last_barrier_label = 0
         self._opcodes: dict[str, int] = {}
 
     def emit(self, name: str, type_: Type, *operands: int) -> Value:
@@ -86,6 +90,12 @@ class Builder(Declarations):
     def semantics(self, *names: str) -> int:
         """Return the id of the constant that holds these memory semantics."""
         return self.u32.from_bits(sum(ENUMS["MemorySemantics"][name] for name in names)).id
+
+    def barrier(self, semantics: int) -> None:
+        workgroup = self.scope("Workgroup")
+        self.statement("ControlBarrier", workgroup, workgroup, semantics)
+        self._barriers += 1
+        self._last_barrier_label = self._label
 
     def join(self, lanes: Sequence[Value]) -> Value:
         """Make a vector of two to four scalars. One scalar stays a scalar."""
@@ -134,6 +144,7 @@ class Builder(Declarations):
         parameters = [Value(self.new_id(), type_) for type_ in types]
         entry = self.new_id()
         self.code, self._variables, self._label = [], [], entry
+        barriers = self._barriers
         results = body(parameters)
         return_type = self._return(results)
         signature = self.declare_type("TypeFunction", return_type.id, *[t.id for t in types])
@@ -148,7 +159,8 @@ class Builder(Declarations):
         # OpenCL drivers link by debug name, and merge functions that share one.
         self.name(function, f"{name}.{function}" if self.is_opencl and not is_kernel else name)
         self.code, self._variables, self._label = outer
-        return Function(function, return_type, [result.type for result in results])
+        result_types = [result.type for result in results]
+        return Function(function, return_type, result_types, self._barriers > barriers)
 
     def _return(self, results: Sequence[Value]) -> Type:
         if not results:
@@ -164,6 +176,9 @@ class Builder(Declarations):
     def call(self, function: Function, arguments: Sequence[Value]) -> list[Value]:
         ids = [argument.id for argument in arguments]
         returned = self.emit("FunctionCall", function.return_type, function.id, *ids)
+        if function.has_barrier:
+            self._barriers += 1
+            self._last_barrier_label = 0
         if len(function.results) == 1:
             return [returned]
         return self.members(returned, function.results)
@@ -201,7 +216,12 @@ class Builder(Declarations):
         handed_on, ends = [], []
         for label, arm in arms.items():
             self._start_block(label)
+            barriers = self._barriers
             handed_on.append(arm() or ())
+            has_barrier = self._barriers > barriers
+            if self.is_opencl and has_barrier and self._last_barrier_label != self._label:
+                # If branches end such an arm, PoCL sends all invocations the first one's way.
+                self.barrier(self.semantics())
             ends.append(self._label)
             self.code += (_BRANCH, merge)
         self._start_block(merge)
