@@ -9,6 +9,8 @@ def _use_gpuspv_checkout():
     import SCons.Tool
 
     site = Path(__file__).resolve().parent
+    if not (site.parent / "gpuspv").is_dir():
+        return  # This folder was copied into a project, which uses the installed tool.
     # By location, since the checkout on sys.path would also bring `tests` and `scripts`.
     for name, folder in [("gpuspv", "gpuspv"), ("gpuspv.templates", "templates")]:
         spec = spec_from_file_location(name, site.parent / folder / "__init__.py")

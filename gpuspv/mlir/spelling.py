@@ -27,9 +27,14 @@ def quote(text: str | bytes) -> str:
 
 def spell(value: Attribute) -> str:
     """Return the text of a type or an attribute."""
-    match value:
+    if is_float(value):
+        return value.name
+    match value:  # The commonest come first: each case that fails costs an ABC check.
         case builtin.IntegerType():
             return f"{_SIGNS[value.signedness.data.name]}{value.bitwidth}"
+        case builtin.IntegerAttr() | builtin.FloatAttr():
+            number = _element(element_bits(value)[0], value.type)
+            return number if value.type == I1 else f"{number} : {spell(value.type)}"
         case builtin.IndexType() | builtin.UnitAttr():
             return value.name
         case builtin.VectorType() | builtin.TensorType() | builtin.MemRefType():
@@ -41,9 +46,6 @@ def spell(value: Attribute) -> str:
             return f"({spell_all(value.inputs)}) -> ({spell_all(value.outputs)})"
         case AsyncValueType():
             return f"!async.value<{spell(value.data)}>"
-        case builtin.IntegerAttr() | builtin.FloatAttr():
-            number = _element(element_bits(value)[0], value.type)
-            return number if value.type == I1 else f"{number} : {spell(value.type)}"
         case builtin.DenseIntOrFPElementsAttr():
             return f"dense<{_dense(value)}> : {spell(value.type)}"
         case builtin.DenseArrayBase():
@@ -66,7 +68,7 @@ def spell(value: Attribute) -> str:
             return f"affine_map<{value.data}>"
         case builtin.AffineSetAttr():
             return f"affine_set<{value.data}>"
-    return value.name if is_float(value) else str(value)
+    return str(value)
 
 
 def spell_all(values: Iterable[Attribute]) -> str:

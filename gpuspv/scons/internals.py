@@ -222,7 +222,7 @@ class Output(_Checked):
     def get_binfo(self) -> Any:
         info = self.new_binfo()
         info.bact = self.signature()
-        info.bsources = self.sources[:]
+        info.bsources = list(map(origin, self.sources))  # A later build may lack the VariantDir.
         info.bsourcesigs = [source.get_ninfo() for source in self.sources]
         info.bdepends = info.bimplicit = []
         return info
@@ -240,6 +240,7 @@ class Output(_Checked):
                 raise UserError(f"Explicit dependency `{node}' not found, needed by `{self}'.")
         if self.state == SCons.Node.executing:
             self._createDir()
+            self.signature()  # `AlwaysBuild` skips the check that asks for the inputs.
             self.recipe.prepare()
 
     def build(self, **keywords: Any) -> None:
@@ -385,10 +386,11 @@ def derived_files(top: Directory) -> list[Node]:
     return [node for node in _all_nodes(top) if node.sources and node.has_builder()]
 
 
-def known_folders(top: Directory) -> list[Directory]:
-    """Return the folders of the project that SConscripts have mentioned."""
-    folders = (node for node in _all_nodes(top) if isinstance(node, SCons.Node.FS.Dir))
-    return [folder for folder in folders if folder.is_under(top)]
+def recorded_folders(top: Directory) -> list[str]:
+    """Return the paths of the folders that earlier builds have written to."""
+    if SCons.SConsign.ForDirectory is not SCons.SConsign.DB:  # Each folder has its own records.
+        return []
+    return list(map(os.fsdecode, SCons.SConsign.Get_DataBase(top)[0].keys()))
 
 
 def _all_nodes(top: Directory) -> Iterator[Node]:

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from pathlib import Path
 
 from gpuspv.scons import internals
 from gpuspv.scons.recipe import Directory
 from gpuspv.scons.units import INDEX_FOLDER, STEM
+
+
+def earlier_folders(top: Directory) -> list[Directory]:
+    """Return the output folders of earlier builds that are still there."""
+    paths = (Path(top.abspath, path) for path in internals.recorded_folders(top))
+    indexes = (path for path in paths if path.name == INDEX_FOLDER and path.is_dir())
+    return [top.Dir(str(path.parent)) for path in indexes]
 
 
 def files_by_stem(folder: Directory) -> dict[str, list[str]]:

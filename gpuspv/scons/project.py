@@ -54,7 +54,7 @@ class Project:
         for folder, units in self.units.items():
             _start_folder(folder, units)
         if writes:
-            for folder in {*self.units, *internals.known_folders(top)}:
+            for folder in {*self.units, *orphans.earlier_folders(top)}:
                 orphans.delete_for_removed_sources(folder, in_use=folder in self.units)
             for files in self.c_folders:
                 orphans.delete_from_library(files.folder)

@@ -193,6 +193,17 @@ def test_a_source_left_out_of_a_folder_that_is_still_in_use(project):
     assert project.files("*.spv") == {"out/a.a.vulkan1.0.spv", "other/b.b.vulkan1.0.spv"}
 
 
+def test_only_a_deleted_source_loses_the_outputs_in_a_folder_that_no_call_names(project):
+    sconstruct = (
+        'VariantDir("debug", "b", duplicate=False)\nenv.Spirv(["a/k.mlir", "debug/k.mlir"])'
+    )
+    project.write({"SConstruct": sconstruct, "a/k.mlir": module("a"), "b/k.mlir": module("b")})
+    project.build()
+    (project / "a/k.mlir").unlink()
+    project.write({"SConstruct": 'env.Spirv([]); Clean(".", Dir("debug"))'}).build()
+    assert project.files("*.spv") == {"debug/k.b.vulkan1.0.spv"}
+
+
 def test_a_build_option(built):
     built.edit("SConstruct", "runtime=False", "runtime=False, strip_names=True")
     build = rebuild(built)

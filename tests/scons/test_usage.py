@@ -1,6 +1,7 @@
 """The tool under SCons' own features and options."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -153,3 +154,18 @@ def test_an_artefact_takes_further_reasons_to_rebuild(project, call):
     sconstruct = f'import os\nenv.Spirv("a.mlir")\n{call % ONE}'
     project.write({"SConstruct": sconstruct, "a.mlir": module("one") + module("two")}).build()
     assert project.build().ending(".spv") == {ONE}
+
+
+def test_a_header_that_is_always_built_is_current(project):
+    sconstruct = 'AlwaysBuild(env.SpirvLibrary("demo", "a.mlir", runtime=False).headers[0])'
+    header = "demo.gpuspv/include/demo.h"
+    for name in ("one", "two"):
+        project.write({"SConstruct": sconstruct, "a.mlir": module(name)}).build(header)
+        assert f"demo_{name}_fill" in (project / header).read_text()
+
+
+def test_a_copy_of_site_scons_uses_the_installed_tool(project):
+    shutil.copytree(tools.ROOT / "site_scons", project / "site_scons")
+    project.site = "--site-dir=site_scons"
+    project.write({"SConstruct": 'env.Spirv("a.mlir")', "a.mlir": module("one")})
+    assert project.build().ending(".spv") == {"a.one.vulkan1.0.spv"}
