@@ -213,19 +213,33 @@ class Builder(Declarations):
         return self._converge(arms, merge)
 
     def _converge(self, arms: dict[int, Arm], merge: int) -> list[Value]:
-        handed_on, ends = [], []
+        handed_on, ends, open_ends = [], [], []
+        before = self._barriers
         for label, arm in arms.items():
             self._start_block(label)
             barriers = self._barriers
             handed_on.append(arm() or ())
-            has_barrier = self._barriers > barriers
-            if self.is_opencl and has_barrier and self._last_barrier_label != self._label:
-                # If branches end such an arm, PoCL sends all invocations the first one's way.
-                self.barrier(self.semantics())
+            if self._last_barrier_label != self._label and (
+                self._barriers > barriers or len(arms) > 2
+            ):
+                open_ends.append(len(self.code))
             ends.append(self._label)
             self.code += (_BRANCH, merge)
+        if self.is_opencl and self._barriers > before:
+            self._insert_barriers(open_ends)
         self._start_block(merge)
         return [self._phi(choices, ends) for choices in zip(*handed_on, strict=True)]
+
+    def _insert_barriers(self, positions: list[int]) -> None:
+        """End arms with a barrier, where the branch leads to one and so cannot diverge.
+
+        If branches end an arm that has a barrier, PoCL sends all invocations the first one's
+        way. If only some arms of a switch have one, it aborts.
+        """
+        workgroup = self.scope("Workgroup")
+        words = instruction("ControlBarrier", workgroup, workgroup, self.semantics())
+        for position in reversed(positions):
+            self.code[position:position] = words
 
     def _phi(self, choices: Sequence[Value], labels: Sequence[int]) -> Value:
         pairs = zip(choices, labels, strict=True)

@@ -73,6 +73,7 @@ def _as_functions(source):
         r"gpu\.func": "func.func",
         r"gpu\.return": "func.return",
         r"gpu\.thread_id x": "arith.maxui %cpu.thread, %cpu.thread : index",
+        r"gpu\.block_id x": "index.constant 0",
         r"gpu\.barrier": "func.call @cpu.wait() : () -> ()",
         r", #gpu\.address_space<\w+>": "",
     }.items():

@@ -72,6 +72,29 @@ gpu.module @kernels {
     gpu.return
   }
 
+  gpu.func @one_arm_of_a_switch(%data: memref<16xi32>, %seed: memref<index>) kernel {
+    %t = gpu.thread_id x
+    %start = memref.load %seed[] : memref<index>
+    %way = affine.apply affine_map<(n) -> (n mod 4)>(%start)
+    %x = memref.load %data[%t] : memref<16xi32>
+    %y = scf.index_switch %way -> i32
+    case 0 {
+      %twice = arith.addi %x, %x : i32
+      scf.yield %twice : i32
+    }
+    case 3 {
+      %square = arith.muli %x, %x : i32
+      memref.store %square, %data[%t] : memref<16xi32>
+      scf.yield %square : i32
+    }
+    default {
+      %theirs = func.call @exchange(%x, %t) : (i32, index) -> i32
+      scf.yield %theirs : i32
+    }
+    vector.print %y : i32
+    gpu.return
+  }
+
   // The workgroup may leave before the barriers, and single invocations after them.
   gpu.func @early_returns(%data: memref<16xi32>, %seed: memref<index>) kernel {
     %far = index.constant 5000

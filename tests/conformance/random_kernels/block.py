@@ -82,16 +82,18 @@ class Block:
         """Text for the module: functions and globals."""
         self.used = set()
         self.depth = 0
+        self.is_uniform = True
+        """Whether all threads run it together, so that it may hold a barrier."""
         self.checksum = Memory(f"%{prefix}_checksum", I32, 1, "memref<1xi32>")
         self.values, self.memories = [], []
         """What is in scope."""
         self.own, self.lines, self.steps = [], [], []
 
-    def nested(self, arguments=(), values=None):
+    def nested(self, arguments=(), values=None, is_uniform=False):
         """Return an empty block that sees its arguments and `values`, by default all in scope."""
         block = copy(self)
         block.own, block.lines, block.steps = [], [], []
-        block.depth = self.depth + 1
+        block.depth, block.is_uniform = self.depth + 1, self.is_uniform and is_uniform
         block.values = [*(self.values if values is None else values), *arguments]
         block.memories = list(self.memories)
         return block
@@ -204,8 +206,13 @@ class Block:
         source = self.choose([value for value in sources if value.kind.scalar != INDEX])
         return self.choose([self.cast(source, kind.scalar)])
 
-    def below(self, bound, scalar=INDEX):
+    def below(self, bound, scalar=INDEX, is_uniform=False):
         """Return a run-time value from 0 up to, but not including, `bound`."""
-        value = self.cast(self.arith("remui", self.pick(Kind(I32)), bound), scalar)
+        if is_uniform:
+            group = self.cast(self.op(Kind(INDEX), "gpu.block_id x", lambda: [0]), I32)
+            source = self.arith("addi", group, self.rng.randrange(100))
+        else:
+            source = self.pick(Kind(I32))
+        value = self.cast(self.arith("remui", source, bound), scalar)
         self.used.add(value)
         return value

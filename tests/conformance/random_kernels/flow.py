@@ -22,6 +22,9 @@ def fill(block, count):
     """Add random statements. Control flow thins out with depth, which bounds a kernel's size."""
     statements, weights = list(straight.STATEMENTS), list(straight.STATEMENTS.values())
     for _ in range(count):
+        if block.is_uniform and block.rng.random() < (0.4 if block.depth else 0.05):
+            # It orders nothing, but drivers on CPUs cut the kernel up at each.
+            block.lines.append("gpu.barrier")
         if block.depth < MAX_DEPTH and block.rng.random() < (0.3, 0.13, 0.1)[block.depth]:
             block.rng.choice([branch, for_loop, while_loop, switch, graph, graph, call])(block)
         else:
@@ -63,9 +66,13 @@ def _body(block, kinds):
     return values
 
 
-def _arm(outer, results):
+def _stays_uniform(block):
+    return block.is_uniform and block.rng.random() < 0.3
+
+
+def _arm(outer, results, is_uniform):
     """Return the lines of a region that yields `results`, and a function that runs it."""
-    block = outer.nested()
+    block = outer.nested(is_uniform=is_uniform)
     values = _body(block, kinds_of(results))
 
     def run(state):
@@ -76,8 +83,10 @@ def _arm(outer, results):
 
 
 def branch(block):
-    condition, results = block.pick(Kind(I1)), block.fresh(_kinds(block))
-    (then_lines, then), (else_lines, otherwise) = _arm(block, results), _arm(block, results)
+    is_uniform, results = _stays_uniform(block), block.fresh(_kinds(block))
+    condition = block.below(2, I1, is_uniform) if is_uniform else block.pick(Kind(I1))
+    then_lines, then = _arm(block, results, is_uniform)
+    else_lines, otherwise = _arm(block, results, is_uniform)
     header = f"scf.if {condition} -> ({join(kinds_of(results))}) {{"
     lines = [header, *then_lines, "} else {", *else_lines, "}"]
     block.define(
@@ -86,10 +95,11 @@ def branch(block):
 
 
 def switch(block):
-    key, results = block.below(4), block.fresh(_kinds(block))
+    is_uniform = _stays_uniform(block)
+    key, results = block.below(4, INDEX, is_uniform), block.fresh(_kinds(block))
     lines, runs = [f"scf.index_switch {key} -> {join(kinds_of(results))}"], {}
     for case in (*block.rng.sample(range(4), block.rng.randint(1, 2)), None):
-        arm, runs[case] = _arm(block, results)
+        arm, runs[case] = _arm(block, results, is_uniform)
         lines += ["default {" if case is None else f"case {case} {{", *arm, "}"]
     block.define(results, lines, lambda state: runs.get(state[key.name][0], runs[None])(state))
 
@@ -97,14 +107,16 @@ def switch(block):
 def for_loop(block):
     t = block.rng.choice([INDEX, *(t for t in block.scalars if not t.is_float and t.bits > 4)])
     start, stride = block.rng.randint(-2, 2), block.rng.randint(1, 2)
-    # Drivers treat a loop apart when every thread takes the same steps.
-    is_uniform = block.rng.random() < 0.3
-    stop = block.constant(Kind(t), [block.rng.randint(0, 6)]) if is_uniform else block.below(5, t)
+    is_uniform = _stays_uniform(block)
+    if block.rng.random() < 0.2:
+        stop = block.constant(Kind(t), [block.rng.randint(0, 6)])
+    else:
+        stop = block.below(5, t, is_uniform)
     bounds = [block.constant(Kind(t), [start]), stop, block.constant(Kind(t), [stride])]
     kinds = _kinds(block)
     initial = [block.pick(kind) for kind in kinds]
     (counter, *carried), results = block.fresh([Kind(t), *kinds]), block.fresh(kinds)
-    body = block.nested([counter, *carried])
+    body = block.nested([counter, *carried], is_uniform=is_uniform)
     body.cast(counter, I32)
     yielded = _body(body, kinds)
 
@@ -122,10 +134,10 @@ def for_loop(block):
     block.define(results, [header, *body.indented(), f"  scf.yield {typed(yielded)}", "}"], step)
 
 
-def _spend(block, fuel):
+def _spend(block, fuel, is_uniform):
     """Return the fuel less one, and a random condition that fails once the fuel is gone."""
     left = block.arith("subi", fuel, 1)
-    wants = block.arith("cmpi ne,", block.below(4, I32), 0)
+    wants = block.arith("cmpi ne,", block.below(4, I32, is_uniform), 0)
     again = block.arith("andi", block.arith("cmpi sge,", left, 0), wants)
     block.used.add(again)
     return left, again
@@ -133,11 +145,12 @@ def _spend(block, fuel):
 
 def while_loop(block):
     first_kinds, second_kinds = _kinds(block), _kinds(block)
-    initial = [block.below(4, I32), *(block.pick(kind) for kind in first_kinds)]
+    is_uniform = _stays_uniform(block)
+    initial = [block.below(4, I32, is_uniform), *(block.pick(kind) for kind in first_kinds)]
     first = block.fresh(kinds_of(initial))
     second, results = (block.fresh([Kind(I32), *second_kinds]) for _ in range(2))
-    before, after = block.nested(first), block.nested(second)
-    fuel, again = _spend(before, first[0])
+    before, after = (block.nested(values, is_uniform=is_uniform) for values in (first, second))
+    fuel, again = _spend(before, first[0], is_uniform)
     passed = [fuel, *_body(before, second_kinds)]
     yielded = [second[0], *_body(after, first_kinds)]
 
@@ -179,7 +192,10 @@ class Node(NamedTuple):
 
 
 class Graph:
-    """Forward edges go anywhere. Backward ones go to a dominator, and spend fuel."""
+    """Forward edges go anywhere. Backward ones go to a dominator, and spend fuel.
+
+    Only the entry block may hold a barrier: PoCL aborts on some graphs that have them elsewhere.
+    """
 
     def __init__(self, entry, kinds, exit_op):
         self.rng, self.kinds, self.exit_op = entry.rng, kinds, exit_op
@@ -206,7 +222,7 @@ class Graph:
             for target in targets:
                 self.dominators[target] = self.dominators.get(target, dominators) & dominators
             if number and self.rng.random() < 0.55:
-                fuel, again = _spend(block, fuel)
+                fuel, again = _spend(block, fuel, is_uniform=False)
                 back = self.rng.choice(sorted(dominators - {0}))
                 position = self.rng.randint(1, len(targets))
                 forward = block.below(len(targets) + 1, I32)
@@ -249,7 +265,7 @@ class Graph:
 
 def graph(block):
     results = block.fresh(_kinds(block))
-    body = Graph(block.nested(), kinds_of(results), "scf.yield")
+    body = Graph(block.nested(is_uniform=True), kinds_of(results), "scf.yield")
     lines = [f"scf.execute_region -> ({join(kinds_of(results))}) {{", *body.lines, "}"]
     block.define(results, lines, lambda state: body.run(state, results))
 
@@ -258,7 +274,7 @@ def call(block):
     """Define a function with value and memref arguments, and call it once or twice."""
     kinds, result_kinds = [Kind(I32), *_kinds(block)], _kinds(block)
     parameters = block.fresh(kinds)
-    entry = block.nested(parameters, values=[])
+    entry = block.nested(parameters, values=[], is_uniform=True)
     writable = block.rng.choice([memory for memory in block.memories if memory.writable])
     # A memref keeps its name in the function, so the state needs no new entry for it.
     entry.memories = list(dict.fromkeys([block.rng.choice(block.memories), writable]))
