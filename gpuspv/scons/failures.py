@@ -45,8 +45,9 @@ class Failures:
 def check_some(sources: Iterable[Unchecked]) -> None:
     """Report the errors of the sources that are compiled already, and of a few more."""
     count = size = skipped = 0
-    for source in sources:
-        if not source.is_done():
+    # Asked of all at the start, or waiting for one would let the workers finish the next.
+    for source, was_done in [(source, source.is_done()) for source in sources]:
+        if not was_done:
             if count == _MOST_SOURCES or size + len(source.text) > _MOST_BYTES:
                 skipped += 1
                 continue
