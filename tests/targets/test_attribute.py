@@ -18,6 +18,7 @@ def test_every_field_is_read():
     assert (env.api, env.version) == ("vulkan", (1, 5))
     assert env.capabilities == {
         "Shader",
+        "VulkanMemoryModel",
         "Matrix",
         "Int64Atomics",
         "Int64",

@@ -226,7 +226,7 @@ def check_regions(op: Op, row: Row, generic: bool) -> None:
         if region.first_block is None:
             if index in rules.optional:
                 continue
-            if generic and rules.terminators:
+            if generic:
                 raise op.error(f"a region of '{op.name}' is empty")
             region.add_block(Block())
         if region.first_block is not region.last_block and not rules.branching:

@@ -90,7 +90,7 @@ class RegionParser(AttributeParser):
 
     def new_name(self) -> Mention:
         mention = self.mention()
-        if mention.suffix:
+        if mention.suffix or self.text.startswith("#", mention.offset + len(mention.name)):
             raise self.error("a new value's name cannot have a '#'", at=mention.offset)
         self.location()
         return mention
