@@ -14,9 +14,18 @@
 
 /* ---- Integers ---- */
 
-static inline int64_t gpuspv_addi(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + b); }
-static inline int64_t gpuspv_subi(int64_t a, int64_t b) { return (int64_t)((uint64_t)a - b); }
-static inline int64_t gpuspv_muli(int64_t a, int64_t b) { return (int64_t)((uint64_t)a * b); }
+static inline int64_t gpuspv_addi(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+static inline int64_t gpuspv_subi(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a - (uint64_t)b);
+}
+
+static inline int64_t gpuspv_muli(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a * (uint64_t)b);
+}
+
 static inline int64_t gpuspv_absi(int64_t a) { return a < 0 ? gpuspv_subi(0, a) : a; }
 static inline int64_t gpuspv_minsi(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t gpuspv_maxsi(int64_t a, int64_t b) { return a > b ? a : b; }

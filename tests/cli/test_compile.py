@@ -159,6 +159,7 @@ def test_a_library_may_have_the_name_of_a_system_header(project):
     root = "func.func @root(%x: f64) -> f64 { %y = math.sqrt %x : f64\n return %y : f64 }"
     project.compile(*project.write(a=root), "--glue", "math")
     strict = ["-std=c11", "-Wall", "-Wpedantic", "-Werror", "-fsyntax-only"]
+    strict += ["-Wconversion", "-Wmissing-prototypes"]
     assert run("cc", *strict, "-Iout", "out/math.a.c", cwd=project.folder).stderr == ""
 
 

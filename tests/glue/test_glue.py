@@ -15,7 +15,8 @@ from gpuspv.targets import parse_targets
 from tests.support.commands import run
 from tests.support.tools import system_tool
 
-STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Wshadow", f"-I{runtime.DIRECTORY}", "-I."]
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Wshadow", "-Wconversion"]
+STRICT += [f"-I{runtime.DIRECTORY}", "-I."]
 RECORDER = Path(__file__).with_name("recorder.c")
 FIXED = "attributes {known_block_size = array<i32: 8, 2, 1>}"
 WORKGROUP = "#gpu.address_space<workgroup>"
