@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -76,6 +78,10 @@ class CompileError(Exception):
 
     def render(self, colour: bool = False) -> str:
         return "\n".join(diagnostic.render(colour) for diagnostic in self.diagnostics)
+
+    def for_stderr(self) -> str:
+        """Return the text, in colour only on a terminal."""
+        return self.render(sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
 
     def with_note(self, note: str) -> CompileError:
         return CompileError(*(d._replace(notes=(*d.notes, note)) for d in self.diagnostics))

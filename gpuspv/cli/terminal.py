@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -15,8 +14,7 @@ T = TypeVar("T")
 
 
 def report(error: CompileError) -> None:
-    colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
-    print(error.render(colour), file=sys.stderr)
+    print(error.for_stderr(), file=sys.stderr)
 
 
 def file_error(error: OSError) -> CompileError:

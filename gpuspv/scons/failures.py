@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterable
 from typing import Protocol
@@ -34,8 +33,7 @@ class Failures:
     def report(self, error: CompileError) -> None:
         if new := [each for each in error.diagnostics if each not in self._shown]:
             self._shown.update(new)
-            colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
-            _say(CompileError(*new).render(colour))
+            _say(CompileError(*new).for_stderr())
 
     def blame_a_source(self) -> bool:
         """Return False if nothing failed, or only a worker did, as it does after Ctrl-C."""
