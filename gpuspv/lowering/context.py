@@ -119,7 +119,11 @@ class Context:
                 if marks_lines:
                     self._mark_line(op)
                 lower = RULES.get(op.name) or find_rule(op.name)
-                lowered = lower(self, op, *map(find, map(id, op.inputs)))
+                if len(op.inputs) == 2:  # Most ops, and a call with `*` is slow.
+                    left, right = op.inputs
+                    lowered = lower(self, op, values[id(left)], values[id(right)])
+                else:
+                    lowered = lower(self, op, *map(find, map(id, op.inputs)))
                 results = op.results
                 if type(lowered) is list:
                     values.update(zip(map(id, results), lowered, strict=True))

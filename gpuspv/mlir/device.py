@@ -89,7 +89,7 @@ def _kernels(
     module: Op, symbols: Mapping[str, Op], launches: _Launches, errors: list[Diagnostic]
 ) -> list[Kernel]:
     container, module_name = module.enclosing, module.string("sym_name") or ""
-    sharing = _users_of_dynamic_shared_memory(symbols)
+    sharing = _users_of_dynamic_shared_memory(symbols) if _may_share(module) else ()
     kernels = []
     for name, op in symbols.items():
         if op.name == "gpu.func" and op.get("gpu.kernel") is not None:
@@ -99,6 +99,12 @@ def _kernels(
             except CompileError as error:
                 errors += error.diagnostics
     return kernels
+
+
+def _may_share(module: Op) -> bool:
+    """Spare most files a walk over their ops. In quotes, an op's name may have escapes."""
+    text = None if module.source is None else module.source.text
+    return text is None or "dynamic_shared_memory" in text or "\\" in text
 
 
 def _users_of_dynamic_shared_memory(symbols: Mapping[str, Op]) -> set[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import wraps
+from operator import attrgetter
 from typing import NamedTuple, TypeVar, TypeVarTuple, cast
 
 from gpuspv.spirv.declarations import Declarations
@@ -14,6 +15,8 @@ from gpuspv.spirv.writer import instruction
 
 Arm = Callable[[], Sequence[Value] | None]
 """Emits one branch, and returns the values that it hands on."""
+
+_id_of = attrgetter("id")
 
 _MAX_SWITCH_CASES = 16_383
 _FEW_STEPS = 4
@@ -119,7 +122,7 @@ class Builder(Declarations):
 
     def element_pointer(self, base: Value, element: Type, *indices: Value) -> Value:
         pointer = self.pointer(base.type.storage, element)
-        return self.emit("AccessChain", pointer, base.id, *[index.id for index in indices])
+        return self.emit("AccessChain", pointer, base.id, *map(_id_of, indices))
 
     def load(self, pointer: Value) -> Value:
         return self.emit("Load", pointer.type.element, pointer.id)

@@ -7,7 +7,7 @@ loads alone, so each load that such a value comes from is made volatile.
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from gpuspv.spirv.grammar import ENUMS, OPCODES
@@ -28,6 +28,9 @@ _READ_NO_VALUE = _opcodes(
 )
 _NO_RESULT = _opcodes("BranchConditional ReturnValue Store Switch")
 _POINTER_STEPS = _opcodes("Bitcast InBoundsPtrAccessChain")
+_NOTABLE = _CUTS | _READ_NO_VALUE | _NO_RESULT | _POINTER_STEPS
+_NOTABLE |= _opcodes("Function FunctionCall Load Phi Variable")
+"""The rest only compute a result from their operands."""
 
 
 def hold_loads(words: list[int], loads: Iterable[int], short_phis: Container[int]) -> list[int]:
@@ -35,24 +38,25 @@ def hold_loads(words: list[int], loads: Iterable[int], short_phis: Container[int
     if _FIRST_WORDS_OF_CUTS.isdisjoint(words):
         return words
     flow = _Flow(loads, short_phis)
-    instructions = list(_split(words))
-    for opcode, operands in instructions:
-        flow.follow(opcode, operands)
-    held = flow.held()
-    rewritten: list[int] = []
-    for opcode, operands in instructions:
-        if opcode == _LOAD and operands[1] in held:
-            operands.append(ENUMS["MemoryAccess"]["Volatile"])
-        rewritten += ((len(operands) + 1) << 16 | opcode, *operands)
-    return rewritten
-
-
-def _split(words: list[int]) -> Iterator[tuple[int, list[int]]]:
+    load_starts: dict[int, int] = {}
     start = 0
     while start < len(words):
-        length, opcode = divmod(words[start], 1 << 16)
-        yield opcode, words[start + 1 : start + length]
-        start += length
+        opcode, end = words[start] & 0xFFFF, start + (words[start] >> 16)
+        if opcode not in _NOTABLE:
+            flow.derive(words[start + 2], words[start + 3 : end])
+        else:
+            flow.follow(opcode, words[start + 1 : end])
+            if opcode == _LOAD:
+                load_starts[words[start + 2]] = start
+        start = end
+    rewritten: list[int] = []
+    done = 0
+    for start in sorted(load_starts[load] for load in flow.held()):
+        end = start + (words[start] >> 16)
+        rewritten += (*words[done:start], words[start] + (1 << 16), *words[start + 1 : end])
+        rewritten.append(ENUMS["MemoryAccess"]["Volatile"])
+        done = end
+    return rewritten + words[done:]
 
 
 class _Loop(NamedTuple):
@@ -94,12 +98,26 @@ class _Flow:
         if opcode in _READ_NO_VALUE:
             return
         inputs = operands if opcode in _NO_RESULT else operands[2:]
-        sources = [value for value in inputs if value in self._derived]
-        self._cross([value for value in sources if self._derived[value][0] != self._region])
-        if opcode == _STORE and operands[0] in self._variables:
-            self._store(self._variables[operands[0]], sources)
-        elif opcode not in _NO_RESULT:
-            self._define(opcode, operands[1], inputs, sources)
+        if opcode not in _NO_RESULT:
+            self._define(opcode, operands[1], inputs)
+            self.derive(operands[1], inputs)
+        elif opcode == _STORE and operands[0] in self._variables:
+            self._store(self._variables[operands[0]], self._sources(inputs))
+        else:
+            self._sources(inputs)
+
+    def derive(self, result: int, inputs: list[int]) -> None:
+        if (sources := self._sources(inputs)) or result in self._loads:
+            self._derived[result] = self._region, sources
+
+    def _sources(self, inputs: list[int]) -> list[int]:
+        """Return the inputs that come from loads, and note those that cross into this region."""
+        derived = self._derived
+        sources = list(filter(derived.__contains__, inputs))
+        for value in sources:
+            if value in derived and derived[value][0] != self._region:
+                self._cross([value])
+        return sources
 
     def _find_region(self, opcode: int, operands: list[int]) -> None:
         if opcode == _FUNCTION:
@@ -117,7 +135,7 @@ class _Flow:
             for phi, inputs in self._loops.pop().short_phis.items():
                 self._derived[phi] = self._region, inputs
 
-    def _define(self, opcode: int, result: int, inputs: list[int], sources: list[int]) -> None:
+    def _define(self, opcode: int, result: int, inputs: list[int]) -> None:
         if opcode == _VARIABLE:
             self._variables[result] = result
         elif opcode in _POINTER_STEPS and inputs[0] in self._variables:
@@ -127,8 +145,6 @@ class _Flow:
             self._loops[-1].private_loads.setdefault(self._variables[inputs[0]], []).append(result)
         elif result in self._short_phis:
             self._next_phis[result] = inputs
-        if sources or result in self._loads:
-            self._derived[result] = self._region, sources
 
     def _store(self, variable: int, sources: list[int]) -> None:
         for loop in self._loops:

@@ -220,8 +220,8 @@ class Value:
             return type_.coerce(if_true if self.known else if_false)
         builder = type_.builder
         condition = self if self.type.lanes == type_.lanes else self.splat(type_.lanes)
-        choices = type_.coerce(if_true).id, type_.coerce(if_false).id
-        return builder.emit("Select", type_, condition.id, *choices)
+        first, second = type_.coerce(if_true), type_.coerce(if_false)
+        return builder.emit("Select", type_, condition.id, first.id, second.id)
 
     def uniform_number(self) -> float | None:
         """Return the constant that every lane is, if there is one. Integers read as unsigned."""

@@ -154,6 +154,8 @@ def load(memref: Memref, indices: Sequence[Index]) -> Value | Vector:
     """Load one element, which may be a vector."""
     address = memref.address(indices)
     if not memref.vector:
+        if len(memref.storages) == 1:
+            return load_scalar(memref.storages[0], memref.kind, address)
         return load_scalars(memref, [address])[0]
     if chunks := _chunks(memref, address):
         cell, cells = chunks

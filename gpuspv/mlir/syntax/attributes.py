@@ -173,6 +173,9 @@ class AttributeParser(TypeParser):
         if not types.is_scalar(scalar):
             note = f"write dense<{literal}> for a vector"
             raise self.error(f"a number cannot have the type {spell(scalar)}", note, at=start)
+        return self.typed_number(literal, scalar, start)
+
+    def typed_number(self, literal: str, scalar: Attribute, start: int) -> Attribute:
         key = literal, id(scalar)
         number = _numbers.get(key)
         if number is None:

@@ -23,6 +23,7 @@ from gpuspv.mlir.syntax.ops import OpParser
 from gpuspv.mlir.syntax.regions import VALUE_NAME, Mention, Untyped
 from gpuspv.mlir.syntax.scanner import BLANK, INTEGER, UnsupportedError, pattern
 from gpuspv.mlir.syntax.skipping import holds_kernel, skip_op
+from gpuspv.mlir.types import is_scalar
 
 Results = Sequence[tuple[int, int]]
 """For each name left of the `=`, its position in the statement and how many results it has."""
@@ -52,7 +53,7 @@ _line = pattern(rf"([^\n/]{{0,500}}+){BLANK}(?=([\w.]++|.|$))").match
 _split_at_names = pattern(VALUE_NAME).split
 _constant_literal = pattern(
     rf'(.*?arith\.constant(?: |"\(\) <\{{value = ))'
-    rf"(?:-?(?:{FLOAT}|{INTEGER})|dense<[^>\"%]*+>)( : .*)"
+    rf"(?:(-?(?:{FLOAT}|{INTEGER}))|dense<[^>\"%]*+>)( : .*)"
 ).match
 _MOST_MEANINGS = 20_000
 _meanings: dict[tuple[str, ...], Meaning] = {}
@@ -75,7 +76,7 @@ class StatementParser(OpParser):
                 body, follower = body.partition(" loc(")[0], "loc"
                 end = start + len(body) + 1
             literal = _constant_literal(body) if "arith.constant" in body else None
-            parts = _split_at_names(f"{literal[1]}0{literal[2]}" if literal else body)
+            parts = _split_at_names(f"{literal[1]}0{literal[3]}" if literal else body)
             key, names = (follower, *parts[::2]), parts[1::2]
             meaning = _meanings.get(key)
             operands = meaning and self._operands(meaning, names)
@@ -92,11 +93,16 @@ class StatementParser(OpParser):
             )
             if literal:
                 self.pos = start + literal.end(1)
-                op.properties["value"] = self.attribute()
+                op.properties["value"] = self._constant(literal[2], meaning.result_types[0])
             self.pos = end
             if follower == "loc":
                 op.location_offset = self.location()
             self._add(block, row, op, results, names, start)
+
+    def _constant(self, number: str | None, type: Attribute) -> Attribute:
+        if number and is_scalar(type):
+            return self.typed_number(number, type, self.pos)
+        return self.attribute()
 
     def _operands(self, meaning: Meaning, names: list[str]) -> list[SSAValue] | None:
         """Return a known line's operands, or None if something differs this time."""
