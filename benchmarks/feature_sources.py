@@ -73,8 +73,8 @@ def structured_flow(ops: int) -> str:
 
 
 def branches(ops: int) -> str:
-    step = """cf.cond_br %flag, ^add, ^join(%x : !T); ^add: %t = arith.addf %x, %v0 : !T;
-        cf.br ^join(%t : !T) ^join(%y: !T):"""
+    step = """cf.cond_br %flag, ^add, ^join(%x : !T); ^add:; %t = arith.addf %x, %v0 : !T;
+        cf.br ^join(%t : !T); ^join(%y: !T):"""
     return _chain("f32", [step], ops)
 
 

@@ -60,7 +60,8 @@ def compile(
     """
     checked = options_from(options)
     chosen = parse_targets([targets] if isinstance(targets, str) else targets or ())
-    return build_all(read(source), chosen, checked)
+    with reader.paused_collection():
+        return build_all(read(source), chosen, checked)
 
 
 def read(source: os.PathLike[str] | str | Source | ModuleOp, glue: bool = False) -> Unit:

@@ -105,7 +105,8 @@ class Context:
         """Lower a block up to its terminator, and return the terminator's lowered operands."""
         self.values.update(zip(map(id, block.args), arguments, strict=True))
         terminator = cast("Op", block.last_op)
-        self.lower_ops(cast("Op", block.first_op), terminator)
+        if block.first_op is not terminator:
+            self.lower_ops(cast("Op", block.first_op), terminator)
         return self.lowered(terminator.inputs)
 
     def lower_ops(self, op: Op, stop: Operation | None) -> None:

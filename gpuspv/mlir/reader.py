@@ -5,6 +5,8 @@ from __future__ import annotations
 import codecs
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO, TextIOWrapper
 from os import PathLike, fspath
 from typing import TYPE_CHECKING
@@ -61,17 +63,24 @@ def read(source: Source) -> list[Op]:
     """Return a `builtin.module` for each part of the source, with every op checked."""
     _check_size(source.name, len(source.text))
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * limits.NESTING))
-    collecting = gc.isenabled()
-    gc.disable()  # Nearly all that is made here stays alive, so collections only cost time.
-    try:
+    with paused_collection():
         modules = list(FileParser(source).modules())
-    finally:
-        if collecting:
-            gc.enable()
     if not modules:
         advice = "write a gpu.func marked 'kernel' in a gpu.module; 'gpuspv init' makes an example"
         raise source.error(0, "this file is empty: it has no kernel", advice)
     return modules
+
+
+@contextmanager
+def paused_collection() -> Iterator[None]:
+    """Nearly all that a compile makes stays alive to its end, so collections only cost time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _check_size(name: str, size: int) -> None:

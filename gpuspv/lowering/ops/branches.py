@@ -88,7 +88,7 @@ class _Graph:
     def _enter(self, block: Block) -> None:
         for value in self._graph.borrowed[block]:
             self._context.values[id(value)] = map_parts(self._spilled[value], self._spirv.load)
-        self._run(block, self._receive(block))
+        self._run(block, self._receive(block) if block.args else ())
 
     def _run(self, block: Block, arguments: Sequence[Any]) -> None:
         operands = self._context.lower_block(block, arguments)
@@ -141,9 +141,10 @@ class _Graph:
 
     def _send(self, destination: Destination, values: list[Any]) -> list[Value]:
         """Pass a block its arguments, and return its number."""
-        carrier, variables = self._inbox(destination)
-        for variable, part in zip(variables, carrier.flatten(values), strict=True):
-            self._spirv.store(variable, part)
+        if values:
+            carrier, variables = self._inbox(destination)
+            for variable, part in zip(variables, carrier.flatten(values), strict=True):
+                self._spirv.store(variable, part)
         return [self._await(destination)]
 
     def _await(self, destination: Destination) -> Value:

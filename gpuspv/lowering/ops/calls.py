@@ -49,9 +49,7 @@ def _must_inline(context: Context, op: Op) -> bool:
     """Tell whether the callee can reach memory that only the calling function can name."""
     types = (value.type for value in (*op.inputs, *op.results))
     passes_memory = any(isinstance(type_, MemRefType | UnrankedMemRefType) for type_ in types)
-    has_own_memory = (
-        context.dynamic_shared_memory is not None or context.backend.inlines_every_call
-    )
+    has_own_memory = context.dynamic_shared_memory is not None or context.backend.inlines_every_call
     return passes_memory or has_own_memory
 
 

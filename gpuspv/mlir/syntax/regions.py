@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple, cast
@@ -20,7 +21,7 @@ VALUE_NAME = f"(%{SUFFIX_NAME})"
 
 _VALUE = rf"{VALUE_NAME}(?:{BLANK}#0*(\d+))?"
 _PRINTER_MARKS = {"MLIR 19": r'"gpu\.module_end"\(', "xDSL": r"(?m)^builtin\.module "}
-_LABEL = rf"(\^{SUFFIX_NAME})"
+LABEL = rf"(\^{SUFFIX_NAME})"
 
 
 class Mention(NamedTuple):
@@ -132,12 +133,15 @@ class RegionParser(AttributeParser):
         return self._label()[1]
 
     def _label(self) -> tuple[str, Block]:
-        found = self.match(_LABEL)
+        found = self.match(LABEL)
         if found is None:
             raise self.expected("a block such as ^bb1")
-        if found[1] not in self.labels:
-            self.labels[found[1]] = Block(), found.start()
-        return found[1], self.labels[found[1]][0]
+        return found[1], self.block_named(found)
+
+    def block_named(self, label: re.Match[str]) -> Block:
+        if label[1] not in self.labels:
+            self.labels[label[1]] = Block(), label.start()
+        return self.labels[label[1]][0]
 
     def region(self, draft: Draft, arguments: Sequence[Argument] = ()) -> Region:
         """Read one of an op's regions. `arguments` are its entry block's, if already read."""

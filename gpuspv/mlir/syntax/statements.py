@@ -1,8 +1,8 @@
 """Statements: an op with the names of its results.
 
 Kernels say the same few things about different values. So what the parser makes of a line is
-remembered under the line's text with its values' names, and a constant's literal, taken out. A line
-that reads the same then costs one look-up and a check of its operands' types.
+remembered under the line's text with its values' and blocks' names, and a constant's literal, taken
+out. A line that reads the same then costs one look-up and a check of its operands' types.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from gpuspv.mlir.locations import location_notes
 from gpuspv.mlir.rows import Row
 from gpuspv.mlir.syntax.literals import FLOAT
 from gpuspv.mlir.syntax.ops import OpParser
-from gpuspv.mlir.syntax.regions import VALUE_NAME, Mention, Untyped
+from gpuspv.mlir.syntax.regions import LABEL, VALUE_NAME, Mention, Untyped
 from gpuspv.mlir.syntax.scanner import BLANK, INTEGER, UnsupportedError, pattern
 from gpuspv.mlir.syntax.skipping import holds_kernel, skip_op
 from gpuspv.mlir.types import is_scalar
@@ -76,7 +76,9 @@ class StatementParser(OpParser):
                 body, follower = body.partition(" loc(")[0], "loc"
                 end = start + len(body) + 1
             literal = _constant_literal(body) if "arith.constant" in body else None
-            parts = _split_at_names(f"{literal[1]}0{literal[3]}" if literal else body)
+            general = f"{literal[1]}0{literal[3]}" if literal else body
+            has_labels = "^" in body
+            parts = _split_at_names(pattern(LABEL).sub("\n", general) if has_labels else general)
             key, names = (follower, *parts[::2]), parts[1::2]
             meaning = _meanings.get(key)
             operands = meaning and self._operands(meaning, names)
@@ -91,6 +93,9 @@ class StatementParser(OpParser):
             op.offset = (
                 start + len(body) - len(body.partition("=")[2].lstrip()) if results else start
             )
+            if has_labels:
+                labels = pattern(LABEL).finditer(text, start, start + len(body))
+                op.successors = [self.block_named(label) for label in labels]
             if literal:
                 self.pos = start + literal.end(1)
                 op.properties["value"] = self._constant(literal[2], meaning.result_types[0])
@@ -174,7 +179,7 @@ class StatementParser(OpParser):
         operands: list[Mention],
         names: list[str],
     ) -> None:
-        if op.regions or op.successors:
+        if op.regions or "".join(key).count("\n") != len(op.successors):
             return
         if len(_meanings) >= _MOST_MEANINGS:
             _meanings.clear()
