@@ -8,8 +8,7 @@ from benchmarks.mlir_peer import TARGETS, command
 from benchmarks.timing import SCONS, Cost, run
 
 OURS = f"""
-DefaultEnvironment(tools=[])
-env = Environment(tools=["gpuspv"])
+env = Environment(tools=["default", "gpuspv"])
 env.Spirv("out", Glob("src/*.mlir"), targets={list(TARGETS)})
 """
 
@@ -18,8 +17,7 @@ _PEER_COMMANDS = {target: command(target, "$SOURCE", "$TARGET") for target in TA
 # With `prime=1` it skips the commands and only records them as done, which saves a minute.
 PEER = f"""
 import os
-DefaultEnvironment(tools=[])
-env = Environment(tools=[])
+env = Environment()
 if ARGUMENTS.get("prime"):
     env["SPAWN"] = lambda shell, _, name, words, __: os.system(f": > {{words[-1]}}")
 sources = Glob("src/*.mlir")
