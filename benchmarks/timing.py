@@ -1,6 +1,5 @@
 """Runs commands in scratch folders, and measures them."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -24,16 +23,16 @@ class Cost(NamedTuple):
 
 def run(command: Sequence[str], folder: Path) -> Cost:
     """Run a command that must succeed."""
-    with tempfile.TemporaryFile("w+") as log:
+    with tempfile.TemporaryFile("w+") as log, tempfile.NamedTemporaryFile("r") as peak:
+        # A child's peak starts at its parent's size, so the parent must be a small program.
+        measured = ["/usr/bin/time", "--format=%M", f"--output={peak.name}", *command]
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        status = subprocess.call(measured, cwd=folder, stdout=log, stderr=log)
         seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
+        if status != 0:
             log.seek(0)
             raise RuntimeError(f"{' '.join(command[:3])} failed:\n{log.read()[-3000:]}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+        return Cost(seconds, int(peak.read()) / 1024)
 
 
 def fastest(rounds: int, *attempts: Callable[[], Cost]) -> list[Cost]:

@@ -43,6 +43,8 @@ class Carrier:
 
 def map_parts(value: Any, change: Callable[[Value], Value]) -> Any:
     """Apply `change` to each SPIR-V value within a lowered value that is not a constant."""
+    if type(value) is Value:
+        return change(value)
 
     def changed(part: Index) -> Any:
         return part if isinstance(part, int) or part.known is not None else change(part)

@@ -103,7 +103,8 @@ class Context:
 
     def lower_block(self, block: Block, arguments: Sequence[Any] = ()) -> list[Any]:
         """Lower a block up to its terminator, and return the terminator's lowered operands."""
-        self.values.update(zip(map(id, block.args), arguments, strict=True))
+        if arguments:
+            self.values.update(zip(map(id, block.args), arguments, strict=True))
         terminator = cast("Op", block.last_op)
         if block.first_op is not terminator:
             self.lower_ops(cast("Op", block.first_op), terminator)

@@ -34,7 +34,7 @@ class Dominators:
             changed = False
             for index in range(1, len(parents)):
                 # Latest first, so that a chain of early exits is climbed only once.
-                common, *others = (p for p in reversed(predecessors[index]) if parents[p] >= 0)
+                common, *others = [p for p in reversed(predecessors[index]) if parents[p] >= 0]
                 for other in others:
                     while common != other:
                         common, other = parents[max(common, other)], min(common, other)
