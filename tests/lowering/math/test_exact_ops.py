@@ -10,18 +10,17 @@ import pytest
 from tests.conformance import scalars
 from tests.conformance.scalars import BF16, F16, F32, F64
 from tests.conformance.semantics import Rule, require
-from tests.conformance.table import BLOCK, Table
+from tests.conformance.table import Table
 from tests.lowering.math import samples
 from tests.lowering.math.batch import Batch, on_floats
 from tests.lowering.math.bounds import mistakes
 from tests.lowering.math.references import errors, involves_subnormal, widened
-from tests.support.kernels import BARE_VULKAN, TARGETS, is_vulkan, run_kernel, target_id
+from tests.support.kernels import BARE_VULKAN, TARGETS, is_vulkan, target_id
 
 
 def check_rules(rules, lanes, target):
     table = Table(rules, lanes, flushes_subnormals=is_vulkan(target))
-    grid, block = (table.groups, 1, 1), (BLOCK, 1, 1)
-    found = table.mistakes(run_kernel(table.source(), target, table.arguments(), grid, block))
+    found = table.mistakes_on(target)
     assert not found, "\n".join(found)
 
 
