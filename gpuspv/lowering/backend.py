@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import MemRefType
 
@@ -13,8 +13,10 @@ from gpuspv.abi.manifest import KernelRecord, Param
 from gpuspv.abi.signature import Space
 from gpuspv.lowering.kinds import Kind, kind_named
 from gpuspv.lowering.memory.tables import Table
+from gpuspv.lowering.survey import Survey
 from gpuspv.mlir.attributes import MmaMatrixType
 from gpuspv.mlir.device import DeviceModule
+from gpuspv.mlir.ir import Op
 from gpuspv.mlir.types import space_of
 from gpuspv.options import Options
 from gpuspv.spirv.builder import Builder
@@ -38,8 +40,11 @@ class Backend(ABC):
     buffer_semantics: str
     """Makes a barrier order buffers."""
 
-    def __init__(self, module: DeviceModule, env: TargetEnv, options: Options) -> None:
+    def __init__(
+        self, module: DeviceModule, survey: Survey, env: TargetEnv, options: Options
+    ) -> None:
         self.module = module
+        self.survey = survey
         self.env = env
         self.options = options
         needs = Requirements(env.version, env.capabilities, env.extensions)
@@ -48,18 +53,21 @@ class Backend(ABC):
         uses_matrices = has_matrices and any(isinstance(r.type, MmaMatrixType) for r in results)
         builder = VulkanModelBuilder if uses_matrices and needs.at_least((1, 3)) else Builder
         self.spirv = builder(needs, env.api == "opencl", not options.strip_names)
-        self.made: dict[Hashable, Any] = {}
-        """What rules make once per module."""
         self._kinds: dict[str, Kind] = {}
+        self._builtins: dict[str, Value] = {}
+
+        self.tables: dict[Op, Table] = {}
+        """By their `memref.global`."""
+        self.format_strings: dict[str, Value] = {}
+        """The variable that holds each of OpenCL's printf formats."""
+        self.leads_to_collective: dict[Op, bool] = {}
+        """For each `if` looked at so far, whether it holds an op that all threads must reach."""
+        self.inlined_ops = 0
 
     def kind(self, name: str) -> Kind:
         if name not in self._kinds:
             self._kinds[name] = kind_named(self.spirv, name)
         return self._kinds[name]
-
-    @cached_property
-    def op_names(self) -> frozenset[str]:
-        return frozenset(op.name for op in self.module.op.nested())
 
     @cached_property
     def inlines_every_call(self) -> bool:
@@ -77,11 +85,10 @@ class Backend(ABC):
 
     def builtin(self, context: Context, name: str, type_: Type) -> Value:
         """Load a built-in variable."""
-        key = ("builtin", name)
-        if key not in self.made:
-            variable = self.made[key] = self.spirv.global_variable("Input", type_, name)
+        if name not in self._builtins:
+            variable = self._builtins[name] = self.spirv.global_variable("Input", type_, name)
             self.spirv.decorate(variable.id, "BuiltIn", self.spirv.needs.enum("BuiltIn", name))
-        return self.spirv.load(context.use(self.made[key]))
+        return self.spirv.load(context.use(self._builtins[name]))
 
     def barrier(self, *memories: str) -> None:
         """Wait for the whole workgroup, and order its accesses to some kinds of memory."""

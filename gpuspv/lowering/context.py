@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 
@@ -21,8 +21,10 @@ from gpuspv.spirv.values import Value
 
 if TYPE_CHECKING:
     from gpuspv.lowering.backend import Backend
+    from gpuspv.lowering.convergence import Cause, Scope
     from gpuspv.lowering.memory.descriptor import Memref
     from gpuspv.lowering.memory.storage import Storage
+    from gpuspv.spirv.builder import Function
 
 ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 _NO_SPECIAL_VALUES = frozenset({"nnan", "ninf", "nsz"})
@@ -47,8 +49,6 @@ class Context:
         self.values: dict[int, Any] = {}
         """Each value's lowered form. xDSL hashes slowly, so keys here and below are ids."""
         self.call_stack: tuple[Op, ...] = ()
-        self.made: dict[Hashable, Any] = {}
-        """What rules make once per kernel, such as variables and functions."""
         self.dynamic_shared_memory: Memref | None = None
         self.mask: Vector | None = None
         """The mask of the enclosing `vector.mask`."""
@@ -56,6 +56,15 @@ class Context:
         """Which invocations the current op is meant for, when all of them are made to run it."""
         self.predicated: set[Op] = set()
         """The ops that run under such a predicate instead of in their branch."""
+
+        self.functions: dict[Op, Function] = {}
+        """The callees that are not inlined."""
+        self.allocations: dict[tuple[Op, tuple[Op, ...]], Memref] = {}
+        """By the op that allocates, and the call stack that reaches it."""
+        self.globals: dict[Op, Memref] = {}
+        self.reduction_cells: dict[Kind, Storage] = {}
+        """The workgroup memory that every `gpu.all_reduce` of one kind shares."""
+        self.known_uniform: dict[Scope, set[Cause]] = {"Subgroup": set(), "Workgroup": set()}
 
         self.variables: dict[int, Value] = {}
         """The module-scope variables that the kernel uses, by id."""

@@ -48,7 +48,7 @@ def flow_at(context: Context, op: Op, scope: Scope) -> Flow:
 
 def flow_of(context: Context, start: Cause, scope: Scope) -> Flow:
     """Search back through all that decides whether an op is reached, or what a value is."""
-    settled: set[Cause] = context.made.setdefault(("uniform", scope), set())
+    settled = context.known_uniform[scope]
     flow = Flow.UNIFORM
     seen: set[Cause] = set()
     waiting: list[Cause] = [start]
@@ -74,7 +74,7 @@ def _causes_of_reaching(context: Context, op: Op) -> Iterator[Cause]:
     if block.prev_block is not None or parent.name in ("gpu.all_reduce", *_UNKNOWN_RESULTS):
         yield Flow.UNKNOWN
     elif parent.name in ("gpu.func", "func.func"):
-        yield from _calls_of(context, parent)
+        yield from context.backend.survey.calls_of(parent)
     else:
         yield parent
         if op not in context.predicated:
@@ -112,7 +112,7 @@ def _causes_of_argument(context: Context, argument: BlockArgument) -> Iterator[C
         if context.kernel.is_private(position):
             yield Flow.UNKNOWN
     elif op.name in ("gpu.func", "func.func"):
-        yield from (call.inputs[position] for call in _calls_of(context, op))
+        yield from (call.inputs[position] for call in context.backend.survey.calls_of(op))
     elif op.name in _LOOPS:
         yield from _carried(op, position - 1) if position else _controls(op)
     elif op.name != "scf.while":
@@ -147,14 +147,3 @@ def _carried(op: Op, position: int) -> Iterator[Cause]:
 
 def _terminator(op: Op, region: int) -> Op:
     return cast("Op", op.regions[region].blocks[0].last_op)
-
-
-def _calls_of(context: Context, function: Op) -> list[Op]:
-    made = context.backend.made
-    if "calls" not in made:
-        made["calls"] = {}
-        for op in context.backend.module.op.nested():
-            if op.name == "func.call":
-                made["calls"].setdefault(op.string("callee"), []).append(op)
-    calls: list[Op] = made["calls"].get(function.string("sym_name"), [])
-    return calls

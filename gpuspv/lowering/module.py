@@ -11,6 +11,7 @@ from gpuspv.diagnostics import CompileError
 from gpuspv.lowering.backend import Backend
 from gpuspv.lowering.entry import lower_kernel
 from gpuspv.lowering.opencl import OpenCL
+from gpuspv.lowering.survey import Survey
 from gpuspv.lowering.vulkan import Vulkan
 from gpuspv.mlir.device import DeviceModule
 from gpuspv.options import Options
@@ -20,7 +21,12 @@ from gpuspv.targets.env import TargetEnv
 # Each level of nesting, and each call, takes about eight Python frames.
 _RECURSION_LIMIT = 4000
 
-_Walk = tuple[Backend, list[KernelRecord]]
+
+class _Walk(NamedTuple):
+    """The module as lowered for one env, which may do for others."""
+
+    backend: Backend
+    kernels: list[KernelRecord]
 
 
 class Lowered(NamedTuple):
@@ -36,10 +42,11 @@ def lower(
     """Return, for each env, the module's SPIR-V or the reason that it has none."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     outcomes: list[Lowered | CompileError] = []
+    survey = Survey(module.op)
     walks: list[_Walk] = []
     for env in envs:
         try:
-            outcomes.append(_lower_for(module, env, options, walks))
+            outcomes.append(_lower_for(module, survey, env, options, walks))
         except CompileError as error:
             outcomes.append(error)
         except UnsupportedError as error:
@@ -48,7 +55,7 @@ def lower(
 
 
 def _lower_for(
-    module: DeviceModule, env: TargetEnv, options: Options, walks: list[_Walk]
+    module: DeviceModule, survey: Survey, env: TargetEnv, options: Options, walks: list[_Walk]
 ) -> Lowered:
     """Targets of one API mostly differ in what the kernels never ask about, and share a walk."""
     for backend, kernels in walks:
@@ -56,9 +63,9 @@ def _lower_for(
         is_alike = (backend.env.api, backend.env.limits) == (env.api, env.limits)
         if is_alike and needs.adopt(backend.spirv.needs):
             return _finished(backend, kernels, needs)
-    backend = (OpenCL if env.api == "opencl" else Vulkan)(module, env, options)
+    backend = (OpenCL if env.api == "opencl" else Vulkan)(module, survey, env, options)
     kernels = [lower_kernel(backend, kernel) for kernel in module.kernels]
-    walks.append((backend, kernels))
+    walks.append(_Walk(backend, kernels))
     return _finished(backend, kernels, backend.spirv.needs)
 
 

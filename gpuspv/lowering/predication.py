@@ -47,7 +47,7 @@ def _is_for_everyone(context: Context, op: Op) -> bool:
         return context.spirv.is_opencl
     if op.name == "gpu.all_reduce":  # A region has no neutral value.
         return op.get("uniform") is None and op.get("op") is not None
-    known: dict[Op, bool] = context.backend.made.setdefault("leads to a collective", {})
+    known = context.backend.leads_to_collective
     if op not in known:
         blocks = (block for region in op.regions for block in region.blocks)
         known[op] = any(_is_for_everyone(context, inner) for b in blocks for inner in ops_of(b))

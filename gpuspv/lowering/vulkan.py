@@ -11,17 +11,14 @@ from gpuspv.lowering.context import Context
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Table
-from gpuspv.lowering.memory.vulkan import (
-    Array,
-    Buffer,
-    TableArray,
-    atomic_types,
-    buffer_variable,
-    new_array,
-)
+from gpuspv.lowering.memory.vulkan import Array, Buffer, TableArray, buffer_variable, new_array
+from gpuspv.lowering.survey import Survey
+from gpuspv.mlir.device import DeviceModule
+from gpuspv.options import Options
 from gpuspv.spirv.grammar import ENUMS, OPCODES
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
+from gpuspv.targets.env import TargetEnv
 
 Block = tuple[int, int] | None
 """A buffer's set and binding, or None for the push constants."""
@@ -32,6 +29,15 @@ _MAX_MEMBERS = 16_383
 class Vulkan(Backend):
     barrier_order = "AcquireRelease"
     buffer_semantics = "UniformMemory"
+
+    def __init__(
+        self, module: DeviceModule, survey: Survey, env: TargetEnv, options: Options
+    ) -> None:
+        super().__init__(module, survey, env, options)
+        self._word_counts: dict[int, Value] = {}
+        """The specialization constants that size workgroup memory, by spec id."""
+        self._launch_sized: dict[tuple[int, bool], Value] = {}
+        """The variables of those sizes, by spec id and whether their cells have 64 bits."""
 
     def parameter_types(self, context: Context, params: list[Param]) -> list[Type]:
         return []
@@ -52,17 +58,17 @@ class Vulkan(Backend):
         return received
 
     def _launch_sized_memory(self, context: Context, param: Param) -> Storage:
-        spirv, spec_id = self.spirv, param["spec_id"]
-        is_wide = param["type"] in atomic_types(context) and scalar_bytes(param["type"]) == 8
-        is_wide = is_wide and spirv.needs.allows("Int64Atomics")
-        if ("words", spec_id) not in self.made:
-            self.made["words", spec_id] = spirv.specialization(spec_id, 1)
-        key, words = ("launch-sized memory", spec_id, is_wide), self.made["words", spec_id]
-        if key not in self.made:
+        spirv, spec_id, scalar = self.spirv, param["spec_id"], param["type"]
+        has_wide_atomics = scalar in self.survey.atomic_types and scalar_bytes(scalar) == 8
+        is_wide = has_wide_atomics and spirv.needs.allows("Int64Atomics")
+        if spec_id not in self._word_counts:
+            self._word_counts[spec_id] = spirv.specialization(spec_id, 1)
+        key, words = (spec_id, is_wide), self._word_counts[spec_id]
+        if key not in self._launch_sized:
             cell, length = (spirv.integer(64), self._half(words)) if is_wide else (spirv.u32, words)
             cells = spirv.array(cell, length)
-            self.made[key] = spirv.global_variable("Workgroup", cells, f"shared_{spec_id}")
-        return Array(context, "workgroup", context.use(self.made[key]), None)
+            self._launch_sized[key] = spirv.global_variable("Workgroup", cells, f"shared_{spec_id}")
+        return Array(context, "workgroup", context.use(self._launch_sized[key]), None)
 
     def _half(self, count: Value) -> Value:
         """Halve a specialization constant, rounding up."""

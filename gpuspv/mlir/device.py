@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from xdsl.dialects.builtin import SymbolRefAttr
 
@@ -35,8 +34,6 @@ class DeviceModule:
         self.symbols = symbols
         self.kernels = kernels
         self.targets = targets_of(op)
-        self.analyses: dict[object, Any] = {}
-        """What the lowering works out once, for all targets."""
         self.argument_types = {
             kernel.signature.name: [type_text(argument) for argument in kernel.signature.arguments]
             for kernel in kernels

@@ -9,15 +9,12 @@ from gpuspv.abi.signature import Space
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Table
-from gpuspv.mlir.types import scalar_name
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
     from gpuspv.lowering.context import Context
-
-_ATOMIC_OPS = frozenset({"memref.atomic_rmw", "memref.generic_atomic_rmw"})
 
 
 def buffer_variable(
@@ -138,8 +135,8 @@ def new_array(context: Context, space: Space, kind: Kind, count: int, name: str)
 
 
 def _can_hold(context: Context, space: Space, kind: Kind) -> bool:
-    op_names = context.backend.op_names
-    if kind.name == "i8" and "memref.view" in op_names:
+    survey = context.backend.survey
+    if kind.name == "i8" and "memref.view" in survey.op_names:
         return False
     if space == "private":
         return True
@@ -147,23 +144,8 @@ def _can_hold(context: Context, space: Space, kind: Kind) -> bool:
         return False
     # Atomics need integers of at least 32 bits.
     is_atomic_ready = not kind.is_float and kind.bits >= 32
-    return is_atomic_ready or kind.name not in atomic_types(context)
+    return is_atomic_ready or kind.name not in survey.atomic_types
 
 
 def _needs_wide_cells(context: Context, kind: Kind) -> bool:
     return kind.type.bits == 64 and context.spirv.needs.allows("Int64")
-
-
-def atomic_types(context: Context) -> set[str]:
-    """Return the scalar types that the module updates atomically.
-
-    A memref's type does not tell in which memory: casts and attributions can hide that.
-    """
-    backend = context.backend
-    if backend.op_names.isdisjoint(_ATOMIC_OPS):
-        return set()
-    if "atomic types" not in backend.made:
-        atomics = (op for op in backend.module.op.nested() if op.name in _ATOMIC_OPS)
-        backend.made["atomic types"] = {scalar_name(op.results[0].type) for op in atomics}
-    found: set[str] = backend.made["atomic types"]
-    return found

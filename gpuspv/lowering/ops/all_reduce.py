@@ -12,7 +12,6 @@ from gpuspv.lowering.convergence import Flow, flow_at
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.access import load_scalar, store_scalar
 from gpuspv.lowering.memory.descriptor import Index
-from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.reducing import Reduction, Widening
 from gpuspv.lowering.rules import rule
 from gpuspv.mlir.ir import Op
@@ -134,11 +133,11 @@ class _Scratch:
         known = lanes.invocations(context).known
         self.capacity = _MOST_TERMS_IF_UNKNOWN if known is None else min(known, _MOST_TERMS)
         self._takes_one_round = known == self.capacity
-        key = ("all_reduce", kind.name)
-        if key not in context.made:
+        shared = context.reduction_cells
+        if kind not in shared:
             name, cells = f"{context.kernel.signature.name}_reduce_{kind.name}", self.capacity + 1
-            context.made[key] = context.backend.variable(context, "workgroup", kind, cells, name)
-        self._storage: Storage = context.made[key]
+            shared[kind] = context.backend.variable(context, "workgroup", kind, cells, name)
+        self._storage = shared[kind]
 
     def reduce(
         self, term: Value, has_term: Value, position: Value, count: Value, fold_round: FoldRound

@@ -21,11 +21,10 @@ from gpuspv.spirv.values import Value
 @rule("memref.alloc", "memref.alloca")
 def variable(context: Context, op: Op, *sizes: Value) -> Memref:
     key = (op, context.call_stack)
-    if key not in context.made:
-        name = f"{op.name.partition('.')[2]}_{len(context.made)}"
-        context.made[key] = allocate(context, op.results[0].type, sizes, name)
-    memref: Memref = context.made[key]
-    return memref
+    if key not in context.allocations:
+        name = f"{op.name.partition('.')[2]}_{len(context.allocations)}"
+        context.allocations[key] = allocate(context, op.results[0].type, sizes, name)
+    return context.allocations[key]
 
 
 @rule("gpu.dynamic_shared_memory")
@@ -38,11 +37,10 @@ def get_global(context: Context, op: Op) -> Memref:
     name, type_ = op.string("name") or "", op.results[0].type
     assert isinstance(type_, MemRefType)
     declaration = context.backend.module.symbols[name]
-    if declaration not in context.made:
+    if declaration not in context.globals:
         make = _table if _is_table(declaration, type_) else _global_variable
-        context.made[declaration] = make(context, declaration, type_, name)
-    memref: Memref = context.made[declaration]
-    return memref
+        context.globals[declaration] = make(context, declaration, type_, name)
+    return context.globals[declaration]
 
 
 def _is_table(declaration: Op, type_: MemRefType[Any]) -> bool:
@@ -84,12 +82,12 @@ def _table(context: Context, declaration: Op, type_: MemRefType[Any], name: str)
         )
     data = contents.data.data
     is_splat = len(data) == kind.bytes
-    if declaration not in backend.made:
+    if declaration not in backend.tables:
         if kind.name == "index":
             for pattern in set(element_bits(contents)):
                 scalar_constant(kind, pattern)  # Refuses one that does not fit.
         repeats = Splat.BYTES // kind.bytes if is_splat else 1
-        backend.made[declaration] = declare_table(backend, data * repeats, name)
-    storage = backend.table(context, backend.made[declaration])
+        backend.tables[declaration] = declare_table(backend, data * repeats, name)
+    storage = backend.table(context, backend.tables[declaration])
     storage = Splat(storage) if is_splat else storage
     return describe((storage,), kind, vector_shape(type_.element_type), layout, [])

@@ -17,7 +17,7 @@ from xdsl.ir import Block, Region, SSAValue
 
 from gpuspv.lowering.carrying import Carrier, map_parts
 from gpuspv.lowering.context import Context, located
-from gpuspv.lowering.flow_graph import FlowGraph, Loop
+from gpuspv.lowering.flow_graph import Loop
 from gpuspv.lowering.ops.constants import scalar_constant
 from gpuspv.mlir.constants import element_bits
 from gpuspv.mlir.ir import Op
@@ -39,10 +39,7 @@ class _Graph:
     def __init__(self, context: Context, region: Region, results: Sequence[SSAValue]) -> None:
         self._context = context
         self._spirv = context.spirv
-        analyses = context.backend.module.analyses
-        if region not in analyses:
-            analyses[region] = FlowGraph(region)
-        self._graph: FlowGraph = analyses[region]
+        self._graph = context.backend.survey.flow_graph(region)
         self._results = results
         self._next = self._spirv.variable(self._spirv.u32)
         self._inboxes: dict[Destination, tuple[Carrier, list[Value]]] = {}

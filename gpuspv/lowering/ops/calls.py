@@ -40,9 +40,10 @@ def call(context: Context, op: Op, *arguments: Any) -> list[Any]:
     def body(flat: list[Value]) -> list[Value]:
         return results.flatten(_lower_body(context, op, callee, parameters.rebuild(flat)))
 
-    if callee not in context.made:
-        context.made[callee] = context.spirv.define(name, parameters.types, body)
-    return results.rebuild(context.spirv.call(context.made[callee], parameters.flatten(arguments)))
+    if callee not in context.functions:
+        context.functions[callee] = context.spirv.define(name, parameters.types, body)
+    returned = context.spirv.call(context.functions[callee], parameters.flatten(arguments))
+    return results.rebuild(returned)
 
 
 def _must_inline(context: Context, op: Op) -> bool:
@@ -54,9 +55,8 @@ def _must_inline(context: Context, op: Op) -> bool:
 
 
 def _count_inlined_ops(context: Context, callee: Op) -> None:
-    made = context.backend.made
-    made["inlined ops"] = made.get("inlined ops", 0) + sum(1 for _ in callee.nested())
-    if made["inlined ops"] > _MAX_INLINED_OPS:
+    context.backend.inlined_ops += sum(1 for _ in callee.nested())
+    if context.backend.inlined_ops > _MAX_INLINED_OPS:
         raise UnsupportedError(
             f"takes the module past {_MAX_INLINED_OPS:,} inlined ops",
             "functions that take or return memrefs are inlined at every call",

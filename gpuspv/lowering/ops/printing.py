@@ -83,15 +83,21 @@ def _promoted(context: Context, conversion: Conversion, kind: Kind, value: Value
 
 def _print_on_opencl(context: Context, parts: list[Part]) -> None:
     text, ids = _joined(parts)
-    spirv, made, key = context.spirv, context.backend.made, ("format", text)
-    byte = spirv.integer(8)
-    if key not in made:
+    spirv, variable = context.spirv, context.use(_format_string(context, text))
+    start = spirv.emit("Bitcast", spirv.pointer("UniformConstant", spirv.integer(8)), variable.id)
+    spirv.extended(None, "printf", spirv.u32, start.id, *ids)
+
+
+def _format_string(context: Context, text: str) -> Value:
+    spirv, variables = context.spirv, context.backend.format_strings
+    if text not in variables:
+        byte = spirv.integer(8)
         characters = [byte.constant(code) for code in text.encode(errors="surrogateescape") + b"\0"]
         contents = spirv.constant_composite(spirv.array(byte, len(characters)), characters)
-        made[key] = spirv.global_variable("UniformConstant", contents.type, "format", contents)
-        spirv.decorate(made[key].id, "Constant")
-    start = spirv.emit("Bitcast", spirv.pointer("UniformConstant", byte), context.use(made[key]).id)
-    spirv.extended(None, "printf", spirv.u32, start.id, *ids)
+        variable = spirv.global_variable("UniformConstant", contents.type, "format", contents)
+        spirv.decorate(variable.id, "Constant")
+        variables[text] = variable
+    return variables[text]
 
 
 def _print_on_vulkan(context: Context, parts: list[Part]) -> None:

@@ -1,0 +1,57 @@
+"""Facts about a whole module that are the same for every target."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from xdsl.ir import Region
+
+from gpuspv.mlir.ir import Op
+from gpuspv.mlir.types import scalar_name
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.flow_graph import FlowGraph
+
+_ATOMIC_OPS = frozenset({"memref.atomic_rmw", "memref.generic_atomic_rmw"})
+
+
+class Survey:
+    """Works each fact out when a rule first asks for it."""
+
+    def __init__(self, module: Op) -> None:
+        self._module = module
+        self._flow_graphs: dict[Region, FlowGraph] = {}
+
+    @cached_property
+    def op_names(self) -> frozenset[str]:
+        return frozenset(op.name for op in self._module.nested())
+
+    @cached_property
+    def atomic_types(self) -> frozenset[str]:
+        """The scalar types that are updated atomically.
+
+        A memref's type does not tell in which memory: casts and attributions can hide that.
+        """
+        if self.op_names.isdisjoint(_ATOMIC_OPS):
+            return frozenset()
+        atomics = (op for op in self._module.nested() if op.name in _ATOMIC_OPS)
+        return frozenset(scalar_name(op.results[0].type) for op in atomics)
+
+    def calls_of(self, function: Op) -> list[Op]:
+        return self._calls_by_callee.get(function.string("sym_name"), [])
+
+    @cached_property
+    def _calls_by_callee(self) -> dict[str | None, list[Op]]:
+        calls: dict[str | None, list[Op]] = {}
+        for op in self._module.nested():
+            if op.name == "func.call":
+                calls.setdefault(op.string("callee"), []).append(op)
+        return calls
+
+    def flow_graph(self, region: Region) -> FlowGraph:
+        from gpuspv.lowering.flow_graph import FlowGraph
+
+        if region not in self._flow_graphs:
+            self._flow_graphs[region] = FlowGraph(region)
+        return self._flow_graphs[region]
