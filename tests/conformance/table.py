@@ -3,14 +3,10 @@
 from contextlib import suppress
 from itertools import cycle, islice, product
 
-import numpy as np
-
 from tests.conformance.edges import conversion_values, edge_values
 from tests.conformance.scalars import F16, F32, I32, I64
 from tests.conformance.semantics import UndefinedError, cast_rules
-from tests.support.kernels import run_kernel
-
-BLOCK = 32
+from tests.support.rows import RowKernel
 
 
 def samples(rule, flushes_subnormals):
@@ -36,53 +32,24 @@ def _with_fixed_operands(found, rng):
     return [sample for sample in found if repr(sample[0][fixed]) == repr(chosen[fixed])]
 
 
-class Table:
-    """Each type has a buffer, with a row for each operand and result, and a column per sample.
-
-    Given `rng`, some operands of each op are constants instead, which compilers treat apart.
-    """
+class Table(RowKernel):
+    """Given `rng`, some operands of each op are constants, which compilers treat apart."""
 
     def __init__(self, rules, lanes, flushes_subnormals, rng=None):
-        self.lanes = lanes
-        self.rows = {}
-        self.lines = []
-        self.loaded = {}
-        self.checks = []
         sampled = [(rule, samples(rule, flushes_subnormals)) for rule in rules]
         if rng:
             sampled = [(rule, _with_fixed_operands(found, rng)) for rule, found in sampled]
+        super().__init__(max(len(found) for _, found in sampled), lanes)
+        self.checks = []
         self.has_constants = rng is not None
-        self.groups = -(-max(len(found) for _, found in sampled) // (BLOCK * (lanes or 1)))
-        self.columns = self.groups * BLOCK * (lanes or 1)
         for rule, found in sampled:
             assert found, f"no operands for {rule.syntax}"
             self._add(rule, list(islice(cycle(found), self.columns)))
 
-    def _emit(self, text, count=1):
-        name = f"%v{len(self.lines)}"
-        self.lines.append(f"{name}:{count} = {text}")
-        return name
-
-    def _new_row(self, t, values):
-        """Return the row's number, and the address and types that a load or store of it takes."""
-        rows = self.rows.setdefault(t, [])
-        rows.append(values)
-        row = self._emit(f"arith.constant {len(rows) - 1} : index")
-        address = f"%{t.name}[{row}, %column] : memref<?x{self.columns}x{t.name}>"
-        return len(rows) - 1, address + (f", {t.type(self.lanes)}" if self.lanes else "")
-
-    @property
-    def _dialect(self):
-        return "vector" if self.lanes else "memref"
-
-    def _load(self, t, values):
+    def _operand(self, t, values):
         if self.has_constants and len(set(map(repr, values))) == 1:
-            return self._emit(t.constant(values[:1], self.lanes))
-        key = t, repr(values)
-        if key not in self.loaded:
-            _, address = self._new_row(t, values)
-            self.loaded[key] = self._emit(f"{self._dialect}.load {address}")
-        return self.loaded[key]
+            return self.emit(t.constant(values[:1], self.lanes))
+        return self.load(t, t.array(values))
 
     def _widen(self, name, t, expected):
         """A narrow store would hide stray high bits and missing rounding; widening shows them."""
@@ -93,41 +60,23 @@ class Table:
         widened = [rule.function(value) for value in expected]
         if not wide.is_float:
             widened = [wide.wrap(value) for value in widened]
-        return self._emit(rule.text([name], self.lanes)), wide, widened
+        return self.emit(rule.text([name], self.lanes)), wide, widened
 
     def _add(self, rule, found):
         operands, results = zip(*found, strict=True)
         columns = zip(rule.operands, zip(*operands, strict=True), strict=True)
-        names = [self._load(t, list(values)) for t, values in columns]
+        names = [self._operand(t, list(values)) for t, values in columns]
         text = rule.text(names, self.lanes)
-        op = self._emit(text, len(rule.results))
+        op = self.emit(text, len(rule.results))
         for number, t in enumerate(rule.results):
             values = [result[number] for result in results]
             name, stored, expected = self._widen(f"{op}#{number}", t, values)
-            row, address = self._new_row(stored, [77] * self.columns)
-            self.lines.append(f"{self._dialect}.store {name}, {address}")
+            row = self.store(stored, name)
             self.checks.append((f"{text} #{number}", operands, stored, row, expected))
-
-    def source(self):
-        arguments = [f"%{t.name}: memref<?x{self.columns}x{t.name}>" for t in self.rows]
-        lines = [
-            "gpu.module @kernels {",
-            f"gpu.func @table({', '.join(arguments)}) kernel {{",
-            "%thread = gpu.global_id x",
-            f"%lanes = arith.constant {self.lanes or 1} : index",
-            "%column = arith.muli %thread, %lanes : index",
-            *self.lines,
-            "gpu.return",
-            "}",
-            "}",
-        ]
-        return "\n".join(lines)
 
     def mistakes_on(self, target):
         """Run the kernel. Return a line for each op that went wrong, with its first operands."""
-        arguments = [np.stack([t.array(row) for row in rows]) for t, rows in self.rows.items()]
-        results = run_kernel(self.source(), target, arguments, (self.groups, 1, 1), (BLOCK, 1, 1))
-        buffers = dict(zip(self.rows, results, strict=True))
+        buffers = self.buffers_after(target)
         lines = []
         for text, operands, t, row, expected in self.checks:
             actual = buffers[t][row].tolist()

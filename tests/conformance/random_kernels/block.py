@@ -176,10 +176,6 @@ class Block:
             )
         return self.rng.choice([self.rng.choice(edge_values(t)), self.rng.getrandbits(t.bits)])
 
-    def random_kind(self):
-        lanes = self.rng.choice([0] * 14 + [1, 2, 2, 3, 4, 5])
-        return Kind(self.rng.choice(self.scalars), lanes)
-
     def choose(self, values):
         """Prefer a value that nothing reads yet, which makes chains of ops long."""
         unread = [value for value in values if value not in self.used]
