@@ -37,7 +37,10 @@ class Results(list):
 class _Driver:
     def __init__(self, api, prints):
         self.api = api
-        self.variables = environment(api) | {"GPUSPV_CACHE_DIR": str(ROOT / ".cache" / "runner")}
+        self.variables = environment(api) | {
+            "GPUSPV_CACHE_DIR": str(ROOT / ".cache" / "runner"),
+            "PYTHONPATH": str(ROOT),
+        }
         if prints:
             self.variables |= LAYER_SETTINGS
         self.process = None
@@ -47,10 +50,11 @@ class _Driver:
         their_requests, self.requests = Pipe(duplex=False)
         self.replies, their_replies = Pipe(duplex=False)
         self.streams = [tempfile.TemporaryFile(buffering=0) for _ in range(2)]  # noqa: SIM115
+        self.folder = tempfile.TemporaryDirectory()  # PoCL leaves files there when it aborts.
         pipes = [their_requests.fileno(), their_replies.fileno()]
         self.process = subprocess.Popen(
             [sys.executable, "-m", "tests.support.driver_process", self.api, *map(str, pipes)],
-            cwd=ROOT,
+            cwd=self.folder.name,
             env=self.variables,
             pass_fds=pipes,
             stdin=subprocess.DEVNULL,
@@ -66,6 +70,7 @@ class _Driver:
             self.process.wait()
             for each in (self.requests, self.replies, *self.streams):
                 each.close()
+            self.folder.cleanup()
             self.process = None
 
     def take_output(self):
