@@ -1,5 +1,6 @@
 """`gpuspv init`: copies the starter project."""
 
+import os
 from pathlib import Path
 
 from gpuspv.diagnostics import CompileError, Diagnostic
@@ -9,11 +10,14 @@ from gpuspv.templates import DIRECTORY
 def write_starter(folder: Path) -> list[str]:
     """Return the names of the files written. It replaces no file."""
     starter = Path(DIRECTORY, "starter")
-    names = sorted(path.name for path in starter.iterdir() if path.is_file())
-    if present := [name for name in names if (folder / name).exists()]:
+    files = {path.name: path for path in sorted(starter.iterdir()) if path.is_file()}
+    ignore_list = files.pop("gitignore")  # Packaging leaves out names that start with a dot.
+    if not os.path.lexists(folder / ".gitignore"):
+        files[".gitignore"] = ignore_list
+    if present := [name for name in files if (folder / name).exists()]:
         message = f"{folder} already has {', '.join(present)}"
         raise CompileError(Diagnostic(message, notes=("name a new or empty folder",)))
     folder.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        (folder / name).write_bytes((starter / name).read_bytes())
-    return names
+    for name, path in files.items():
+        (folder / name).write_bytes(path.read_bytes())
+    return list(files)

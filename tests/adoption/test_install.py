@@ -36,6 +36,7 @@ def test_a_wheel_built_from_the_sdist(checkout, tmp_path):
     assert output_of(sample / "saxpy", "vulkan").startswith("1000 of 1000")
     run(scripts / "gpuspv", "init", tmp_path / "new")
     assert (tmp_path / "new" / "SConstruct").exists()
+    assert "/app.gpuspv/" in (tmp_path / "new" / ".gitignore").read_text().split()
 
 
 @pytest.mark.system

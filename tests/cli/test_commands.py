@@ -88,6 +88,13 @@ def test_init_replaces_no_file(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
+def test_init_keeps_a_gitignore_that_is_there(tmp_path):
+    (tmp_path / ".gitignore").write_text("mine")
+    assert ".gitignore" not in gpuspv("init", tmp_path).stdout.partition(". In ")[0]
+    assert (tmp_path / ".gitignore").read_text() == "mine"
+    assert (tmp_path / "SConstruct").exists()
+
+
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
     return {"GPUSPV_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))}
