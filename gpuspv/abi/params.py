@@ -50,7 +50,7 @@ def _flatten(arg: int | None, argument: Argument, api: str) -> Iterator[Param]:
             yield {**value, "lane": lane}
         return
     shared = layout.space == "workgroup"
-    if shared and layout.is_static:
+    if shared and not layout.dynamic_count:
         return  # The kernel declares this memory itself.
     yield {
         "arg": arg,

@@ -41,8 +41,9 @@ class Layout(NamedTuple):
     space: Space = "global"
 
     @property
-    def is_static(self) -> bool:
-        return None not in (*self.sizes, *(self.strides or ()), self.offset)
+    def dynamic_count(self) -> int:
+        """How many `?` its type has."""
+        return (*self.sizes, *(self.strides or ()), self.offset).count(None)
 
 
 class Argument(NamedTuple):

@@ -49,7 +49,7 @@ def _picked(extents: Sequence[Tree], dimensions: Sequence[int]) -> list[Tree]:
 def unattached(shape: Shape, dynamic: Sequence[Tree]) -> Tree:
     """Return a memref that has no memory yet. `dynamic` gives each `?` in its type."""
     layout, given = shape.layout, iter(dynamic)
-    if len(dynamic) < [*layout.sizes, *(layout.strides or ()), layout.offset].count(None):
+    if len(dynamic) < layout.dynamic_count:
         raise UnsupportedError("host code cannot allocate a memref with a `?` stride or offset")
 
     def filled(extents: Sequence[int | None]) -> list[Tree]:

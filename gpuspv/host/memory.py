@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import product
 from math import prod
 
 from xdsl.ir import SSAValue
@@ -14,18 +13,8 @@ from gpuspv.host.arithmetic import combine
 from gpuspv.host.code import INT64, Tree, add, address, array, dot, multiply
 from gpuspv.host.function import Function, rule
 from gpuspv.host.shapes import MEMREF, UnsupportedError
+from gpuspv.mlir import vector_lanes
 from gpuspv.mlir.ir import Op
-
-
-def coordinates(vector: Sequence[int]) -> list[tuple[int, ...]]:
-    """Return the position of each lane of a vector, in order."""
-    return list(product(*map(range, vector)))
-
-
-def _lane_offsets(vector: tuple[int, ...]) -> list[int]:
-    """Return where each lane lies in a memref's element, which is padded."""
-    row, padded_row = (vector[-1], padded_shape(vector)[-1]) if vector else (1, 1)
-    return [lane // row * padded_row + lane % row for lane in range(prod(vector))]
 
 
 def position(function: Function, memref: SSAValue, indices: Sequence[Tree]) -> Tree:
@@ -43,11 +32,11 @@ def _lane_positions(
         return [first]
     first = function.let(INT64, first, "at") if isinstance(first, list) else first
     if element:
-        return [add(first, lane) for lane in _lane_offsets(element)]
+        return [add(first, lane) for lane in vector_lanes.lane_offsets(element)]
     steps = layouts.strides(function, memref)[-len(vector) :]
     if len(steps) < len(vector):
         raise UnsupportedError("the vector has more dimensions than the memref")
-    return [dot(lane, steps, first) for lane in coordinates(vector)]
+    return [dot(lane, steps, first) for lane in vector_lanes.positions(vector)]
 
 
 def load_scalar(function: Function, memref: SSAValue, at: Tree) -> Tree:
@@ -168,7 +157,9 @@ def fill(function: Function, memref: SSAValue, value: SSAValue) -> None:
     if (function.shape(value).scalar, function.shape(value).vector) != (shape.scalar, shape.vector):
         raise UnsupportedError("the value must have the type of the memref's elements")
     element: list[Tree] = [0] * prod(padded_shape(shape.vector))
-    for at, lane in zip(_lane_offsets(shape.vector), function.parts(value), strict=True):
+    for at, lane in zip(
+        vector_lanes.lane_offsets(shape.vector), function.parts(value), strict=True
+    ):
         element[at] = scalars.to_stored(lane, shape.scalar)
     pattern = array(scalars.stored_type(shape.scalar), element)
     function.check("fill_memref", address(function[memref]), pattern)

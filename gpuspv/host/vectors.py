@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
 from math import prod
 
 from xdsl.ir import SSAValue
@@ -13,28 +12,15 @@ from gpuspv.host import layouts, memory, scalars
 from gpuspv.host.arithmetic import FORMULAS, combine
 from gpuspv.host.code import INT64, Tree, add, array, dot, join
 from gpuspv.host.function import Function, rule
-from gpuspv.host.memory import coordinates
 from gpuspv.host.shapes import UnsupportedError
 from gpuspv.mlir.affine import dimensions_of
 from gpuspv.mlir.ir import Op
+from gpuspv.mlir.vector_lanes import Position, inserted_lanes, positions, source_lanes
 from gpuspv.mlir.vector_print import prints_unsigned, texts_around
 
-_Lane = tuple[int, ...]
 
-
-def _by_coordinate(function: Function, value: SSAValue) -> dict[_Lane, Tree]:
-    return dict(zip(coordinates(function.shape(value).vector), function.parts(value), strict=True))
-
-
-def _result_coordinates(function: Function, op: Op) -> list[_Lane]:
-    return coordinates(function.shape(op.results[0]).vector)
-
-
-def _gather(function: Function, op: Op, origin: Callable[[_Lane], _Lane]) -> None:
-    """Make each lane of the result a lane of the first operand."""
-    lanes = _by_coordinate(function, op.inputs[0])
-    origins = map(origin, _result_coordinates(function, op))
-    function.bind(op.results[0], [lanes[lane] for lane in origins])
+def _result_positions(function: Function, op: Op) -> list[Position]:
+    return list(positions(function.shape(op.results[0]).vector))
 
 
 @rule("vector.shape_cast", "vector.from_elements", "vector.to_elements")
@@ -42,28 +28,16 @@ def _regroup(function: Function, op: Op) -> None:
     function.bind_all(op.results, function.parts(*op.inputs))
 
 
-@rule("vector.broadcast")
-def _broadcast(function: Function, op: Op) -> None:
-    sizes = function.shape(op.inputs[0]).vector
-
-    def origin(lane: _Lane) -> _Lane:
-        trailing = lane[len(lane) - len(sizes) :]
-        return tuple(index % size for index, size in zip(trailing, sizes, strict=True))
-
-    _gather(function, op, origin)
+@rule("vector.broadcast", "vector.extract_strided_slice", "vector.shuffle", "vector.transpose")
+def _rearrange(function: Function, op: Op) -> None:
+    function.shape(op.results[0])  # Refuses a vector that is too long.
+    lanes = function.parts(*op.inputs)
+    function.bind(op.results[0], [lanes[number] for number in source_lanes(op)])
 
 
 @rule("vector.step")
 def _step(function: Function, op: Op) -> None:
-    function.define(op.results[0], *range(len(_result_coordinates(function, op))))
-
-
-@rule("vector.shuffle")
-def _shuffle(function: Function, op: Op) -> None:
-    lanes, length = function.parts(*op.inputs), prod(function.shape(op.inputs[0]).vector[1:])
-    starts = [max(row, 0) * length for row in op.integers("mask")]  # -1 is poison.
-    chosen = [lane for start in starts for lane in lanes[start : start + length]]
-    function.bind(op.results[0], chosen)
+    function.define(op.results[0], *range(len(_result_positions(function, op))))
 
 
 @rule("vector.interleave")
@@ -78,30 +52,12 @@ def _deinterleave(function: Function, op: Op) -> None:
         function.bind(result, function.parts(*op.inputs)[first::2])
 
 
-@rule("vector.transpose")
-def _transpose(function: Function, op: Op) -> None:
-    order = op.integers("permutation")
-    inverse = [order.index(dimension) for dimension in range(len(order))]
-    _gather(function, op, lambda lane: tuple(lane[dimension] for dimension in inverse))
-
-
-def _shifted(lane: _Lane, offsets: Sequence[int]) -> _Lane:
-    return tuple(index + offset for index, offset in zip_longest(lane, offsets, fillvalue=0))
-
-
-@rule("vector.extract_strided_slice")
-def _extract_slice(function: Function, op: Op) -> None:
-    offsets = op.integers("offsets")
-    _gather(function, op, lambda lane: _shifted(lane, offsets))
-
-
 @rule("vector.insert_strided_slice")
 def _insert_slice(function: Function, op: Op) -> None:
-    piece, lanes = (_by_coordinate(function, operand) for operand in op.inputs)
-    offsets = op.integers("offsets")
-    for lane, value in piece.items():
-        lanes[_shifted((0,) * (len(offsets) - len(lane)) + lane, offsets)] = value
-    function.bind(op.results[0], list(lanes.values()))
+    piece, lanes = (list(function.parts(operand)) for operand in op.inputs)
+    for number, value in zip(inserted_lanes(op), piece, strict=True):
+        lanes[number] = value
+    function.bind(op.results[0], lanes)
 
 
 def _rows(
@@ -167,7 +123,7 @@ def _mask(function: Function, op: Op) -> None:
     ends = function.parts(*op.inputs) or op.integers("mask_dim_sizes")
     tests = [
         join("and", [["less", index, end] for index, end in zip(lane or (0,), ends, strict=True)])
-        for lane in _result_coordinates(function, op)
+        for lane in _result_positions(function, op)
     ]
     function.define(op.results[0], *tests)
 
@@ -191,7 +147,7 @@ def _transfers(
         )
     in_bounds = op.integers("in_bounds") or [not permuted] * len(shape)
     extents, enabled = layouts.sizes(function, memref), function.parts(*mask)
-    for number, lane in enumerate(coordinates(shape)):
+    for number, lane in enumerate(positions(shape)):
         indices, tests = function.parts(*start), enabled[number : number + 1]
         for dimension, step, inside in zip(dimensions, lane, in_bounds, strict=False):
             if dimension is not None:
@@ -218,7 +174,7 @@ def _read(
 @rule("vector.transfer_read")
 def _transfer_read(function: Function, op: Op) -> None:
     _, start, padding, mask = op.segments()
-    fallback = function.parts(*padding)[:1] * len(_result_coordinates(function, op))
+    fallback = function.parts(*padding)[:1] * len(_result_positions(function, op))
     _read(function, op, start, mask, fallback)
 
 

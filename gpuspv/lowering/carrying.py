@@ -90,8 +90,7 @@ class _MemrefSlot(_Slot):
         self._vector = vector_shape(type_.element_type)
         self._layout = layout = layout_of(type_)
         self._storages = possible_storages(context, destination)
-        dynamic = (*layout.sizes, *(layout.strides or ()), layout.offset).count(None)
-        super().__init__([self._index] * (dynamic + 2))
+        super().__init__([self._index] * (2 + layout.dynamic_count))  # The choice and base first.
 
     def flatten(self, value: Memref) -> Sequence[Value]:
         # A memref that has no storage is poison, for which any will do.

@@ -12,8 +12,8 @@ from xdsl.ir import Attribute
 from gpuspv.abi.signature import Layout, Space, padded_shape
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.shapes import lane_number, positions
 from gpuspv.mlir.types import layout_of
+from gpuspv.mlir.vector_lanes import lane_offsets
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
@@ -51,8 +51,7 @@ class Memref(NamedTuple):
 
     def lane_offsets(self) -> list[int]:
         """Return where each lane of an element lies, in scalars from its start."""
-        padded = padded_shape(self.vector)
-        return [lane_number(position, padded) for position in positions(self.vector)]
+        return lane_offsets(self.vector)
 
     def in_storage(self, access: Callable[[Storage], Sequence[Value]]) -> Sequence[Value]:
         """Emit an access to the memory that the memref looks into when the kernel runs."""
@@ -127,7 +126,7 @@ def allocate(
     assert isinstance(type_, MemRefType)
     layout, kind = layout_of(type_), context.kind(type_)
     known = [value.known for value in dynamic if value.known is not None]
-    if len(known) < (*layout.sizes, *(layout.strides or ()), layout.offset).count(None):
+    if len(known) < layout.dynamic_count:
         raise UnsupportedError(
             f"allocates {type_}, whose size is not a constant",
             "give it a static shape, or use gpu.dynamic_shared_memory",

@@ -10,11 +10,11 @@ from gpuspv.lowering.context import Context
 from gpuspv.lowering.memory.access import load_scalars, store_scalars
 from gpuspv.lowering.memory.descriptor import Index, Memref
 from gpuspv.lowering.rules import rule
-from gpuspv.lowering.shapes import lane_number, positions
 from gpuspv.lowering.vectors import Vector, chunkwise, lanes_of
 from gpuspv.mlir.affine import dimensions_of
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.types import shape_of
+from gpuspv.mlir.vector_lanes import lane_number, positions
 from gpuspv.spirv.values import Value
 
 

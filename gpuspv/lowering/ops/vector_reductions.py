@@ -14,11 +14,11 @@ from gpuspv.lowering.context import Context
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.ops.casts import promote
 from gpuspv.lowering.rules import elementwise, rule
-from gpuspv.lowering.shapes import lane_number, positions
 from gpuspv.lowering.vectors import Vector, lanes_of
 from gpuspv.mlir.affine import dimensions_of
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.types import shape_of
+from gpuspv.mlir.vector_lanes import lane_number, positions
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from math import prod
 
 from xdsl.dialects.builtin import VectorType
@@ -14,10 +14,10 @@ from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.access import decode, encode
 from gpuspv.lowering.memory.descriptor import Index
 from gpuspv.lowering.rules import rule
-from gpuspv.lowering.shapes import Position, lane_number, positions
 from gpuspv.lowering.vectors import Vector, lanes_of, pick
 from gpuspv.mlir.ir import Op
 from gpuspv.mlir.types import DYNAMIC, shape_of
+from gpuspv.mlir.vector_lanes import inserted_lanes, source_lanes
 from gpuspv.spirv.values import Value
 
 
@@ -25,35 +25,21 @@ def _shape(value: SSAValue) -> tuple[int, ...]:
     return shape_of(value.type)
 
 
-def _rearranged(op: Op, source: Vector, origin: Callable[[Position], Iterable[int]]) -> Vector:
-    """Make the op's result, given where in its first operand each position comes from."""
-    shape = _shape(op.inputs[0])
-    numbers = [lane_number(origin(at), shape) for at in positions(_shape(op.results[0]))]
-    return Vector.of(source.take(numbers))
+@rule("vector.transpose", "vector.extract_strided_slice")
+def rearrange(context: Context, op: Op, source: Vector) -> Vector:
+    return Vector.of(source.take(source_lanes(op)))
 
 
 @rule("vector.broadcast")
 def broadcast(context: Context, op: Op, source: Value | Vector) -> Vector:
     if isinstance(source, Value):
         return Vector.splat(source, prod(_shape(op.results[0])))
-    shape = _shape(op.inputs[0])
-
-    def origin(at: Position) -> list[int]:
-        return [i % size for i, size in zip(at[len(at) - len(shape) :], shape, strict=True)]
-
-    return _rearranged(op, source, origin)
+    return rearrange(context, op, source)
 
 
 @rule("vector.shape_cast")
 def shape_cast(context: Context, op: Op, source: Vector) -> Vector:
     return source
-
-
-@rule("vector.transpose")
-def transpose(context: Context, op: Op, source: Vector) -> Vector:
-    order = op.integers("permutation")
-    inverse = [order.index(axis) for axis in range(len(order))]
-    return _rearranged(op, source, lambda at: [at[axis] for axis in inverse])
 
 
 def _part_number(op: Op, shape: tuple[int, ...], dynamic: Iterable[Value]) -> tuple[Index, int]:
@@ -91,26 +77,15 @@ def insert(context: Context, op: Op, part: Value | Vector, into: Vector, *dynami
     return Vector.of([hit.select(lane, next(old)) for hit in hits for lane in lanes])
 
 
-@rule("vector.extract_strided_slice")
-def extract_slice(context: Context, op: Op, source: Vector) -> Vector:
-    offsets = op.integers("offsets") + [0] * len(_shape(op.inputs[0]))
-    return _rearranged(op, source, lambda at: map(sum, zip(at, offsets, strict=False)))
-
-
 @rule("vector.insert_strided_slice")
 def insert_slice(context: Context, op: Op, part: Vector, into: Vector) -> Vector:
-    shape, part_shape = _shape(op.results[0]), _shape(op.inputs[0])
-    start = lane_number(op.integers("offsets"), shape)
-    inner = shape[len(shape) - len(part_shape) :]
-    numbers = [start + lane_number(at, inner) for at in positions(part_shape)]
-    return into.replaced(dict(zip(numbers, part.lanes(), strict=True)))
+    return into.replaced(dict(zip(inserted_lanes(op), part.lanes(), strict=True)))
 
 
 @rule("vector.shuffle")
 def shuffle(context: Context, op: Op, first: Vector, second: Vector) -> Vector:
-    length, lanes = prod(_shape(op.results[0])[1:]), first.lanes() + second.lanes()
-    rows = (max(row, 0) for row in op.integers("mask"))  # -1 gives poison
-    return Vector.of([lane for row in rows for lane in lanes[row * length : (row + 1) * length]])
+    lanes = first.lanes() + second.lanes()
+    return Vector.of([lanes[number] for number in source_lanes(op)])
 
 
 @rule("vector.interleave")
