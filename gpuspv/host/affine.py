@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import cycle, islice
+from itertools import islice
 from typing import cast
 
 from xdsl.dialects.builtin import AffineSetAttr
@@ -23,8 +23,7 @@ from gpuspv.host.arithmetic import combine
 from gpuspv.host.code import INT64, Tree, add, join, multiply, number
 from gpuspv.host.function import Function, rule
 from gpuspv.mlir.combining import identity_bits
-from gpuspv.mlir.constants import element_bits
-from gpuspv.mlir.dialects.properties import ATOMIC_KIND
+from gpuspv.mlir.dialects.affine import bound_groups, reduction_kinds
 from gpuspv.mlir.ir import Op
 
 _DIVISIONS = {
@@ -102,12 +101,13 @@ def _store(function: Function, op: Op) -> None:
 @rule("affine.if")
 def _if(function: Function, op: Op) -> None:
     region = cast(AffineSetAttr, op.get("condition")).data
-    tests: list[Tree] = [["true"]]
+    tests: list[Tree] = []
     for constraint in region.constraints:
         sides = constraint.lhs, constraint.rhs
         left, right = _evaluate_all(function, sides, region.num_dims, op.inputs)
         tests.append([_RELATIONS[constraint.kind], left, right])
-    control.branch(function, op, function.let(["bool"], join("and", tests[1:] or tests), "inside"))
+    is_inside = function.let(["bool"], join("and", tests or [["true"]]), "inside")
+    control.branch(function, op, is_inside)
 
 
 @rule("affine.for")
@@ -125,8 +125,7 @@ def _grouped_bounds(
     function: Function, op: Op, side: str, form: str, operands: Sequence[SSAValue]
 ) -> list[Tree]:
     candidates = iter(_apply(function, op, f"{side}BoundsMap", operands))
-    groups = element_bits(op.properties[f"{side}BoundsGroups"])
-    counts = islice(cycle(groups), len(op.regions[0].block.args))  # A splat holds only one.
+    counts = bound_groups(op, side)
     return [_bound(function, form, list(islice(candidates, count))) for count in counts]
 
 
@@ -136,7 +135,7 @@ def _parallel(function: Function, op: Op) -> None:
     split = lower_map.num_dims + lower_map.num_symbols
     firsts = _grouped_bounds(function, op, "lower", "maxsi", op.inputs[:split])
     ends = _grouped_bounds(function, op, "upper", "minsi", op.inputs[split:])
-    kinds = [ATOMIC_KIND.cases[code] for code in op.integers("reductions")]
+    kinds = reduction_kinds(op)
     for kind, total in zip(kinds, op.results, strict=True):
         shape = function.shape(total)
         identity = identity_bits(kind, shape.scalar, scalars.width(shape.scalar))
