@@ -54,7 +54,7 @@ def _deinterleave(function: Function, op: Op) -> None:
 
 @rule("vector.insert_strided_slice")
 def _insert_slice(function: Function, op: Op) -> None:
-    piece, lanes = (list(function.parts(operand)) for operand in op.inputs)
+    piece, lanes = map(function.parts, op.inputs)
     for number, value in zip(inserted_lanes(op), piece, strict=True):
         lanes[number] = value
     function.bind(op.results[0], lanes)

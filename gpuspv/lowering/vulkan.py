@@ -116,7 +116,8 @@ class Vulkan(Backend):
         self, context: Context, function: int, memories: list[Storage], record: KernelRecord
     ) -> None:
         self._declare_size(context, function, record)
-        widths = {context.kernel.target_width or 0} - {0}
+        stated = context.kernel.target_width
+        widths = {stated} if stated else set()
         if self.spirv.needs.allows("SignedZeroInfNanPreserve") and not context.allows_everywhere():
             widths |= context.float_widths
         self._preserve_special_values(function, record, *sorted(widths))

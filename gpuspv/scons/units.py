@@ -284,6 +284,7 @@ class _Artefact(_UnitRecipe):
         if self.file not in self.unit.pairs:
             return {}
         module, _, variant, env = self.unit.pairs[self.file]
+        # `Unit._kept` reads the first two back by position, as their labels vary.
         return {
             f"module @{module['name']}": module["digest"],
             f"target env {variant}": env,

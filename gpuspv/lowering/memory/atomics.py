@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory import access
@@ -11,7 +12,15 @@ from gpuspv.spirv.values import Type, Value
 
 Update = Callable[[Value], Value]
 
-# By the op that combines the old value with the operand. None is an assignment.
+
+class Shortcut(NamedTuple):
+    """An update so simple that one instruction may do it."""
+
+    op_name: str | None
+    """The op that combines the old value with the operand. None is an assignment."""
+    operand: Value
+
+
 _INTEGER_INSTRUCTIONS = {
     None: "AtomicExchange",
     "arith.addi": "AtomicIAdd",
@@ -26,16 +35,9 @@ _INTEGER_INSTRUCTIONS = {
 
 
 def update(
-    storage: Storage,
-    kind: Kind,
-    index: Value,
-    compute: Update,
-    shortcut: tuple[str | None, Value] | None = None,
+    storage: Storage, kind: Kind, index: Value, compute: Update, shortcut: Shortcut | None
 ) -> Value:
-    """Replace an element by `compute` of it, and return the old value.
-
-    `shortcut` is the op and operand that `compute` applies, if it is that simple.
-    """
+    """Replace an element by `compute` of it, and return the old value."""
     access.note_write(storage)
     if storage.space == "private":
         old = access.load_scalar(storage, kind, index)
@@ -43,17 +45,17 @@ def update(
         return old
     if kind.bytes < 4:
         return _update_field(storage, kind, access.field_of(kind, index), compute)
-    if shortcut and shortcut[0] == "arith.addf" and _has_float_add(storage, kind):
+    if shortcut and shortcut.op_name == "arith.addf" and _has_float_add(storage, kind):
         storage.context.features.add(f"shaderBufferFloat{kind.bits}AtomicAdd")
         pointer = storage.pointer(kind.type, index)
         storage.context.spirv.needs.require(f"AtomicFloat{kind.bits}AddEXT")
-        return access.atomic("AtomicFAddEXT", storage, pointer, shortcut[1])
+        return access.atomic("AtomicFAddEXT", storage, pointer, shortcut.operand)
     cell = _cell(storage, kind.type.bits)
     is_split = cell.bits < 8 * kind.bytes and not storage.holds(kind)
     pointer = storage.pointer(cell, index * 2 if is_split else index)
-    instruction = _INTEGER_INSTRUCTIONS.get(shortcut[0]) if shortcut else None
+    instruction = _INTEGER_INSTRUCTIONS.get(shortcut.op_name) if shortcut else None
     if shortcut and instruction and not kind.is_emulated:
-        old = access.atomic(instruction, storage, pointer, shortcut[1].bitcast(cell))
+        old = access.atomic(instruction, storage, pointer, shortcut.operand.bitcast(cell))
     else:
         old = _exchange_until_settled(
             storage, pointer, lambda word: access.encode(kind, compute(access.decode(kind, word)))

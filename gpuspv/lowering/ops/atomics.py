@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gpuspv.lowering.combining import apply, combining_op
 from gpuspv.lowering.context import Context
-from gpuspv.lowering.memory.atomics import Update, update
+from gpuspv.lowering.memory.atomics import Shortcut, Update, update
 from gpuspv.lowering.memory.descriptor import Memref
 from gpuspv.lowering.rules import rule
 from gpuspv.mlir.ir import Op
@@ -20,7 +20,7 @@ def atomic(context: Context, op: Op, value: Value, memref: Memref, *indices: Val
     def compute(old: Value) -> Value:
         return value if name is None else apply(context, name, memref.kind, old, value)
 
-    return _update(context, memref, indices, compute, (name, value))
+    return _update(context, memref, indices, compute, Shortcut(name, value))
 
 
 @rule("memref.generic_atomic_rmw")
@@ -37,7 +37,7 @@ def _update(
     memref: Memref,
     indices: tuple[Value, ...],
     compute: Update,
-    shortcut: tuple[str | None, Value] | None,
+    shortcut: Shortcut | None,
 ) -> Value:
     if memref.vector:
         raise UnsupportedError("cannot update a whole vector atomically")

@@ -114,6 +114,12 @@ def scatter(context: Context, op: Op, memref: Memref, *operands: Any) -> None:
     _write(memref, _indexed_lanes(context, op, memref, operands), operands[-1])
 
 
+def _mask_axes(along: Sequence[int | None]) -> list[int]:
+    """A mask has the vector's axes in the memref's order, without those that broadcast."""
+    pairs = [(dimension, axis) for axis, dimension in enumerate(along) if dimension is not None]
+    return [axis for _, axis in sorted(pairs)]
+
+
 def _transferred(
     context: Context,
     op: Op,
@@ -133,10 +139,7 @@ def _transferred(
         moved.append(row)
         is_checked = dimension is not None and not is_known
         inside.append([i < memref.sizes[dimension or 0] for i in row] if is_checked else [])
-    # A mask's dimensions are in the memref's order, without those that broadcast.
-    mask_axes = sorted(
-        (a for a, d in enumerate(along) if d is not None), key=lambda a: along[a] or 0
-    )
+    mask_axes = _mask_axes(along)
     mask_shape = [shape[axis] for axis in mask_axes]
     for at in positions(shape):
         element, is_active = list(indices), always
@@ -151,10 +154,15 @@ def _transferred(
         yield from (_Lane(address + lane, is_active) for lane in memref.lane_offsets())
 
 
+def _mask_in_force(context: Context, own: Sequence[Vector]) -> Vector | None:
+    """Return a transfer's optional mask, or else that of the enclosing `vector.mask`."""
+    return own[0] if own else context.mask
+
+
 @rule("vector.transfer_read")
 def transfer_read(context: Context, op: Op, memref: Memref, *operands: Any) -> Vector:
     rank = len(memref.sizes)
-    padding, mask, *_ = *operands[rank:], context.mask
+    padding, mask = operands[rank], _mask_in_force(context, operands[rank + 1 :])
     shape = shape_of(op.results[0].type)
     lanes = list(_transferred(context, op, memref, operands[:rank], shape, mask))
     element = lanes_of(padding)
@@ -166,7 +174,7 @@ def transfer_write(
     context: Context, op: Op, vector: Vector, memref: Memref, *operands: Any
 ) -> None:
     rank = len(memref.sizes)
-    mask, *_ = *operands[rank:], context.mask
+    mask = _mask_in_force(context, operands[rank:])
     shape = shape_of(op.inputs[0].type)
     _write(memref, list(_transferred(context, op, memref, operands[:rank], shape, mask)), vector)
 

@@ -39,7 +39,8 @@ def _accumulate(
 ) -> Value | Vector:
     """Combine each term into the total with its number, unless the enclosing mask hides it."""
     type_ = op.results[0].type
-    add = partial(combine, context, (*op.words("kind"), "add")[0], context.kind(type_))
+    (keyword,) = op.words("kind") or ("add",)
+    add = partial(combine, context, keyword, context.kind(type_))
     for lane, (number, term) in enumerate(terms):
         totals[number] = _if_active(context, lane, add(totals[number], term), totals[number])
     return Vector.of(totals) if isinstance(type_, VectorType) else totals[0]

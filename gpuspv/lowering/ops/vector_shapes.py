@@ -43,13 +43,18 @@ def shape_cast(context: Context, op: Op, source: Vector) -> Vector:
 
 
 def _part_number(op: Op, shape: tuple[int, ...], dynamic: Iterable[Value]) -> tuple[Index, int]:
-    """Return which part of a vector the op's position selects, and how many parts there are."""
+    """Return which part of a vector the op's position selects, and how many parts there are.
+
+    The first is a Python number whenever it is known.
+    """
     given, position = iter(dynamic), op.integers("static_position")
     number: Index = 0
     for coordinate, size in zip(position, shape, strict=False):
         # The position -1 gives poison, for which any part will do.
         number = number * size + (next(given) if coordinate == DYNAMIC else max(coordinate, 0))
-    return number, prod(shape[: len(position)])
+    parts = prod(shape[: len(position)])
+    known = number if isinstance(number, int) else number.known
+    return (number if known is None else known % parts), parts
 
 
 @rule("vector.extract")
@@ -57,12 +62,11 @@ def extract(context: Context, op: Op, source: Vector, *dynamic: Value) -> Value 
     shape = _shape(op.inputs[0])
     number, parts = _part_number(op, shape, dynamic)
     length = prod(shape) // parts
-    if isinstance(number, Value) and number.known is None:
+    if isinstance(number, Value):
         every = source.lanes()
         lanes = [pick(number, every[lane::length]) for lane in range(length)]
     else:
-        start = (number if isinstance(number, int) else number.known or 0) % parts * length
-        lanes = source.take(range(start, start + length))
+        lanes = source.take(range(number * length, (number + 1) * length))
     return Vector.of(lanes) if isinstance(op.results[0].type, VectorType) else lanes[0]
 
 
@@ -70,9 +74,8 @@ def extract(context: Context, op: Op, source: Vector, *dynamic: Value) -> Value 
 def insert(context: Context, op: Op, part: Value | Vector, into: Vector, *dynamic: Value) -> Vector:
     number, parts = _part_number(op, _shape(op.results[0]), dynamic)
     lanes = lanes_of(part)
-    if isinstance(number, int) or number.known is not None:
-        start = (number if isinstance(number, int) else number.known or 0) % parts * len(lanes)
-        return into.replaced(dict(enumerate(lanes, start)))
+    if isinstance(number, int):
+        return into.replaced(dict(enumerate(lanes, number * len(lanes))))
     old, hits = iter(into.lanes()), (number.eq(candidate) for candidate in range(parts))
     return Vector.of([hit.select(lane, next(old)) for hit in hits for lane in lanes])
 
