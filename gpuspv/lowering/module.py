@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,9 +16,6 @@ from gpuspv.mlir.device import DeviceModule
 from gpuspv.options import Options
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
 from gpuspv.targets.env import TargetEnv
-
-# Each level of nesting, and each call, takes about eight Python frames.
-_RECURSION_LIMIT = 4000
 
 
 class _Walk(NamedTuple):
@@ -40,7 +36,6 @@ def lower(
     module: DeviceModule, envs: Sequence[TargetEnv], options: Options
 ) -> list[Lowered | CompileError]:
     """Return, for each env, the module's SPIR-V or the reason that it has none."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     outcomes: list[Lowered | CompileError] = []
     survey = Survey(module.op)
     walks: list[_Walk] = []
