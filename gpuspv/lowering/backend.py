@@ -21,6 +21,7 @@ from gpuspv.mlir.types import space_of
 from gpuspv.options import Options
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.memory_model import VulkanModelBuilder
+from gpuspv.spirv.opencl_builder import OpenCLBuilder
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
 from gpuspv.spirv.values import Type, Value
 from gpuspv.targets.env import TargetEnv
@@ -52,22 +53,26 @@ class Backend(ABC):
         results = (result for op in module.op.nested() for result in op.results)
         uses_matrices = has_matrices and any(isinstance(r.type, MmaMatrixType) for r in results)
         builder = VulkanModelBuilder if uses_matrices and needs.at_least((1, 3)) else Builder
+        if env.api == "opencl":
+            builder = OpenCLBuilder
         self.spirv = builder(needs, env.api == "opencl", not options.strip_names)
         self._kinds: dict[str, Kind] = {}
-        self._builtins: dict[str, Value] = {}
 
         self.tables: dict[Op, Table] = {}
         """By their `memref.global`."""
         self.format_strings: dict[str, Value] = {}
         """The variable that holds each of OpenCL's printf formats."""
-        self.leads_to_collective: dict[Op, bool] = {}
-        """For each `if` looked at so far, whether it holds an op that all threads must reach."""
         self.inlined_ops = 0
 
     def kind(self, name: str) -> Kind:
         if name not in self._kinds:
             self._kinds[name] = kind_named(self.spirv, name)
         return self._kinds[name]
+
+    @cached_property
+    def collectives(self) -> set[Op]:
+        """The ops that all threads of a workgroup must run together, and those that lead to one."""
+        return self.survey.leading_to(self._is_collective)
 
     @cached_property
     def inlines_every_call(self) -> bool:
@@ -85,10 +90,7 @@ class Backend(ABC):
 
     def builtin(self, context: Context, name: str, type_: Type) -> Value:
         """Load a built-in variable."""
-        if name not in self._builtins:
-            variable = self._builtins[name] = self.spirv.global_variable("Input", type_, name)
-            self.spirv.decorate(variable.id, "BuiltIn", self.spirv.needs.enum("BuiltIn", name))
-        return self.spirv.load(context.use(self._builtins[name]))
+        return self.spirv.load(context.use(self.spirv.builtin(name, type_)))
 
     def barrier(self, *memories: str) -> None:
         """Wait for the whole workgroup, and order its accesses to some kinds of memory."""
@@ -112,6 +114,10 @@ class Backend(ABC):
                 message = f"sets target_width, which {error.message}"
                 raise UnsupportedError(message, *error.notes) from None
             record.setdefault("preserved_float_widths", []).append(width)
+
+    @abstractmethod
+    def _is_collective(self, op: Op) -> bool:
+        """Tell whether gpuspv has to bring all threads of a workgroup to one of the `gpu` ops."""
 
     @abstractmethod
     def _launched_size(self, context: Context, axis: int) -> Value:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from gpuspv.lowering.backend import Backend
     from gpuspv.lowering.convergence import Cause, Scope
     from gpuspv.lowering.memory.descriptor import Memref
+    from gpuspv.lowering.memory.opencl import Pointer
     from gpuspv.lowering.memory.storage import Storage
     from gpuspv.spirv.builder import Function
 
@@ -54,8 +56,6 @@ class Context:
         """The mask of the enclosing `vector.mask`."""
         self.predicate: Value | None = None
         """Which invocations the current op is meant for, when all of them are made to run it."""
-        self.predicated: set[Op] = set()
-        """The ops that run under such a predicate instead of in their branch."""
 
         self.functions: dict[Op, Function] = {}
         """The callees that are not inlined."""
@@ -64,12 +64,13 @@ class Context:
         self.globals: dict[Op, Memref] = {}
         self.reduction_cells: dict[Kind, Storage] = {}
         """The workgroup memory that every `gpu.all_reduce` of one kind shares."""
-        self.known_uniform: dict[Scope, set[Cause]] = {"Subgroup": set(), "Workgroup": set()}
+        self.roll_call_cell: Storage | None = None
+        self.uniformity: dict[Scope, dict[Cause, bool]] = {"Subgroup": {}, "Workgroup": {}}
 
         self.variables: dict[int, Value] = {}
         """The module-scope variables that the kernel uses, by id."""
-        self.loads: dict[int, Storage] = {}
-        """On OpenCL, the memory behind each load that the driver might repeat, by id."""
+        self.loads: dict[int, Pointer] = {}
+        """On OpenCL, the memory behind each load, by id."""
         self.features: set[str] = set()
         self.workgroup_bytes = 0
         self.has_barrier = False
@@ -107,6 +108,17 @@ class Context:
         """Tell whether the kernel computes with floats, and every such op has these flags."""
         return bool(self._flags) and all(liberties <= flags for flags in self._flags.values())
 
+    @contextmanager
+    def under(self, predicate: Value | None) -> Iterator[None]:
+        """Lower ops for the threads where a run-time predicate holds, or with None for all."""
+        outer, self.predicate = self.predicate, predicate
+        yield
+        self.predicate = outer
+
+    def narrowed(self, condition: Value) -> Value:
+        """Return whether the current op is meant for this thread, and a condition holds too."""
+        return condition if self.predicate is None else condition & self.predicate
+
     def lowered(self, values: Iterable[SSAValue]) -> list[Any]:
         return [self.values[id(value)] for value in values]
 
@@ -115,7 +127,11 @@ class Context:
         if arguments:
             self.values.update(zip(map(id, block.args), arguments, strict=True))
         terminator = cast("Op", block.last_op)
-        if block.first_op is not terminator:
+        if self.predicate is not None:
+            from gpuspv.lowering.predication import lower_predicated
+
+            lower_predicated(self, block)
+        elif block.first_op is not terminator:
             self.lower_ops(cast("Op", block.first_op), terminator)
         return self.lowered(terminator.inputs)
 

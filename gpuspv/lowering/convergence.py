@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from enum import IntEnum
 from typing import Literal, cast
 
 from xdsl.dialects.builtin import MemRefType
@@ -16,19 +15,14 @@ from gpuspv.mlir.types import layout_of
 Scope = Literal["Subgroup", "Workgroup"]
 
 
-class Flow(IntEnum):
-    UNIFORM = 0
-    UNKNOWN = 1
-    DIVERGENT = 2
-    """It follows a branch or loop that depends on which invocation is running."""
+Cause = Op | SSAValue | None
+"""An op stands for the fact that it is reached, and a value for what it holds. None is something
+that may differ between invocations."""
 
-
-Cause = Op | SSAValue | Flow
-"""An op stands for the fact that it is reached, and a value for what it holds."""
-
-_UNKNOWN_RESULTS = frozenset(
+_OWN_RESULTS = frozenset(
     {
         "func.call",
+        "gpu.lane_id",
         "gpu.rotate",
         "gpu.shuffle",
         "gpu.subgroup_mma_extract_thread_local",
@@ -42,43 +36,61 @@ _SUBGROUP_RESULTS = frozenset({"gpu.subgroup_broadcast", "gpu.subgroup_reduce"})
 _LOOPS = frozenset({"scf.for", "affine.for"})
 
 
-def flow_at(context: Context, op: Op, scope: Scope) -> Flow:
-    return Flow.UNIFORM if op.get("uniform") is not None else flow_of(context, op, scope)
+def all_lanes_reach(context: Context, op: Op) -> bool:
+    """Tell whether a subgroup op will be run by whole subgroups."""
+    if op.get("uniform") is not None or op in context.backend.collectives:
+        return True
+    return _is_uniform(context, op, "Subgroup")
 
 
-def flow_of(context: Context, start: Cause, scope: Scope) -> Flow:
+def is_run_alike(context: Context, op: Op) -> bool:
+    """Tell whether all threads or none reach a branch or loop, and take one way through it."""
+    return _is_uniform(context, op, "Workgroup") and is_steered_alike(context, op)
+
+
+def is_steered_alike(context: Context, op: Op) -> bool:
+    """Tell whether the threads that reach a branch or loop all take one way through it."""
+    return all(_is_uniform(context, value, "Workgroup") for value in _controls(op))
+
+
+def _is_uniform(context: Context, start: Op | SSAValue, scope: Scope) -> bool:
     """Search back through all that decides whether an op is reached, or what a value is."""
-    settled = context.known_uniform[scope]
-    flow = Flow.UNIFORM
-    seen: set[Cause] = set()
-    waiting: list[Cause] = [start]
-    while waiting and flow is not Flow.DIVERGENT:
-        cause = waiting.pop()
-        if isinstance(cause, Flow):
-            flow = max(flow, cause)
-        elif cause not in seen and cause not in settled:
-            seen.add(cause)
-            if isinstance(cause, Op):
-                waiting += _causes_of_reaching(context, cause)
-            elif isinstance(cause, OpResult):
-                waiting += _causes_of_result(context, cause, scope)
-            else:
-                waiting += _causes_of_argument(context, cast("BlockArgument", cause))
-    if flow is Flow.UNIFORM:
-        settled |= seen
-    return flow
+    known = context.uniformity[scope]
+    needed_by: dict[Cause, Cause] = {start: None}
+    waiting = [] if start in known else [start]
+    while waiting:
+        effect = waiting.pop()
+        for cause in _causes(context, effect, scope):
+            if cause is None or known.get(cause) is False:
+                spoilt: Cause = effect
+                while spoilt is not None:
+                    known[spoilt], spoilt = False, needed_by[spoilt]
+                return False
+            if cause not in needed_by and cause not in known:
+                needed_by[cause] = effect
+                waiting.append(cause)
+    if start not in known:
+        known.update(dict.fromkeys(needed_by, True))
+    return known[start]
+
+
+def _causes(context: Context, effect: Op | SSAValue, scope: Scope) -> Iterator[Cause]:
+    if isinstance(effect, Op):
+        return _causes_of_reaching(context, effect)
+    if isinstance(effect, OpResult):
+        return _causes_of_result(context, effect, scope)
+    return _causes_of_argument(context, cast("BlockArgument", effect))
 
 
 def _causes_of_reaching(context: Context, op: Op) -> Iterator[Cause]:
     block, parent = cast("Block", op.parent), cast("Op", op.enclosing)
-    if block.prev_block is not None or parent.name in ("gpu.all_reduce", *_UNKNOWN_RESULTS):
-        yield Flow.UNKNOWN
+    if block.prev_block is not None or parent.name in ("gpu.all_reduce", *_OWN_RESULTS):
+        yield None
     elif parent.name in ("gpu.func", "func.func"):
         yield from context.backend.survey.calls_of(parent)
     else:
         yield parent
-        if op not in context.predicated:
-            yield from _controls(parent)
+        yield from _controls(parent)
 
 
 def _causes_of_result(context: Context, result: OpResult, scope: Scope) -> Iterator[Cause]:
@@ -86,14 +98,14 @@ def _causes_of_result(context: Context, result: OpResult, scope: Scope) -> Itera
     if op.name in ("gpu.thread_id", "gpu.global_id"):
         size = context.kernel.signature.workgroup_size
         if size is None or size["xyz".index(op.words("dimension")[0])] > 1:
-            yield Flow.DIVERGENT
-    elif op.name == "gpu.lane_id" or (op.name, scope) == ("gpu.subgroup_id", "Workgroup"):
-        yield Flow.DIVERGENT
+            yield None
+    elif (op.name, scope) == ("gpu.subgroup_id", "Workgroup"):
+        yield None
     elif op.name in _SUBGROUP_RESULTS:
         if scope == "Workgroup" or op.get("cluster_size") is not None:
-            yield Flow.UNKNOWN
-    elif op.name in _UNKNOWN_RESULTS or (op.name == "memref.get_global" and _is_private(result)):
-        yield Flow.UNKNOWN
+            yield None
+    elif op.name in _OWN_RESULTS or (op.name == "memref.get_global" and _is_private(result)):
+        yield None
     elif op.name != "gpu.all_reduce":
         yield from _controls(op)
         yield from _carried(op, result.index)
@@ -107,16 +119,16 @@ def _causes_of_argument(context: Context, argument: BlockArgument) -> Iterator[C
     block, position = argument.block, argument.index
     op = cast("Op", block.parent_op())
     if block.prev_block is not None:
-        yield Flow.UNKNOWN
+        yield None
     elif op is context.kernel.op:
         if context.kernel.is_private(position):
-            yield Flow.UNKNOWN
+            yield None
     elif op.name in ("gpu.func", "func.func"):
         yield from (call.inputs[position] for call in context.backend.survey.calls_of(op))
     elif op.name in _LOOPS:
         yield from _carried(op, position - 1) if position else _controls(op)
     elif op.name != "scf.while":
-        yield Flow.UNKNOWN
+        yield None
     elif block.parent is op.regions[0]:
         yield from (op.inputs[position], _terminator(op, 1).inputs[position])
     else:
@@ -142,7 +154,7 @@ def _carried(op: Op, position: int) -> Iterator[Cause]:
     for number, region in enumerate(op.regions):
         is_plain = region.first_block is region.last_block
         handed_on = _terminator(op, number).inputs if is_plain else ()
-        yield handed_on[position] if handed_on else Flow.UNKNOWN
+        yield handed_on[position] if handed_on else None
 
 
 def _terminator(op: Op, region: int) -> Op:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from xdsl.ir import Block, Region, SSAValue
@@ -16,10 +17,15 @@ class Loop(NamedTuple):
     header: Block
     members: list[Block | Loop]
 
+    def blocks(self) -> Iterator[Block]:
+        for member in self.members:
+            yield from member.blocks() if isinstance(member, Loop) else (member,)
+
 
 class FlowGraph:
     def __init__(self, region: Region) -> None:
-        self.tree = _loop_tree(region)
+        self._dominators = Dominators(region)
+        self.tree = _loop_tree(self._dominators)
         self.numbers: dict[Block | None, int] = {b: i for i, b in enumerate([*region.blocks, None])}
         self.borrowed: dict[Block, dict[SSAValue, None]] = {}
         """The values that each block uses from the others, apart from the entry block's."""
@@ -35,14 +41,22 @@ class FlowGraph:
                     self.borrowed[block][value] = None
                     self.lent.setdefault(cast("Block", home), {})[value] = None
 
+    def backbone(self, loop: Loop) -> list[Block]:
+        """Return blocks that nothing can go round a loop without. It must have just one exit."""
+        inside = set(loop.blocks())
+        if sum(not inside.issuperset(_successors(block)) for block in inside) != 1:
+            return []
+        latches = [block for block in inside if loop.header in _successors(block)]
+        own = (member for member in loop.members if not isinstance(member, Loop))
+        return [b for b in own if all(self._dominators.dominates(b, latch) for latch in latches)]
+
 
 def _successors(block: Block) -> list[Block]:
     return list(cast("Op", block.last_op).successors)
 
 
-def _loop_tree(region: Region) -> Loop:
+def _loop_tree(dominators: Dominators) -> Loop:
     """Return the reachable blocks as one outermost loop, which nothing branches back to."""
-    dominators = Dominators(region)
     order = dominators.order
     rank = {block: number for number, block in enumerate(order)}
     predecessors: dict[Block, list[Block]] = {block: [] for block in order}

@@ -68,6 +68,16 @@ def invocations(context: Context) -> Value:
     return x * y * z
 
 
+def invocation_number(context: Context) -> Value:
+    backend, number = context.backend, None
+    for axis in (2, 1, 0):
+        size = backend.workgroup_size(context, axis)
+        if size.known != 1:
+            position = backend.grid_position(context, "LocalInvocationId", axis)
+            number = position if number is None else number * size + position
+    return context.index.type.constant(0) if number is None else number
+
+
 def across(context: Context, instruction: str, type_: Type, *operands: int) -> Value:
     """Emit a group instruction whose scope is the subgroup."""
     return context.spirv.emit(instruction, type_, context.spirv.scope("Subgroup"), *operands)
@@ -89,10 +99,10 @@ def moved(kind: Kind, move: Move, value: Value) -> Value:
 
 
 def ballot(context: Context) -> Value:
-    """Return four words with a bit for each lane that is running this code."""
+    """Return four words with a bit for each lane that the current op is meant for."""
     spirv = context.spirv
-    true = spirv.boolean().constant(True)
-    return across(context, "GroupNonUniformBallot", spirv.vector(spirv.u32, 4), true.id)
+    vote = context.narrowed(spirv.boolean().constant(True))
+    return across(context, "GroupNonUniformBallot", spirv.vector(spirv.u32, 4), vote.id)
 
 
 # PoCL cannot link the instructions that read a ballot, so these two use plain arithmetic.

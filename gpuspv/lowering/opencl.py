@@ -10,7 +10,9 @@ from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.opencl import ALIGNMENT, Pointer, cell_for, new_variable
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Table
+from gpuspv.mlir.ir import Op
 from gpuspv.spirv.held_loads import hold_loads
+from gpuspv.spirv.opencl_builder import OpenCLBuilder
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
@@ -19,6 +21,7 @@ _MAY_FUSE = frozenset({"contract"})
 
 
 class OpenCL(Backend):
+    spirv: OpenCLBuilder
     barrier_order = "SequentiallyConsistent"
     buffer_semantics = "CrossWorkgroupMemory"
     _finished_words = 0
@@ -75,6 +78,10 @@ class OpenCL(Backend):
     def table(self, context: Context, table: Table) -> Storage:
         return Pointer(context, "constant", context.use(table.variable))
 
+    def _is_collective(self, op: Op) -> bool:
+        # PoCL makes a barrier of every subgroup op, and miscompiles barriers in branches.
+        return True
+
     def _launched_size(self, context: Context, axis: int) -> Value:
         return self.grid_position(context, "WorkgroupSize", axis)
 
@@ -83,6 +90,8 @@ class OpenCL(Backend):
     ) -> None:
         kernel, spirv = context.kernel, self.spirv
         self._hold_loads(context, memories)
+        for variable in spirv.tested_builtins.values():
+            context.use(variable)
         if kernel.signature.workgroup_size is not None:
             spirv.execution_mode(function, "LocalSize", *kernel.signature.workgroup_size)
         if kernel.subgroup_size is not None:
@@ -100,11 +109,13 @@ class OpenCL(Backend):
     def _hold_loads(self, context: Context, memories: list[Storage]) -> None:
         # Two arguments may be one buffer.
         written = {memory.space for memory in memories if memory.is_written}
-        loads = (
-            i for i, memory in context.loads.items() if memory.is_written or memory.space in written
-        )
+        shared, private = set[int](), set[int]()
+        for load, memory in context.loads.items():
+            if (memory.is_written or memory.space in written) and not memory.fits_registers:
+                (private if memory.space == "private" else shared).add(load)
         words, start = self.spirv.definitions, self._finished_words
-        words[start:] = hold_loads(words[start:], loads, self.spirv.short_phis)
+        words[start:] = hold_loads(words[start:], self.spirv.loops, shared, private)
+        self.spirv.loops.clear()
         self._finished_words = len(words)
 
 

@@ -1,4 +1,4 @@
-"""Branches around collective ops, turned inside out so that every invocation reaches the op.
+"""Control flow around collective ops, turned inside out so that every thread reaches the op.
 
     if c { before; reduce(x); after }
 
@@ -6,93 +6,86 @@ becomes
 
     if c { before };  reduce(x if c, else neutral);  if c { after }
 
-`gpu.all_reduce` needs that for its barriers. So do subgroup ops on OpenCL: its older instructions
-demand all lanes, and PoCL takes the whole workgroup down one side of a branch that holds one.
+`gpu.all_reduce` needs that for its barriers. On OpenCL so do subgroup ops, whose older instructions
+demand all lanes, and plain barriers, which PoCL miscompiles in branches.
+
+So every thread runs every op of `Backend.collectives`, and `Context.predicate` says for which of
+them it is meant. In the others, all values are zero or otherwise harmless.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
 from itertools import groupby
-from typing import Any, cast
+from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
-from gpuspv.lowering.carrying import Carrier
+from gpuspv.lowering.carrying import map_parts
 from gpuspv.lowering.context import Context
-from gpuspv.lowering.convergence import Flow, flow_of
+from gpuspv.lowering.convergence import is_run_alike, is_steered_alike
 from gpuspv.mlir.ir import Op, ops_of
 from gpuspv.spirv.values import Value
 
-_SUBGROUP_OPS = frozenset({"gpu.subgroup_reduce", "gpu.shuffle", "gpu.rotate"})
-_CANDIDATES = _SUBGROUP_OPS | {"gpu.all_reduce", "scf.if", "affine.if"}
 
-
-def must_predicate(context: Context, branch: Op, condition: Value) -> bool:
-    if context.predicate is not None:
+def must_predicate(context: Context, branch: Op) -> bool:
+    if branch not in context.backend.collectives:
+        return False
+    if context.predicate is not None or context.spirv.is_opencl:
         return True
-    if condition.known is not None or not _is_for_everyone(context, branch):
-        return False
-    if flow_of(context, branch, "Subgroup") is Flow.DIVERGENT:  # Too late to gather everyone.
-        return False
-    return any(flow_of(context, value, "Workgroup") is not Flow.UNIFORM for value in branch.inputs)
+    return not is_steered_alike(context, branch)
 
 
-def _is_for_everyone(context: Context, op: Op) -> bool:
-    """Tell whether an op is one of these collectives, or an `if` that leads to one."""
-    if op.name not in _CANDIDATES:
-        return False
-    if op.name in _SUBGROUP_OPS:
-        return context.spirv.is_opencl
-    if op.name == "gpu.all_reduce":  # A region has no neutral value.
-        return op.get("uniform") is None and op.get("op") is not None
-    known = context.backend.leads_to_collective
-    if op not in known:
-        blocks = (block for region in op.regions for block in region.blocks)
-        known[op] = any(_is_for_everyone(context, inner) for b in blocks for inner in ops_of(b))
-    return known[op]
-
-
-def lower_predicated(context: Context, branch: Op, condition: Value) -> list[Any]:
-    carrier, outer = Carrier(context, branch.results), context.predicate
-    yielded: list[list[Value]] = []
-    for region, is_taken in zip(branch.regions, (condition, ~condition), strict=True):
-        for block in region.blocks:
-            _lower_block(context, block, is_taken if outer is None else is_taken & outer)
-            yielded.append(carrier.flatten(context.lowered(cast("Op", block.last_op).inputs)))
-    context.predicate = outer
-    if not branch.results:
-        return []
-    return carrier.rebuild(context.spirv.if_else(condition, lambda: yielded[0], lambda: yielded[1]))
-
-
-def _lower_block(context: Context, block: Block, predicate: Value) -> None:
-    ops = ops_of(block)
-    last_user = {id(v): op for op in ops for inner in op.nested() for v in inner.inputs}
-    for is_for_everyone, group in groupby(ops[:-1], partial(_is_for_everyone, context)):
+def lower_predicated(context: Context, block: Block) -> None:
+    """Lower a block up to its terminator, under the current predicate."""
+    for is_for_all, group in groupby(ops_of(block)[:-1], partial(_is_run_by_all, context)):
         run = list(group)
-        context.predicate = predicate if is_for_everyone else None
-        if is_for_everyone:
-            context.predicated.update(run)
+        if is_for_all:
             context.lower_ops(run[0], run[-1].next_op)
-            continue
-        inside = {None, *run}
-        # A constant needs no carrying, and stays known without it.
-        results = (result for op in run if op.name != "arith.constant" for result in op.results)
-        escaping = [result for result in results if last_user.get(id(result)) not in inside]
-        _lower_guarded(context, run, escaping, predicate)
+        else:
+            escaping = _escaping(run)
+            values = guarded(context, partial(_lower_run, context, run, escaping))
+            context.values.update(zip(map(id, escaping), values, strict=True))
 
 
-def _lower_guarded(
-    context: Context, run: list[Op], escaping: Sequence[SSAValue], guard: Value
-) -> None:
-    """Lower ops under a guard. Where it fails, the values that are used later are zero."""
-    spirv, carrier = context.spirv, Carrier(context, escaping)
+def _is_run_by_all(context: Context, op: Op) -> bool:
+    if op in context.backend.collectives:
+        return True
+    # Out of a branch, PoCL may run such a loop for several threads at once.
+    is_counted = op.name == "scf.for" and context.spirv.is_opencl
+    return is_counted and is_run_alike(context, op)
 
-    def lower_run() -> list[Value]:
-        context.lower_ops(run[0], run[-1].next_op)
-        return carrier.flatten(context.lowered(escaping))
 
-    flat = spirv.if_else(guard, lower_run, lambda: [spirv.null(type_) for type_ in carrier.types])
-    context.values.update(zip(map(id, escaping), carrier.rebuild(flat), strict=True))
+def _escaping(run: list[Op]) -> list[SSAValue]:
+    inside = {inner for op in run for inner in op.nested()}
+    # A constant needs no carrying, and stays known without it.
+    results = (result for op in run if op.name != "arith.constant" for result in op.results)
+    return [r for r in results if any(use.operation not in inside for use in r.uses)]
+
+
+def _lower_run(context: Context, run: list[Op], escaping: list[SSAValue]) -> list[Any]:
+    context.lower_ops(run[0], run[-1].next_op)
+    return context.lowered(escaping)
+
+
+def guarded(context: Context, lower: Callable[[], list[Any]]) -> list[Any]:
+    """Run code that holds no collective only where the predicate holds, and return its values."""
+    predicate = context.predicate
+    if predicate is None:
+        return lower()
+    values: list[Any] = []
+
+    def run_time_parts() -> list[Value]:
+        parts: list[Value] = []
+
+        def note(part: Value) -> Value:
+            parts.append(part)
+            return part
+
+        with context.under(None):
+            values.extend(map_parts(value, note) for value in lower())
+        return parts
+
+    merged = iter(context.spirv.provided(predicate, run_time_parts))
+    return [map_parts(value, lambda _: next(merged)) for value in values]

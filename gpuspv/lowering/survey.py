@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from xdsl.ir import Region
 
@@ -14,6 +15,19 @@ if TYPE_CHECKING:
     from gpuspv.lowering.flow_graph import FlowGraph
 
 _ATOMIC_OPS = frozenset({"memref.atomic_rmw", "memref.generic_atomic_rmw"})
+_GROUP_OPS = frozenset(
+    f"gpu.{name}"
+    for name in (
+        "all_reduce",
+        "barrier",
+        "rotate",
+        "shuffle",
+        "subgroup_broadcast",
+        "subgroup_reduce",
+    )
+)
+_FLOW = ("scf.", "affine.", "memref.alloca_scope")
+_FUNCTIONS = ("func.func", "gpu.func")
 
 
 class Survey:
@@ -37,6 +51,25 @@ class Survey:
             return frozenset()
         atomics = (op for op in self._module.nested() if op.name in _ATOMIC_OPS)
         return frozenset(scalar_name(op.results[0].type) for op in atomics)
+
+    def leading_to(self, is_wanted: Callable[[Op], bool]) -> set[Op]:
+        """Return some of the ops that threads run as a group, and the flow and calls round them."""
+        found: set[Op] = set()
+        waiting = [op for op in self._group_ops if is_wanted(op)]
+        while waiting:
+            op = waiting.pop()
+            if op not in found:
+                found.add(op)
+                parent = cast("Op", op.enclosing)
+                if op.name in _FUNCTIONS:
+                    waiting += self.calls_of(op)
+                elif parent.name.startswith((*_FLOW, *_FUNCTIONS)):
+                    waiting.append(parent)
+        return found
+
+    @cached_property
+    def _group_ops(self) -> list[Op]:
+        return [op for op in self._module.nested() if op.name in _GROUP_OPS]
 
     def calls_of(self, function: Op) -> list[Op]:
         return self._calls_by_callee.get(function.string("sym_name"), [])

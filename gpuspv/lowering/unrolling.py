@@ -12,20 +12,17 @@ from typing import Any, cast
 from xdsl.ir import Block
 
 from gpuspv.mlir.ir import Op, ops_of
-from gpuspv.spirv.values import Value, signed
+from gpuspv.spirv.builder import Bounds, trip_count
+from gpuspv.spirv.values import Value
 
 _MOST_UNROLLED_OPS = 512
 _MOST_LADDER_OPS = 64
 _HALVES_OR_DOUBLES = frozenset({"shli", "shrsi", "shrui", "divsi", "divui", "shl", "shru", "divu"})
 
 
-def is_short_count(body: Block, bounds: tuple[Value, Value, Value]) -> bool:
+def is_short_count(body: Block, bounds: Bounds) -> bool:
     """Tell whether a counted loop is straight-line code that runs a few times."""
-    known = [signed(bound.known, bound.type.bits) for bound in bounds if bound.known is not None]
-    if len(known) < len(bounds) or known[2] <= 0:
-        return False
-    start, stop, step = known
-    trips, ops = -((start - stop) // step), ops_of(body)
+    trips, ops = trip_count(bounds) or 0, ops_of(body)
     is_straight = not any(op.regions or op.name == "func.call" for op in ops)
     return is_straight and 1 < trips <= _MOST_UNROLLED_OPS // len(ops)
 

@@ -14,6 +14,7 @@ from gpuspv.lowering.memory.tables import Table
 from gpuspv.lowering.memory.vulkan import Array, Buffer, TableArray, buffer_variable, new_array
 from gpuspv.lowering.survey import Survey
 from gpuspv.mlir.device import DeviceModule
+from gpuspv.mlir.ir import Op
 from gpuspv.options import Options
 from gpuspv.spirv.grammar import ENUMS, OPCODES
 from gpuspv.spirv.requirements import UnsupportedError
@@ -89,6 +90,9 @@ class Vulkan(Backend):
 
     def table(self, context: Context, table: Table) -> Storage:
         return TableArray(context, table)
+
+    def _is_collective(self, op: Op) -> bool:
+        return op.name == "gpu.all_reduce" and op.get("uniform") is None
 
     def _launched_size(self, context: Context, axis: int) -> Value:
         return self._specialized_size[axis]

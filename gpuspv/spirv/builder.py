@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from enum import Enum, auto
 from functools import wraps
 from operator import attrgetter
 from typing import NamedTuple, TypeVar, TypeVarTuple, cast
@@ -10,16 +11,23 @@ from typing import NamedTuple, TypeVar, TypeVarTuple, cast
 from gpuspv.spirv.declarations import Declarations
 from gpuspv.spirv.grammar import ENUMS, GLSL, OPCODES, OPENCL
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
-from gpuspv.spirv.values import Composite, Type, Value
+from gpuspv.spirv.values import Composite, Type, Value, signed
 from gpuspv.spirv.writer import instruction
 
 Arm = Callable[[], Sequence[Value] | None]
 """Emits one branch, and returns the values that it hands on."""
+Test = Callable[[list[Value]], tuple[Value, Sequence[Value]]]
+"""Takes a loop's state. Returns whether to go on, and the values for its body or its results."""
+Body = Callable[[list[Value]], Sequence[Value]]
+"""Returns a loop's next state."""
+Bounds = tuple[Value, Value, Value]
+"""The start, stop and step of a counted loop."""
+Step = Callable[[Value, list[Value]], Sequence[Value]]
+"""Takes a loop's counter and the rest of its state, and returns the next such rest."""
 
 _id_of = attrgetter("id")
 
 _MAX_SWITCH_CASES = 16_383
-_FEW_STEPS = 4
 _NO_CONTROL = 0
 _DECORATE = 3 << 16 | OPCODES["Decorate"]
 _NO_CONTRACTION = ENUMS["Decoration"]["NoContraction"]
@@ -32,7 +40,19 @@ class Function(NamedTuple):
     return_type: Type
     results: list[Type]
     """Several results travel as one struct."""
-    has_barrier: bool
+
+
+class Pace(Enum):
+    """What is known about how the threads of a workgroup go round a loop."""
+
+    OWN = auto()
+    """Each may take its own number of steps."""
+    SHARED = auto()
+    """All take the same number."""
+    LOCKSTEP = auto()
+    """All take the same number, meet at barriers on the way, and test only at the end."""
+    SUBGROUP = auto()
+    """All take at least one step, and those of a subgroup take the same number."""
 
 
 class Builder(Declarations):
@@ -42,13 +62,8 @@ class Builder(Declarations):
         super().__init__(needs, is_opencl, keeps_names)
         self.code: list[int] = []
         self.subroutines: dict[Hashable, Function] = {}
-        self.short_phis: set[int] = set()
-        """The values that loops of a few constant steps carry."""
         self._variables: list[int] = []
         self._label = 0
-        self._barriers = 0
-        """How many barriers, and calls that reach one, have been emitted."""
-        self._last_barrier_label = 0
         self._opcodes: dict[str, int] = {}
 
     def emit(self, name: str, type_: Type, *operands: int) -> Value:
@@ -97,8 +112,6 @@ class Builder(Declarations):
     def barrier(self, semantics: int) -> None:
         workgroup = self.scope("Workgroup")
         self.statement("ControlBarrier", workgroup, workgroup, semantics)
-        self._barriers += 1
-        self._last_barrier_label = self._label
 
     def join(self, lanes: Sequence[Value]) -> Value:
         """Make a vector of two to four scalars. One scalar stays a scalar."""
@@ -147,7 +160,6 @@ class Builder(Declarations):
         parameters = [Value(self.new_id(), type_) for type_ in types]
         entry = self.new_id()
         self.code, self._variables, self._label = [], [], entry
-        barriers = self._barriers
         results = body(parameters)
         return_type = self._return(results)
         signature = self.declare_type("TypeFunction", return_type.id, *[t.id for t in types])
@@ -162,8 +174,7 @@ class Builder(Declarations):
         # OpenCL drivers link by debug name, and merge functions that share one.
         self.name(function, f"{name}.{function}" if self.is_opencl and not is_kernel else name)
         self.code, self._variables, self._label = outer
-        result_types = [result.type for result in results]
-        return Function(function, return_type, result_types, self._barriers > barriers)
+        return Function(function, return_type, [result.type for result in results])
 
     def _return(self, results: Sequence[Value]) -> Type:
         if not results:
@@ -179,9 +190,6 @@ class Builder(Declarations):
     def call(self, function: Function, arguments: Sequence[Value]) -> list[Value]:
         ids = [argument.id for argument in arguments]
         returned = self.emit("FunctionCall", function.return_type, function.id, *ids)
-        if function.has_barrier:
-            self._barriers += 1
-            self._last_barrier_label = 0
         if len(function.results) == 1:
             return [returned]
         return self.members(returned, function.results)
@@ -198,10 +206,22 @@ class Builder(Declarations):
         self.code += instruction("BranchConditional", condition.id, on_true, on_false)
         return self._converge(arms, merge)
 
+    def provided(self, condition: Value, compute: Callable[[], list[Value]]) -> list[Value]:
+        """Compute some values where a run-time condition holds. Elsewhere they are zero."""
+        results: list[Value] = []
+
+        def then() -> list[Value]:
+            results.extend(compute())
+            return results
+
+        return self.if_else(condition, then, lambda: [self.null(each.type) for each in results])
+
     def switch(self, selector: Value, cases: Mapping[int, Arm], default: Arm) -> list[Value]:
         """Emit a branch on an integer, with cases keyed by bit pattern."""
         if len(cases) > _MAX_SWITCH_CASES:
             raise UnsupportedError(f"has more than the {_MAX_SWITCH_CASES:,} cases of SPIR-V")
+        if selector.known is not None:
+            return list(cases.get(selector.known, default)() or ())
         merge, default_label = self.new_id(), self.new_id()
         arms = {default_label: default}
         targets: list[int] = []
@@ -216,33 +236,14 @@ class Builder(Declarations):
         return self._converge(arms, merge)
 
     def _converge(self, arms: dict[int, Arm], merge: int) -> list[Value]:
-        handed_on, ends, open_ends = [], [], []
-        before = self._barriers
+        handed_on, ends = [], []
         for label, arm in arms.items():
             self._start_block(label)
-            barriers = self._barriers
             handed_on.append(arm() or ())
-            if self._last_barrier_label != self._label and (
-                self._barriers > barriers or len(arms) > 2
-            ):
-                open_ends.append(len(self.code))
             ends.append(self._label)
             self.code += (_BRANCH, merge)
-        if self.is_opencl and self._barriers > before:
-            self._insert_barriers(open_ends)
         self._start_block(merge)
         return [self._phi(choices, ends) for choices in zip(*handed_on, strict=True)]
-
-    def _insert_barriers(self, positions: list[int]) -> None:
-        """End arms with a barrier, where the branch leads to one and so cannot diverge.
-
-        If branches end an arm that has a barrier, PoCL sends all invocations the first one's
-        way. If only some arms of a switch have one, it aborts.
-        """
-        workgroup = self.scope("Workgroup")
-        words = instruction("ControlBarrier", workgroup, workgroup, self.semantics())
-        for position in reversed(positions):
-            self.code[position:position] = words
 
     def _phi(self, choices: Sequence[Value], labels: Sequence[int]) -> Value:
         pairs = zip(choices, labels, strict=True)
@@ -252,15 +253,12 @@ class Builder(Declarations):
     def loop(
         self,
         initial: Sequence[Value],
-        test: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
-        body: Callable[[list[Value]], Sequence[Value]] = lambda passed: passed,
+        test: Test,
+        body: Body = lambda passed: passed,
+        pace: Pace = Pace.OWN,
         unrolls: bool = False,
     ) -> list[Value]:
-        """Emit a loop shaped like `scf.while`.
-
-        `test` takes the loop's state, and returns whether to go on and the values to pass on:
-        to `body`, which returns the next state, or else out of the loop.
-        """
+        """Emit a loop shaped like `scf.while`."""
         header, test_label, body_label, latch, merge = (self.new_id() for _ in range(5))
         before = self._label
         self.code += (_BRANCH, header)
@@ -284,28 +282,16 @@ class Builder(Declarations):
 
     def count(
         self,
-        bounds: tuple[Value, Value, Value],
+        bounds: Bounds,
         initial: Sequence[Value],
-        body: Callable[[Value, list[Value]], Sequence[Value]],
+        body: Step,
         is_signed: bool = True,
+        pace: Pace = Pace.OWN,
         unrolls: bool = False,
     ) -> list[Value]:
-        """Emit a loop shaped like `scf.for`, over `bounds`: start, stop and step."""
-        start, stop, step = bounds
-
-        def test(state: list[Value]) -> tuple[Value, list[Value]]:
-            return state[0].slt(stop) if is_signed else state[0] < stop, state
-
-        def advance(state: list[Value]) -> list[Value]:
-            carried = body(state[0], state[1:])
-            return [state[0] + step, *carried]
-
-        results = self.loop([start, *initial], test, advance, unrolls)[1:]
-        if start.known is not None and stop.known is not None and step.known is not None:
-            span = (stop.known - start.known) % (1 << start.type.bits)
-            if span <= _FEW_STEPS * step.known:
-                self.short_phis.update(result.id for result in results)
-        return results
+        """Emit a loop shaped like `scf.for`."""
+        test, advance = counting(bounds, body, is_signed)
+        return self.loop([bounds[0], *initial], test, advance, pace, unrolls)[1:]
 
     def _start_block(self, label: int) -> None:
         self.code += (_LABEL, label)
@@ -314,6 +300,29 @@ class Builder(Declarations):
     def _fall_into(self, label: int) -> None:
         self.code += (_BRANCH, label)
         self._start_block(label)
+
+
+def trip_count(bounds: Bounds) -> int | None:
+    """Return how many steps a loop takes, if that is known. Its bounds are read as signed."""
+    known = [signed(bound.known, bound.type.bits) for bound in bounds if bound.known is not None]
+    if len(known) < len(bounds) or known[2] <= 0:
+        return None
+    start, stop, step = known
+    return max(-((start - stop) // step), 0)
+
+
+def counting(bounds: Bounds, body: Step, is_signed: bool) -> tuple[Test, Body]:
+    """Return the parts of a counted loop, whose state starts with its counter."""
+    _, stop, step = bounds
+
+    def test(state: list[Value]) -> tuple[Value, list[Value]]:
+        return state[0].slt(stop) if is_signed else state[0] < stop, state
+
+    def advance(state: list[Value]) -> list[Value]:
+        carried = body(state[0], state[1:])
+        return [state[0] + step, *carried]
+
+    return test, advance
 
 
 Operands = TypeVarTuple("Operands")

@@ -21,6 +21,7 @@ class Declarations(Writer):
         super().__init__(needs, is_opencl, keeps_names)
         self._types: dict[Hashable, Type] = {}
         self._constants: dict[tuple[int, ...], Value] = {}
+        self._builtins: dict[str, Value] = {}
         self.u32 = self.integer(32)
 
     def declare_type(
@@ -161,3 +162,9 @@ class Declarations(Writer):
         variable = self.declare("Variable", pointer, ENUMS["StorageClass"][storage], *initializer)
         self.name(variable.id, name)
         return variable
+
+    def builtin(self, name: str, type_: Type) -> Value:
+        if name not in self._builtins:
+            variable = self._builtins[name] = self.global_variable("Input", type_, name)
+            self.decorate(variable.id, "BuiltIn", self.needs.enum("BuiltIn", name))
+        return self._builtins[name]

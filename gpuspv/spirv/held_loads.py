@@ -1,57 +1,69 @@
 """Keeps PoCL from repeating a load after its memory has changed.
 
-PoCL 7.1 cuts a kernel into regions at barriers, at group instructions and round loops. Where a
-value lives on into another region, it computes the value anew, loads included. It leaves volatile
-loads alone, so each load that such a value comes from is made volatile.
+PoCL 7.1 cuts a kernel into regions: at barriers, at group instructions, and round the loops that it
+swaps with its own. Where a value lives on past a cut, it computes the value anew at each use, loads
+included. It leaves volatile loads alone, so each load that might then read something else is made
+volatile. Others are not, because a volatile load keeps its whole region from being vectorised.
+
+LLVM optimises the kernel first, and can stretch a value's life past a cut. It unrolls loops, merges
+loads, and hands a stored value to the loads that follow.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gpuspv.spirv.grammar import ENUMS, OPCODES
+
+
+class LoopFacts(NamedTuple):
+    results: list[int]
+    is_cut: bool
+    is_kept: bool
+    """Whether it is sure not to be unrolled. PoCL does not compute the results of a loop anew."""
 
 
 def _opcodes(names: str) -> frozenset[int]:
     return frozenset(OPCODES[name] for name in names.split())
 
 
+def _family(prefix: str) -> frozenset[int]:
+    return frozenset(opcode for name, opcode in OPCODES.items() if name.startswith(prefix))
+
+
 _LOAD, _STORE, _LABEL = OPCODES["Load"], OPCODES["Store"], OPCODES["Label"]
-_FUNCTION, _CALL, _VARIABLE = OPCODES["Function"], OPCODES["FunctionCall"], OPCODES["Variable"]
+_PHI, _VARIABLE = OPCODES["Phi"], OPCODES["Variable"]
 _LOOP, _RETURN = OPCODES["LoopMerge"], OPCODES["ReturnValue"]
-_GROUP_OPS = frozenset(opcode for name, opcode in OPCODES.items() if name.startswith("Group"))
-_CUTS = _opcodes("ControlBarrier LoopMerge") | _GROUP_OPS
-_FIRST_WORDS_OF_CUTS = frozenset(length << 16 | op for op in _CUTS for length in range(4, 8))
-_READ_NO_VALUE = _opcodes(
-    "Branch ControlBarrier FunctionEnd Label Line LoopMerge MemoryBarrier Return SelectionMerge"
-)
-_NO_RESULT = _opcodes("BranchConditional ReturnValue Store Switch")
-_POINTER_STEPS = _opcodes("Bitcast InBoundsPtrAccessChain")
-_NOTABLE = _CUTS | _READ_NO_VALUE | _NO_RESULT | _POINTER_STEPS
-_NOTABLE |= _opcodes("Function FunctionCall Load Phi Variable")
-"""The rest only compute a result from their operands."""
+_ATOMICS = _family("Atomic")
+_BARRIERS = _opcodes("ControlBarrier") | _family("Group")
+_FIRST_WORDS_OF_BARRIERS = frozenset(size << 16 | op for op in _BARRIERS for size in range(4, 8))
+_TESTS = _opcodes("BranchConditional Switch")
+_POINTER_STEPS = _opcodes("AccessChain Bitcast InBoundsPtrAccessChain")
+_NOTABLE = _ATOMICS | _BARRIERS | _TESTS | _POINTER_STEPS
+_NOTABLE |= _opcodes("Label Load LoopMerge Phi ReturnValue Store Variable")
+"""The rest only compute a result from their operands, or are among these:"""
+_READ_NO_VALUE = _opcodes("Branch Function FunctionEnd Line MemoryBarrier Return SelectionMerge")
 
 
-def hold_loads(words: list[int], loads: Iterable[int], short_phis: Container[int]) -> list[int]:
-    """Return the words of some functions, with those of `loads` volatile that need to be."""
-    if _FIRST_WORDS_OF_CUTS.isdisjoint(words):
+def hold_loads(
+    words: list[int],
+    loops: Mapping[int, LoopFacts],
+    shared: Collection[int],
+    private: Collection[int],
+) -> list[int]:
+    """Return the words of some functions, with those of the loads volatile that need to be."""
+    has_cut = any(loop.is_cut for loop in loops.values())
+    if not has_cut and _FIRST_WORDS_OF_BARRIERS.isdisjoint(words):
         return words
-    flow = _Flow(loads, short_phis)
-    load_starts: dict[int, int] = {}
-    start = 0
-    while start < len(words):
-        opcode, end = words[start] & 0xFFFF, start + (words[start] >> 16)
-        if opcode not in _NOTABLE:
-            flow.derive(words[start + 2], words[start + 3 : end])
-        else:
-            flow.follow(opcode, words[start + 1 : end])
-            if opcode == _LOAD:
-                load_starts[words[start + 2]] = start
-        start = end
+    starts: list[int] = []
+    for loads, is_private in ((shared, False), (private, True)):
+        if loads:
+            starts += _Flow(loads, is_private, loops).starts_of_held(words)
     rewritten: list[int] = []
     done = 0
-    for start in sorted(load_starts[load] for load in flow.held()):
+    for start in sorted(starts):
         end = start + (words[start] >> 16)
         rewritten += (*words[done:start], words[start] + (1 << 16), *words[start + 1 : end])
         rewritten.append(ENUMS["MemoryAccess"]["Volatile"])
@@ -59,102 +71,196 @@ def hold_loads(words: list[int], loads: Iterable[int], short_phis: Container[int
     return rewritten + words[done:]
 
 
-class _Loop(NamedTuple):
+class _Derived(NamedTuple):
+    """A value that comes from loads, and how many of each event came before the oldest of them."""
+
+    cuts: int
+    barriers: int
+    stores: int
+    sources: list[int]
+
+
+@dataclass
+class _Loop:
     end: int
-    """The label that follows it. A function's body is a loop with the end 0."""
-    short_phis: dict[int, list[int]]
-    """The operands of its phis, if the driver may unroll it and so be rid of them."""
-    private_loads: dict[int, list[int]]
-    """By variable, the loads that no store has followed yet."""
+    """The label that follows it."""
+    facts: LoopFacts
+    carried: list[int]
+    """The values that come round to its phis."""
+    outer_loop_cuts: int
+    barriers: int
+    variables: set[int] = field(default_factory=set)
+    """Those that it stores to."""
 
 
 class _Flow:
-    """Follows loaded values through the instructions, in the order in which they are laid out.
+    """Follows the values loaded from shared memory, or else from private arrays, in layout order.
 
     A literal that happens to equal an id can only hold one load too many.
     """
 
-    def __init__(self, loads: Iterable[int], short_phis: Container[int]) -> None:
+    def __init__(
+        self, loads: Iterable[int], is_private: bool, loops: Mapping[int, LoopFacts]
+    ) -> None:
         self._loads = set(loads)
-        self._short_phis = short_phis
-        self._region = 0
-        self._function = 0
-        self._functions_with_cuts: set[int] = set()
+        self._is_private = is_private
+        self._facts = loops
+        self._derived: dict[int, _Derived] = {}
+        self._held: set[int] = set()
+        self._cuts = self._barriers = self._stores = 0
+        self._at_risk: list[int] = []
+        """Used since the last barrier and loaded before it, so any thread's store spoils them."""
+        self._stored: list[int] = []
+        """Values that LLVM may hand to a later load of shared memory."""
+        self._may_merge = False
+        """Whether LLVM may merge a load with one before a cut."""
+        self._loop_cuts = 0
+        """How many cuts there were as the innermost loop that is cut began."""
         self._loops: list[_Loop] = []
-        self._next_phis: dict[int, list[int]] = {}
-        self._derived: dict[int, tuple[int, list[int]]] = {}
-        """The region and operands of each value that comes from a load and has not crossed."""
+        self._phi_inputs: list[int] = []
         self._variables: dict[int, int] = {}
         """The function's own variable that each pointer points into."""
-        self._crossing: set[int] = set()
-        self._unchanged: set[int] = set()
-        """Private loads that are safe to repeat. Volatile ones keep an array out of registers."""
+        self._arrays: set[int] = set()
+        """The variables that the followed loads read."""
 
-    def held(self) -> set[int]:
-        return (self._loads & self._crossing) - self._unchanged
+    def starts_of_held(self, words: list[int]) -> list[int]:
+        load_starts: dict[int, int] = {}
+        start = 0
+        while start < len(words):
+            opcode, end = words[start] & 0xFFFF, start + (words[start] >> 16)
+            if opcode in _NOTABLE:
+                self._follow(opcode, words[start + 1 : end])
+                if opcode == _LOAD:
+                    load_starts[words[start + 2]] = start
+            elif opcode not in _READ_NO_VALUE:
+                self._derive(words[start + 2], words[start + 3 : end])
+            start = end
+        return [load_starts[load] for load in self._loads & self._held]
 
-    def follow(self, opcode: int, operands: list[int]) -> None:
-        self._find_region(opcode, operands)
-        if opcode in _READ_NO_VALUE:
-            return
-        inputs = operands if opcode in _NO_RESULT else operands[2:]
-        if opcode not in _NO_RESULT:
-            self._define(opcode, operands[1], inputs)
-            self.derive(operands[1], inputs)
-        elif opcode == _STORE and operands[0] in self._variables:
-            self._store(self._variables[operands[0]], self._sources(inputs))
+    def _follow(self, opcode: int, operands: list[int]) -> None:
+        if opcode == _LABEL:
+            self._phi_inputs = []
+            if self._loops and operands[0] == self._loops[-1].end:
+                self._leave_loop(self._loops.pop())
+        elif opcode == _LOOP:
+            self._enter_loop(operands[0])
+        elif opcode == _STORE:
+            self._store(operands[0], self._use(operands[:2]))
+        elif opcode in _ATOMICS:
+            self._store(operands[2], self._use(operands[2:]))
+        elif opcode in _BARRIERS:
+            self._use(operands)
+            self._barrier()
+        elif opcode in _TESTS:
+            self._use(operands[:1])
+        elif opcode == _RETURN:  # Its callers are not followed.
+            self._hold(operands)
         else:
-            self._sources(inputs)
-
-    def derive(self, result: int, inputs: list[int]) -> None:
-        if (sources := self._sources(inputs)) or result in self._loads:
-            self._derived[result] = self._region, sources
-
-    def _sources(self, inputs: list[int]) -> list[int]:
-        """Return the inputs that come from loads, and note those that cross into this region."""
-        derived = self._derived
-        sources = list(filter(derived.__contains__, inputs))
-        for value in sources:
-            if value in derived and derived[value][0] != self._region:
-                self._cross([value])
-        return sources
-
-    def _find_region(self, opcode: int, operands: list[int]) -> None:
-        if opcode == _FUNCTION:
-            self._function, self._loops = operands[1], [_Loop(0, {}, {})]
-        elif opcode in _CUTS or (opcode == _CALL and operands[2] in self._functions_with_cuts):
-            self._region += 1
-            self._functions_with_cuts.add(self._function)
-            if opcode == _LOOP:
-                self._loops.append(_Loop(operands[0], self._next_phis, {}))
-                self._next_phis = {}
-        elif opcode == _RETURN:
-            self._region += 1
-        elif opcode == _LABEL and operands[0] == self._loops[-1].end:
-            self._region += 1
-            for phi, inputs in self._loops.pop().short_phis.items():
-                self._derived[phi] = self._region, inputs
+            self._define(opcode, operands[1], operands[2:])
 
     def _define(self, opcode: int, result: int, inputs: list[int]) -> None:
+        self._derive(result, inputs)
         if opcode == _VARIABLE:
             self._variables[result] = result
+        elif opcode == _PHI:
+            self._phi_inputs.append(inputs[-2])
+        elif result in self._loads:
+            cuts = self._cuts - self._may_merge
+            self._merge(result, _Derived(cuts, self._barriers, self._stores, []))
+            if inputs[0] in self._variables:
+                self._arrays.add(self._variables[inputs[0]])
         elif opcode in _POINTER_STEPS and inputs[0] in self._variables:
             self._variables[result] = self._variables[inputs[0]]
-        elif opcode == _LOAD and inputs[0] in self._variables:
-            self._unchanged.add(result)
-            self._loops[-1].private_loads.setdefault(self._variables[inputs[0]], []).append(result)
-        elif result in self._short_phis:
-            self._next_phis[result] = inputs
 
-    def _store(self, variable: int, sources: list[int]) -> None:
-        for loop in self._loops:
-            self._unchanged.difference_update(loop.private_loads.pop(variable, ()))
-        if sources:  # The driver may keep the variable in a register.
-            self._derived.setdefault(variable, (self._region, []))[1].extend(sources)
+    def _derive(self, result: int, inputs: list[int]) -> None:
+        if not self._derived.keys().isdisjoint(inputs):
+            self._add_sources(result, self._use(inputs))
 
-    def _cross(self, values: list[int]) -> None:
-        while values:
-            value = values.pop()
+    def _add_sources(self, value: int, sources: list[int]) -> None:
+        for source in sources:
+            if source in self._derived:
+                cuts, barriers, stores, _ = self._derived[source]
+                self._merge(value, _Derived(cuts, barriers, stores, [source]))
+
+    def _merge(self, value: int, new: _Derived) -> None:
+        old = self._derived.get(value)
+        if old is not None:
+            old.sources.extend(new.sources)
+            cuts, barriers, stores = map(min, old[:3], new[:3])
+            new = _Derived(cuts, barriers, stores, old.sources)
+        self._derived[value] = new
+
+    def _use(self, values: Iterable[int]) -> list[int]:
+        """Hold the values that are not safe to compute anew here, and return those that are."""
+        safe = []
+        for value in values:
+            derived = self._derived.get(value)
+            if derived is None:
+                continue
+            if derived.cuts < self._cuts:
+                if derived.stores < self._stores or derived.cuts < self._loop_cuts:
+                    self._hold([value])
+                    continue
+                if derived.barriers < self._barriers and not self._is_private:
+                    self._at_risk.append(value)
+            safe.append(value)
+        return safe
+
+    def _hold(self, values: Iterable[int]) -> None:
+        waiting = list(values)
+        while waiting:
+            value = waiting.pop()
             if value in self._derived:
-                self._crossing.add(value)
-                values += self._derived.pop(value)[1]
+                self._held.add(value)
+                waiting += self._derived.pop(value).sources
+
+    def _store(self, pointer: int, sources: list[int]) -> None:
+        variable = self._variables.get(pointer)
+        if variable is None:
+            self._stored += sources
+        else:  # LLVM may keep the variable in a register.
+            self._add_sources(variable, sources)
+            for loop in self._loops:
+                loop.variables.add(variable)
+        if variable in self._arrays if self._is_private else variable is None:
+            self._stores += 1
+            self._hold(self._at_risk)
+            self._at_risk = []
+
+    def _barrier(self) -> None:
+        self._cuts += 1
+        self._barriers += 1
+        self._at_risk, self._stored = [], []
+        self._may_merge = self._is_private
+
+    def _enter_loop(self, end: int) -> None:
+        facts = self._facts[end]
+        # Unrolling a loop can make the bounds of those within it constants.
+        if self._loops and not self._loops[-1].facts.is_kept:
+            facts = facts._replace(is_kept=False)
+        self._loops.append(_Loop(end, facts, self._phi_inputs, self._loop_cuts, self._barriers))
+        if facts.is_cut:
+            self._hold(self._stored)
+            self._cuts += 1
+            self._loop_cuts, self._stored, self._may_merge = self._cuts, [], False
+
+    def _leave_loop(self, loop: _Loop) -> None:
+        results, is_cut, is_kept = loop.facts
+        carried = [*loop.carried, *(loop.variables - self._arrays)]
+        has_barrier = loop.barriers < self._barriers
+        if is_cut:
+            self._use(carried)
+            self._loop_cuts = loop.outer_loop_cuts
+            self._may_merge = self._is_private or not has_barrier
+            self._cuts += 1
+        if is_kept:
+            self._stored = []
+            for value in (*results, *(loop.variables if has_barrier else ())):
+                self._derived.pop(value, None)
+        elif has_barrier:
+            self._hold([*carried, *loop.variables])
+        else:
+            for value in (*results, *loop.variables):
+                self._add_sources(value, carried)
+                if is_cut and value in self._derived:  # If it is unrolled, it is not cut.
+                    self._derived[value] = self._derived[value]._replace(cuts=self._cuts)

@@ -27,6 +27,7 @@ class Pointer(Storage):
     def __init__(self, context: Context, space: Space, base: Value) -> None:
         super().__init__(context, space)
         self._base = base
+        self.fits_registers = space == "private"
 
     def holds(self, kind: Kind) -> bool:
         return not kind.is_emulated
@@ -36,6 +37,8 @@ class Pointer(Storage):
 
     def pointer(self, cell: Type, index: Value) -> Value:
         spirv, base = self.context.spirv, self._base
+        if index.known is None:
+            self.fits_registers = False
         type_ = spirv.pointer(base.type.storage, cell)
         if base.type is not type_:
             base = spirv.emit("Bitcast", type_, base.id)
@@ -43,8 +46,7 @@ class Pointer(Storage):
 
     def read(self, cell: Type, index: Value) -> Value:
         value = super().read(cell, index)
-        if self.space != "private" or index.known is None:
-            self.context.loads[value.id] = self
+        self.context.loads[value.id] = self
         return value
 
     def address(self) -> Value:

@@ -8,15 +8,15 @@ from math import isqrt
 
 from gpuspv.lowering import lanes
 from gpuspv.lowering.context import Context
-from gpuspv.lowering.convergence import Flow, flow_at
 from gpuspv.lowering.kinds import Kind
 from gpuspv.lowering.memory.access import load_scalar, store_scalar
 from gpuspv.lowering.memory.descriptor import Index
 from gpuspv.lowering.reducing import Reduction, Widening
+from gpuspv.lowering.roll_call import roll_call
 from gpuspv.lowering.rules import rule
 from gpuspv.mlir.ir import Op
+from gpuspv.spirv.builder import Pace
 from gpuspv.spirv.grammar import ENUMS
-from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
 Combine = Callable[[Value, Value], Value]
@@ -31,12 +31,6 @@ _MOST_TERMS_FOR_ONE_FOLD = 32
 
 @rule("gpu.all_reduce")
 def all_reduce(context: Context, op: Op, value: Value) -> Value:
-    if flow_at(context, op, "Workgroup") is Flow.DIVERGENT:
-        raise UnsupportedError(
-            "may be skipped by some threads, but here every thread has to reach it",
-            "move it out, and have the other threads pass a neutral value such as 0",
-            "or mark it `uniform`, if all of a workgroup's threads do reach it together",
-        )
     if lanes.invocations(context).known == 1:
         return value
     kind, keywords = context.kind(op.inputs[0].type), op.words("op")
@@ -55,16 +49,32 @@ def _by_region(context: Context, op: Op, widening: Widening, value: Value) -> Va
         return widening.widen(context.lower_region(op.regions[0], operands, op.results)[0])
 
     scratch = _Scratch(context, widening.kind, combine)
-    return widening.narrow(_over_invocations(context, scratch, widening.widen(value)))
+    term, predicate = widening.widen(value), context.predicate
+    if predicate is None:
+        return widening.narrow(_over_invocations(context, scratch, term))
+    # A region has no neutral value, so the terms of the threads that take part close ranks.
+    count, position = (n.resize(context.index.type) for n in roll_call(context, predicate))
+    position = count.eq(lanes.invocations(context)).select(
+        lanes.invocation_number(context), position
+    )
+    with context.under(None):
+        return widening.narrow(_in_runs(context, scratch, term, predicate, position, count))
 
 
 def _over_invocations(context: Context, scratch: _Scratch, term: Value) -> Value:
+    always, number = context.spirv.boolean().constant(True), lanes.invocation_number(context)
+    return _in_runs(context, scratch, term, always, number, lanes.invocations(context))
+
+
+def _in_runs(
+    context: Context, scratch: _Scratch, term: Value, has_term: Value, position: Value, terms: Value
+) -> Value:
     """A few invocations each fold a run of the terms, and the first folds their results.
 
     That takes three barriers, where a tree takes one for each level. It also keeps the terms in
     order, so a region need not be commutative.
     """
-    spirv, index, number = context.spirv, context.index.type, _invocation_number(context)
+    spirv, index, number = context.spirv, context.index.type, lanes.invocation_number(context)
     # An odd length keeps the runs in different memory banks.
     run = 1 if scratch.capacity <= _MOST_TERMS_FOR_ONE_FOLD else isqrt(scratch.capacity) | 1
 
@@ -79,8 +89,7 @@ def _over_invocations(context: Context, scratch: _Scratch, term: Value) -> Value
             scratch.barrier()
         spirv.if_else(number.eq(0), lambda: add_to_total(fold(index.constant(0), count, run)))
 
-    always = spirv.boolean().constant(True)
-    return scratch.reduce(term, always, number, lanes.invocations(context), fold_round)
+    return scratch.reduce(term, has_term, position, terms, fold_round)
 
 
 def _over_subgroups(
@@ -106,17 +115,6 @@ def _over_subgroups(
 
     part = reduction.natively(lanes.ARITHMETIC, term)
     return scratch.reduce(part, is_elected, subgroup, subgroups, fold_round)
-
-
-def _invocation_number(context: Context) -> Value:
-    backend, number = context.backend, None
-    for axis in (2, 1, 0):
-        size = backend.workgroup_size(context, axis)
-        if size.known != 1:
-            position = backend.grid_position(context, "LocalInvocationId", axis)
-            number = position if number is None else number * size + position
-    assert number is not None
-    return number
 
 
 class _Scratch:
@@ -145,13 +143,15 @@ class _Scratch:
         """Store `count` terms by their positions, as many at a time as fit, and fold them."""
         spirv, index, capacity = self._context.spirv, self._context.index.type, self.capacity
 
-        def one_of_several_rounds(first: Value, _: list[Value]) -> list[Value]:
+        def one_of_several_rounds(state: list[Value]) -> tuple[Value, list[Value]]:
+            (first,) = state
             cell = position - first
             spirv.if_else(has_term & (cell < capacity), lambda: self.store(cell, term))
             self.barrier()
             fold_round(_least(count - first, capacity), partial(self._add_to_total, first.ne(0)))
             self.barrier()
-            return []
+            following = first + capacity
+            return following < count, [following]
 
         if self._takes_one_round:
             spirv.if_else(has_term, lambda: self.store(position, term))
@@ -159,8 +159,7 @@ class _Scratch:
             fold_round(count, partial(self.store, capacity))
             self.barrier()
         else:
-            bounds = index.constant(0), count, index.constant(capacity)
-            spirv.count(bounds, [], one_of_several_rounds)
+            spirv.loop([index.constant(0)], one_of_several_rounds, pace=Pace.LOCKSTEP)
         return self.load(capacity)
 
     def _add_to_total(self, has_total: Value, part: Value) -> None:

@@ -8,7 +8,7 @@ Values that pass between blocks go through variables, which drivers turn back in
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -18,10 +18,14 @@ from xdsl.ir import Block, Region, SSAValue
 from gpuspv.lowering.carrying import Carrier, map_parts
 from gpuspv.lowering.context import Context, located
 from gpuspv.lowering.flow_graph import Loop
+from gpuspv.lowering.loops import has_barrier
 from gpuspv.lowering.ops.constants import scalar_constant
+from gpuspv.lowering.predication import guarded
+from gpuspv.lowering.roll_call import roll_call
 from gpuspv.mlir.constants import element_bits
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir import Op, ops_of
 from gpuspv.mlir.types import shape_of
+from gpuspv.spirv.builder import Pace
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
@@ -48,47 +52,78 @@ class _Graph:
         self._spilled: dict[SSAValue, Any] = {}
 
     def lower(self, arguments: Sequence[Any]) -> list[Any]:
+        context = self._context
+        if context.predicate is not None:  # The other threads go straight to the end.
+            self._go_to(self._await(None))
         self._run(self._graph.tree.header, arguments)
-        self._lay_out(self._graph.tree.members[1:])
-        return self._receive(None)
+        with context.under(None):
+            self._lay_out(self._graph.tree.members[1:])
+        return guarded(context, lambda: self._receive(None))
 
     def _lay_out(self, members: Sequence[Block | Loop]) -> None:
         for member in members:
-            if isinstance(member, Loop):
-                self._when_next(member.header, partial(self._repeat, member))
-            else:
-                self._when_next(member, partial(self._enter, member))
+            block = member.header if isinstance(member, Loop) else member
+            # Otherwise only branches on constants lead here, and they go the other way.
+            if block in self._awaited:
+                self._awaited.remove(block)
+                self._when_next(block, member)
 
-    def _when_next(self, block: Block, emit: Callable[[], None]) -> None:
-        if block not in self._awaited:
-            return  # Only branches on constants lead here, and they go the other way.
-        self._awaited.remove(block)
-        if self._awaited:
-            self._spirv.if_else(self._is_next(block), emit)
-        else:  # No branch goes past it.
+    def _when_next(self, block: Block, member: Block | Loop) -> None:
+        emit = (
+            partial(self._repeat, member)
+            if isinstance(member, Loop)
+            else partial(self._enter, block)
+        )
+        if not self._awaited:  # No branch goes past it.
             emit()
+        elif self._is_collective(member):
+            with self._context.under(self._is_next(block)):
+                emit()
+        else:
+            self._spirv.if_else(self._is_next(block), emit)
+
+    def _is_collective(self, member: Block | Loop) -> bool:
+        collectives = self._context.backend.collectives
+        blocks = member.blocks() if isinstance(member, Loop) else (member,)
+        return bool(collectives) and any(not collectives.isdisjoint(ops_of(b)) for b in blocks)
 
     def _is_next(self, block: Block) -> Value:
         return self._spirv.load(self._next).eq(self._graph.numbers[block])
 
     def _repeat(self, loop: Loop) -> None:
-        def once(state: list[Value]) -> tuple[Value, list[Value]]:
-            self._enter(loop.header)
-            self._lay_out(loop.members[1:])
-            return self._is_next(loop.header), []
+        context, is_collective = self._context, self._is_collective(loop)
+        ends_apart = is_collective and not any(map(has_barrier, self._graph.backbone(loop)))
 
-        outside, self._awaited = self._awaited, set()
-        self._spirv.loop([], once)
+        def once(state: list[Value]) -> tuple[Value, list[Value]]:
+            self._when_next(loop.header, loop.header)
+            self._lay_out(loop.members[1:])
+            again = self._is_next(loop.header)
+            return roll_call(context, again).present.ne(0) if ends_apart else again, []
+
+        # Threads that have left the loop, or are not to enter it, go past all of its blocks.
+        has_idlers = ends_apart or context.predicate is not None
+        outside, self._awaited = self._awaited, {loop.header} if has_idlers else set()
+        with context.under(None):
+            self._spirv.loop([], once, pace=Pace.LOCKSTEP if is_collective else Pace.OWN)
         self._awaited.discard(loop.header)
         self._awaited |= outside
 
     def _enter(self, block: Block) -> None:
-        for value in self._graph.borrowed[block]:
-            self._context.values[id(value)] = map_parts(self._spilled[value], self._spirv.load)
-        self._run(block, self._receive(block) if block.args else ())
+        borrowed = self._graph.borrowed[block]
+
+        def load() -> list[Any]:
+            values = [map_parts(self._spilled[value], self._spirv.load) for value in borrowed]
+            return values + self._receive(block) if block.args else values
+
+        values = guarded(self._context, load)
+        self._context.values.update(zip(map(id, borrowed), values, strict=False))
+        self._run(block, values[len(borrowed) :])
 
     def _run(self, block: Block, arguments: Sequence[Any]) -> None:
         operands = self._context.lower_block(block, arguments)
+        guarded(self._context, partial(self._finish, block, operands))
+
+    def _finish(self, block: Block, operands: list[Any]) -> list[Any]:
         for value in self._graph.lent.get(block, ()):
             self._spilled[value] = map_parts(self._context.values[id(value)], self._spill)
         terminator = cast("Op", block.last_op)
@@ -96,6 +131,7 @@ class _Graph:
             self._leave(terminator, operands)
         except UnsupportedError as error:
             raise located(error, terminator) from None
+        return []
 
     def _spill(self, value: Value) -> Value:
         variable = self._spirv.variable(value.type)

@@ -47,7 +47,10 @@ def call(context: Context, op: Op, *arguments: Any) -> list[Any]:
 
 
 def _must_inline(context: Context, op: Op) -> bool:
-    """Tell whether the callee can reach memory that only the calling function can name."""
+    """Tell whether the callee depends on more of its caller than values."""
+    is_collective_on_opencl = context.spirv.is_opencl and op in context.backend.collectives
+    if is_collective_on_opencl or context.predicate is not None:
+        return True
     types = (value.type for value in (*op.inputs, *op.results))
     passes_memory = any(isinstance(type_, MemRefType | UnrankedMemRefType) for type_ in types)
     has_own_memory = context.dynamic_shared_memory is not None or context.backend.inlines_every_call

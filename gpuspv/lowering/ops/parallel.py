@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from xdsl.ir import Block
 
-from gpuspv.lowering import floats
+from gpuspv.lowering import floats, loops
 from gpuspv.lowering.carrying import Carrier
 from gpuspv.lowering.combining import combine
 from gpuspv.lowering.context import Context
@@ -23,25 +23,24 @@ from gpuspv.lowering.vectors import Vector, chunkwise
 from gpuspv.mlir.combining import identity_bits
 from gpuspv.mlir.dialects.affine import bound_groups, reduction_kinds
 from gpuspv.mlir.ir import Op
+from gpuspv.spirv.builder import Bounds
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
-
-Bounds = tuple[Value, Value, Value]
 
 
 def _nest(
     context: Context,
     op: Op,
-    loops: Sequence[Bounds],
+    levels: Sequence[Bounds],
     initial: Sequence[Any],
     reducers: Sequence[Callable[[Any, Any], Any]],
 ) -> list[Any]:
     carrier = Carrier(context, op.results)
 
     def within(outer: list[Value], state: list[Value]) -> list[Value]:
-        if len(outer) < len(loops):
-            bounds = loops[len(outer)]
-            return context.spirv.count(bounds, state, lambda i, inner: within([*outer, i], inner))
+        if len(outer) < len(levels):
+            bounds = levels[len(outer)]
+            return loops.count(context, op, bounds, state, lambda i, s: within([*outer, i], s))
         terms = context.lower_block(op.regions[0].blocks[0], outer)
         triples = zip(reducers, carrier.rebuild(state), terms, strict=True)
         return carrier.flatten([reducer(total, term) for reducer, total, term in triples])

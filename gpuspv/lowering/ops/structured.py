@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Any
 
 from xdsl.ir import Region
 
+from gpuspv.lowering import loops
 from gpuspv.lowering.carrying import Carrier
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.ops.constants import index_constant
-from gpuspv.lowering.predication import lower_predicated, must_predicate
+from gpuspv.lowering.predication import must_predicate
 from gpuspv.lowering.rules import rule
 from gpuspv.lowering.unrolling import is_short_count, is_short_ladder
 from gpuspv.mlir.ir import Op
+from gpuspv.spirv.builder import Arm, Bounds
 from gpuspv.spirv.values import Value
 
 
@@ -23,23 +26,41 @@ def _arm(context: Context, carrier: Carrier, region: Region) -> list[Value]:
     return [] if block is None else carrier.flatten(context.lower_block(block))
 
 
+def _predicated_arms(
+    context: Context, op: Op, carrier: Carrier, conditions: Sequence[Value]
+) -> list[Arm]:
+    """Lower every region in turn, and return arms that only hand on what each yields."""
+    arms: list[Arm] = []
+    for region, is_taken in zip(op.regions, conditions, strict=True):
+        with context.under(context.narrowed(is_taken)):
+            arms.append(_arm(context, carrier, region).copy)
+    return arms
+
+
 @rule("scf.if")
 def conditional(context: Context, op: Op, condition: Value) -> list[Any]:
-    if must_predicate(context, op, condition):
-        return lower_predicated(context, op, condition)
     carrier = Carrier(context, op.results)
-    then, otherwise = (partial(_arm, context, carrier, region) for region in op.regions)
+    arms: list[Arm] = [partial(_arm, context, carrier, region) for region in op.regions]
+    if condition.known is None and must_predicate(context, op):
+        arms = _predicated_arms(context, op, carrier, [condition, ~condition])
+        if not op.results:
+            return []
     has_else = op.regions[1].first_block is not None
-    return carrier.rebuild(context.spirv.if_else(condition, then, otherwise if has_else else None))
+    return carrier.rebuild(context.spirv.if_else(condition, arms[0], arms[1] if has_else else None))
 
 
 @rule("scf.index_switch")
 def switch(context: Context, op: Op, selector: Value) -> list[Any]:
     carrier = Carrier(context, op.results)
-    default, *arms = (partial(_arm, context, carrier, region) for region in op.regions)
-    patterns = (index_constant(context.index, case).known or 0 for case in op.integers("cases"))
-    cases = dict(zip(patterns, arms, strict=True))
-    return carrier.rebuild(context.spirv.switch(selector, cases, default))
+    arms: list[Arm] = [partial(_arm, context, carrier, region) for region in op.regions]
+    cases = [index_constant(context.index, case) for case in op.integers("cases")]
+    if not cases:
+        return carrier.rebuild(_arm(context, carrier, op.regions[0]))
+    if selector.known is None and must_predicate(context, op):
+        matches = [selector.eq(case) for case in cases]
+        arms = _predicated_arms(context, op, carrier, [~reduce(or_, matches), *matches])
+    by_pattern = {case.known or 0: arm for case, arm in zip(cases, arms[1:], strict=True)}
+    return carrier.rebuild(context.spirv.switch(selector, by_pattern, arms[0]))
 
 
 @rule("scf.execute_region", "memref.alloca_scope")
@@ -54,9 +75,7 @@ def for_loop(
     return counted_loop(context, op, (start, stop, step), initial)
 
 
-def counted_loop(
-    context: Context, op: Op, bounds: tuple[Value, Value, Value], initial: Sequence[Any]
-) -> list[Any]:
+def counted_loop(context: Context, op: Op, bounds: Bounds, initial: Sequence[Any]) -> list[Any]:
     body = op.regions[0].blocks[0]
     kind, carrier = context.kind(body.args[0].type), Carrier(context, body.args[1:])
     is_signed = op.get("unsignedCmp") is None
@@ -71,7 +90,7 @@ def counted_loop(
         return carrier.flatten(context.lower_block(body, [position, *carrier.rebuild(state)]))
 
     unrolls = context.spirv.is_opencl and is_short_count(body, bounds)
-    flat = context.spirv.count(bounds, carrier.flatten(initial), iterate, is_signed, unrolls)
+    flat = loops.count(context, op, bounds, carrier.flatten(initial), iterate, is_signed, unrolls)
     return carrier.rebuild(flat)
 
 
@@ -88,4 +107,5 @@ def while_loop(context: Context, op: Op, *initial: Any) -> list[Any]:
         return looping.flatten(context.lower_block(after, passing.rebuild(passed)))
 
     unrolls = context.spirv.is_opencl and is_short_ladder(op, initial)
-    return passing.rebuild(context.spirv.loop(looping.flatten(initial), test, body, unrolls))
+    state = looping.flatten(initial)
+    return passing.rebuild(loops.loop(context, op, state, passing.types, test, body, unrolls))

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from gpuspv.lowering import lanes
 from gpuspv.lowering.context import Context
-from gpuspv.lowering.convergence import Flow, flow_at
+from gpuspv.lowering.convergence import all_lanes_reach
 from gpuspv.lowering.lanes import ARITHMETIC, BALLOT, CLUSTERED, GROUPS, SHUFFLE
 from gpuspv.lowering.reducing import Reduction
 from gpuspv.lowering.rules import rule
 from gpuspv.lowering.vectors import Vector, lanes_of
 from gpuspv.mlir.ir import Op
+from gpuspv.spirv.builder import Pace, Step
 from gpuspv.spirv.values import Value
 
 Method = Callable[[list[Value]], list[Value]]
@@ -46,6 +47,12 @@ def subgroup_reduce(context: Context, op: Op, value: Value | Vector) -> Value | 
     return Vector.of(scalars) if isinstance(value, Vector) else scalars[0]
 
 
+def least_of(context: Context, op: Op, number: Value) -> Value:
+    """Return the least of an unsigned word, over the lanes that an op is meant for."""
+    reduction = Reduction(context, "minui", context.backend.kind("i32"))
+    return _choose_method(context, op, reduction, _Cluster(None, 1))([reduction.term(number)])[0]
+
+
 def _choose_method(context: Context, op: Op, reduction: Reduction, cluster: _Cluster) -> Method:
     allows, is_opencl = context.spirv.needs.allows, context.spirv.is_opencl
 
@@ -57,18 +64,18 @@ def _choose_method(context: Context, op: Op, reduction: Reduction, cluster: _Clu
     has_own = cluster.stride == 1 and allows(own)
     if has_own and not is_opencl:
         return natively(own)
-    is_uniform = flow_at(context, op, "Subgroup") is Flow.UNIFORM
+    is_uniform = all_lanes_reach(context, op)
     if is_uniform and allows(GROUPS) and reduction.is_in_groups and cluster.size is None:
         return natively(GROUPS)
     if is_uniform and allows(SHUFFLE):
         return partial(_by_doubling, context, reduction, cluster)
     if is_uniform and allows(GROUPS):
         return partial(_lane_by_lane, context, reduction, cluster, "GroupBroadcast")
-    if allows(SHUFFLE) and allows(BALLOT) and (is_opencl or not allows(ARITHMETIC)):
+    if allows(SHUFFLE) and allows(BALLOT) and not allows(ARITHMETIC):
         return partial(_lane_by_lane, context, reduction, cluster, "GroupNonUniformShuffle")
     if cluster.size is not None and not has_own and allows(ARITHMETIC):
         return partial(_cluster_by_cluster, context, reduction, cluster)
-    if is_opencl and is_uniform and not has_own:
+    if is_opencl and not has_own:
         lanes.require(context, GROUPS)
     notes = [_MARK_UNIFORM] if allows(GROUPS) or allows(SHUFFLE) else []
     lanes.require(context, own if cluster.stride == 1 else ARITHMETIC, *notes)
@@ -94,19 +101,13 @@ def _by_doubling(
         for step in range(cluster.size.bit_length() - 1):
             values = merge(spirv.u32.constant(cluster.stride << step), values)
         return values
-    size = lanes.full_size(context)
-    return spirv.loop(
-        [spirv.u32.constant(1), *values],
-        lambda state: (state[0] < size, state),
-        lambda state: [state[0] << 1, *merge(state[0], state[1:])],
-    )[1:]
+    return _repeat(merge, values, 1, lambda distance: distance << 1, lanes.full_size(context))
 
 
 def _lane_by_lane(
     context: Context, reduction: Reduction, cluster: _Cluster, instruction: str, values: list[Value]
 ) -> list[Value]:
     """Have every lane read each lane in turn. With a shuffle, any lanes may be idle."""
-    spirv = context.spirv
     own_cluster = cluster.number(lanes.own_lane(context))
     votes = None if instruction == "GroupBroadcast" else lanes.ballot(context)
 
@@ -119,15 +120,14 @@ def _lane_by_lane(
         pairs = zip(totals, terms, strict=True)
         return [counts.select(reduction.combine(total, term), total) for total, term in pairs]
 
-    bounds = spirv.u32.constant(0), lanes.builtin(context, "SubgroupSize"), spirv.u32.constant(1)
-    return spirv.count(bounds, [reduction.identity()] * len(values), add_lane)
+    totals, size = [reduction.identity()] * len(values), lanes.builtin(context, "SubgroupSize")
+    return _repeat(add_lane, totals, 0, lambda source: source + 1, size)
 
 
 def _cluster_by_cluster(
     context: Context, reduction: Reduction, cluster: _Cluster, values: list[Value]
 ) -> list[Value]:
     """Reduce the whole subgroup once for each cluster, with the other lanes neutral."""
-    spirv = context.spirv
     own_cluster = cluster.number(lanes.own_lane(context))
 
     def reduce_cluster(number: Value, totals: list[Value]) -> list[Value]:
@@ -137,5 +137,17 @@ def _cluster_by_cluster(
         return [is_own.select(reduction.natively(ARITHMETIC, term), old) for old, term in pairs]
 
     count = cluster.number(lanes.full_size(context) - 1) + 1
-    bounds = spirv.u32.constant(0), count, spirv.u32.constant(1)
-    return spirv.count(bounds, values, reduce_cluster)
+    return _repeat(reduce_cluster, values, 0, lambda number: number + 1, count)
+
+
+def _repeat(
+    step: Step, totals: list[Value], start: int, advance: Callable[[Value], Value], stop: Value
+) -> list[Value]:
+    """Take at least one step, so that no branch goes round the subgroup instructions."""
+
+    def once(state: list[Value]) -> tuple[Value, list[Value]]:
+        following = advance(state[0])
+        return following < stop, [following, *step(state[0], state[1:])]
+
+    initial = [stop.type.constant(start), *totals]
+    return stop.type.builder.loop(initial, once, pace=Pace.SUBGROUP)[1:]

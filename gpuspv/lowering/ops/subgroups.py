@@ -5,12 +5,16 @@ On OpenCL a plain shuffle comes before the more special instructions, which PoCL
 
 from __future__ import annotations
 
+from typing import cast
+
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 
 from gpuspv.lowering import lanes
 from gpuspv.lowering.context import Context
-from gpuspv.lowering.convergence import Flow, flow_at
+from gpuspv.lowering.convergence import all_lanes_reach
 from gpuspv.lowering.lanes import BALLOT, GROUPS, SHUFFLE, Move
+from gpuspv.lowering.ops.subgroup_reduce import least_of
+from gpuspv.lowering.predication import guarded
 from gpuspv.lowering.rules import rule
 from gpuspv.lowering.vectors import Vector, lanes_of
 from gpuspv.mlir.attributes import MmaMatrixType
@@ -101,7 +105,24 @@ def broadcast(
 ) -> Value | Vector:
     if isinstance(op.inputs[0].type, _NOT_NUMBERS):
         raise UnsupportedError("can broadcast only scalars and vectors")
+    if context.predicate is not None and (source is None or source.known is None):
+        if not any(map(context.spirv.needs.allows, (GROUPS, SHUFFLE))):
+            # The ballot instructions are made for lanes that have parted.
+            (result,) = guarded(context, lambda: [broadcast(context, op, value, source)])
+            return cast("Value | Vector", result)
+        source = _lane_for_all(context, op, source)
     return _moved(context, op, _broadcaster(context, op, source), value)
+
+
+def _lane_for_all(context: Context, op: Op, source: Value | None) -> Value:
+    """Return the lane to read, also in the lanes that run the op though it is not for them."""
+    allows = context.spirv.needs.allows
+    if source is not None and allows(SHUFFLE) and not allows(GROUPS):
+        return source
+    if source is None and allows(BALLOT):
+        return lanes.first_in_ballot(lanes.ballot(context))
+    lane = least_of(context, op, lanes.own_lane(context) if source is None else source)
+    return lane.eq(-1).select(0, lane)
 
 
 def _broadcaster(context: Context, op: Op, source: Value | None) -> Move:
@@ -110,7 +131,7 @@ def _broadcaster(context: Context, op: Op, source: Value | None) -> Move:
     # Before SPIR-V 1.5 the instruction takes only a constant lane.
     is_expressible = source is None or source.known is not None or spirv.needs.at_least((1, 5))
     if spirv.is_opencl or not (is_expressible and allows(BALLOT)):
-        is_uniform = flow_at(context, op, "Subgroup") is Flow.UNIFORM
+        is_uniform = all_lanes_reach(context, op)
         lane = spirv.u32.constant(0) if source is None and is_uniform else source
         if lane is None and allows(SHUFFLE) and allows(BALLOT):
             lane = lanes.first_in_ballot(lanes.ballot(context))

@@ -75,6 +75,22 @@ gpu.module @kernels {
     gpu.return
   }
 
+  gpu.func @private_at_a_fixed_place(%data: memref<16xi32>) kernel {
+    %t = gpu.thread_id x
+    %own = memref.alloca() : memref<2xi32>
+    %x = memref.load %data[%t] : memref<16xi32>
+    %zero = arith.constant 0 : i32
+    affine.store %x, %own[symbol(%t) mod 2] : memref<2xi32>
+    affine.store %zero, %own[1 - symbol(%t) mod 2] : memref<2xi32>
+    %before = affine.load %own[0] : memref<2xi32>
+    gpu.barrier
+    affine.store %zero, %own[symbol(%t) floordiv 8] : memref<2xi32>
+    %after = affine.load %own[1] : memref<2xi32>
+    vector.print %before : i32
+    vector.print %after : i32
+    gpu.return
+  }
+
   gpu.func @through_variables(%data: memref<16xi32>, %other: memref<16xi32>) kernel {
     %t = gpu.thread_id x
     %tile = memref.alloca() : memref<1xi32>
@@ -131,6 +147,88 @@ gpu.module @kernels {
       memref.store %term, %data[%t] : memref<16xi32>
     }
     vector.print %before : i32
+    gpu.return
+  }
+
+  gpu.func @a_step_behind(%data: memref<16xi32>) kernel {
+    %t = gpu.thread_id x
+    %zero = arith.constant 0 : i32
+    %last = affine.for %i = 0 to 6 iter_args(%previous = %zero) -> i32 {
+      %theirs = affine.load %data[15 - symbol(%t)] : memref<16xi32>
+      gpu.barrier
+      memref.store %previous, %data[%t] : memref<16xi32>
+      gpu.barrier
+      affine.yield %theirs : i32
+    }
+    gpu.return
+  }
+
+  gpu.func @last_of_many(%data: memref<16xi32>) kernel {
+    %t = gpu.thread_id x
+    %zero = arith.constant 0 : i32
+    %last = affine.for %i = 0 to 99 iter_args(%previous = %zero) -> i32 {
+      %x = affine.load %data[(symbol(%t) + %i) mod 16] : memref<16xi32>
+      affine.yield %x : i32
+    }
+    gpu.barrier
+    memref.store %last, %data[%t] : memref<16xi32>
+    gpu.return
+  }
+
+  // LLVM hands the stored value straight to the loads in the loop.
+  gpu.func @stored_before_a_loop(%data: memref<16xi32>, %terms: memref<300xi32>) kernel {
+    %t = gpu.thread_id x
+    %x = memref.load %data[%t] : memref<16xi32>
+    %square = arith.muli %x, %x : i32
+    memref.store %square, %data[%t] : memref<16xi32>
+    %zero = arith.constant 0 : i32
+    %total = affine.for %i = 0 to 300 iter_args(%sum = %zero) -> i32 {
+      %again = memref.load %data[%t] : memref<16xi32>
+      %term = memref.load %terms[%i] : memref<300xi32>
+      %mixed = arith.xori %again, %term : i32
+      %next = arith.addi %sum, %mixed : i32
+      affine.yield %next : i32
+    }
+    vector.print %total : i32
+    gpu.return
+  }
+
+  // LLVM makes one load of the two, and puts it before the loop.
+  gpu.func @loaded_again_after_a_loop(%data: memref<16xi32>, %terms: memref<300xi32>) kernel {
+    %t = gpu.thread_id x
+    %zero = arith.constant 0 : i32
+    %total = affine.for %i = 0 to 300 iter_args(%sum = %zero) -> i32 {
+      %mine = memref.load %data[%t] : memref<16xi32>
+      %term = memref.load %terms[%i] : memref<300xi32>
+      %mixed = arith.xori %mine, %term : i32
+      %next = arith.addi %sum, %mixed : i32
+      affine.yield %next : i32
+    }
+    %old = memref.load %data[%t] : memref<16xi32>
+    memref.store %total, %data[%t] : memref<16xi32>
+    vector.print %old : i32
+    gpu.return
+  }
+
+  // LLVM unrolls the loop, and moves the additions down to the branch.
+  gpu.func @sum_used_in_a_later_branch(%data: memref<16xi32>) kernel {
+    %t = gpu.thread_id x
+    %zero = arith.constant 0 : i32
+    %cells = memref.get_global @cells : !shared
+    %x = memref.load %data[%t] : memref<16xi32>
+    memref.store %x, %cells[%t] : !shared
+    gpu.barrier
+    %total = affine.for %i = 0 to 8 iter_args(%sum = %zero) -> i32 {
+      %y = affine.load %cells[%i + symbol(%t) floordiv 2] : !shared
+      %next = arith.addi %sum, %y : i32
+      affine.yield %next : i32
+    }
+    gpu.barrier
+    memref.store %zero, %cells[%t] : !shared
+    gpu.barrier
+    affine.if affine_set<(t) : (12 - t >= 0)>(%t) {
+      memref.store %total, %data[%t] : memref<16xi32>
+    }
     gpu.return
   }
 

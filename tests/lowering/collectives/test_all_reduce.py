@@ -15,7 +15,7 @@ from tests.lowering.collectives.threads import (
     special_terms,
     terms,
 )
-from tests.lowering.sources import built, env, kernel, refusal
+from tests.lowering.sources import built, env, kernel
 from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, TARGETS, Program, target_id
 
 on_every_target = pytest.mark.parametrize("target", TARGETS, ids=target_id)
@@ -153,7 +153,8 @@ def in_a_loop_from_thread(axis, flag):
     return kernel("%n: index, %x: f32", body, "workgroup_size = [8, 1, 1]")
 
 
-def test_a_loop_that_some_threads_may_skip_is_refused():
-    assert "every thread has to reach it" in refusal(in_a_loop_from_thread("x", "")).message
-    assert "OpControlBarrier" in built(in_a_loop_from_thread("x", "uniform"), "vulkan1.0")[1]
-    assert "OpControlBarrier" in built(in_a_loop_from_thread("y", ""), "vulkan1.0")[1]
+@pytest.mark.parametrize("target", ["vulkan1.0", "opencl1.2"])
+def test_threads_are_counted_only_in_a_loop_that_some_may_skip(target):
+    assert "OpAtomicIAdd" in built(in_a_loop_from_thread("x", ""), target)[1]
+    assert "OpAtomicIAdd" not in built(in_a_loop_from_thread("x", "uniform"), target)[1]
+    assert "OpAtomicIAdd" not in built(in_a_loop_from_thread("y", ""), target)[1]

@@ -1,5 +1,7 @@
 """Collective ops in branches that only some threads take."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -76,9 +78,10 @@ def test_the_first_subgroup_finishes_a_sum(target):
     assert found.tolist() == [2 * x.sum()] * 4 + [0] * 28
 
 
-def test_a_branch_that_all_threads_take_alike_still_skips_the_op():
-    body = "scf.if %wanted { %y = gpu.subgroup_reduce add %x : (f32) -> f32 }"
+def test_on_vulkan_a_branch_that_all_threads_take_alike_skips_the_op():
+    body = "scf.if %wanted { %y = gpu.all_reduce add %x {} : (f32) -> f32 }"
     arguments = "%flag: i32, %x: f32"
     source = kernel(arguments, f"%wanted = arith.trunci %flag : i32 to i1\n{body}", BLOCK)
-    text = built(source, "opencl2.2")[1]
-    assert text.index("OpBranchConditional") < text.index("OpGroupFAdd")
+    text = built(source, "vulkan1.0")[1]
+    first_merge = re.search(r"OpSelectionMerge (%\w+)", text)[1]
+    assert text.rindex("OpControlBarrier") < text.index(f"{first_merge} = OpLabel")

@@ -123,6 +123,7 @@ def loop_to(bound):
     }}"""
 
 
+SHUFFLE_ONLY = "vulkan1.1+GroupNonUniformShuffle"
 FUNCTION = f"""func.func @reduce(%x: f32, %i: index) {{
   %is_odd = arith.index_cast %i : index to i1
   scf.if %is_odd {{ {REDUCE} }}
@@ -152,8 +153,8 @@ def counting(start, other):
         counting("%block", "%thread"),
     ],
 )
-def test_groups_is_enough_where_all_lanes_arrive_together(bound):
-    assert subgroup_capabilities(source(loop_to(bound), FUNCTION), "opencl2.2") == {"Groups"}
+def test_shuffle_is_enough_where_all_lanes_arrive_together(bound):
+    assert subgroup_capabilities(source(loop_to(bound), FUNCTION), SHUFFLE_ONLY) == {"Shuffle"}
 
 
 @pytest.mark.parametrize(
@@ -169,9 +170,16 @@ def test_groups_is_enough_where_all_lanes_arrive_together(bound):
         counting("%thread", "%block"),
     ],
 )
-def test_groups_is_not_enough_where_lanes_may_part(bound):
-    error = refusal(source(loop_to(bound), FUNCTION), "opencl2.2")
+def test_shuffle_is_not_enough_where_lanes_may_part(bound):
+    error = refusal(source(loop_to(bound), FUNCTION), SHUFFLE_ONLY)
     assert error.message == "'gpu.subgroup_reduce' needs the capability GroupNonUniformArithmetic"
     assert "mark the op `uniform`" in error.notes[1]
     promised = FUNCTION.replace("add %x", "add %x uniform")
-    assert "OpGroupFAdd" in built(source(loop_to(bound), promised), "opencl2.2")[1]
+    assert subgroup_capabilities(source(loop_to(bound), promised), SHUFFLE_ONLY) == {"Shuffle"}
+    assert subgroup_capabilities(source(loop_to(bound), FUNCTION), "opencl2.2") == {"Groups"}
+
+
+def test_ballot_is_enough_to_broadcast_in_a_branch_on_opencl():
+    body = f"%wanted = arith.trunci %n : i32 to i1\nscf.if %wanted {{ {FIRST} }}"
+    text = built(source(body), "opencl3.0+GroupNonUniformBallot")[1]
+    assert text.index("OpBranchConditional") < text.index("OpGroupNonUniformBroadcastFirst")

@@ -1,0 +1,155 @@
+"""Collective ops that only some threads reach, in every kind of control flow."""
+
+import numpy as np
+import pytest
+
+from tests.lowering.sources import kernel
+from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, run_kernel, target_id
+
+LANES, THREADS = 8, 32
+OPENCL_GROUPS = "groups=opencl2.2"
+OPENCL_SHUFFLE = "shuffle=opencl3.0+GroupNonUniformShuffle"
+WITH_SUBGROUPS = (RICH_VULKAN, OPENCL, OPENCL_GROUPS, OPENCL_SHUFFLE)
+
+_REGION = """{
+^bb(%a: i32, %b: i32):
+  %both = arith.addi %a, %b : i32
+  gpu.yield %both : i32
+}"""
+
+# An op on %v, the size of its groups, and what it makes of the values of those that take part.
+OPS = {
+    "all_reduce": ("gpu.all_reduce add %v {} : (i32) -> i32", THREADS, np.sum),
+    "region": (f"gpu.all_reduce %v {_REGION} : (i32) -> i32", THREADS, np.sum),
+    "subgroup_reduce": ("gpu.subgroup_reduce minsi %v : (i32) -> i32", LANES, np.min),
+    "cluster": ("gpu.subgroup_reduce add %v cluster(size = 4) : (i32) -> i32", 4, np.sum),
+    "first": ("gpu.subgroup_broadcast %v, first_active_lane : i32", LANES, lambda v: v[0]),
+    "last": ("gpu.subgroup_broadcast %v, specific_lane %last : i32", LANES, lambda v: v[-1]),
+}
+
+# Each runs STEP, which takes %v to %w, %n times: for a branch at most once. It takes %x to %y.
+FLOWS = {
+    "switch": """%y = scf.index_switch %n -> i32
+        case 0 { scf.yield %x : i32 }
+        default {
+          %v = arith.addi %x, %zero : i32
+          STEP
+          scf.yield %w : i32
+        }""",
+    "early_exit": """%y = scf.execute_region -> i32 {
+          %skips = arith.cmpi eq, %n, %c0 : index
+          cf.cond_br %skips, ^leave, ^work(%x : i32)
+        ^leave:
+          scf.yield %x : i32
+        ^work(%v: i32):
+          STEP
+          scf.yield %w : i32
+        }""",
+    "for": """%y = scf.for %i = %c0 to %n step %c1 iter_args(%v = %x) -> i32 {
+          STEP
+          scf.yield %w : i32
+        }""",
+    "call": """%y = scf.for %i = %c0 to %n step %c1 iter_args(%v = %x) -> i32 {
+          %w = func.call @step(%v, %x, %lane, %zero) : (i32, i32, i32, i32) -> i32
+          scf.yield %w : i32
+        }""",
+    "while": """%i, %y = scf.while (%i = %c0, %u = %x) : (index, i32) -> (index, i32) {
+          %more = arith.cmpi ult, %i, %n : index
+          scf.condition(%more) %i, %u : index, i32
+        } do {
+        ^bb0(%i: index, %v: i32):
+          STEP
+          %next = arith.addi %i, %c1 : index
+          scf.yield %next, %w : index, i32
+        }""",
+    "in_the_test": """%i, %y = scf.while (%i = %c0, %v = %x) : (index, i32) -> (index, i32) {
+          %more = arith.cmpi ult, %i, %n : index
+          %u = scf.if %more -> i32 {
+            STEP
+            scf.yield %w : i32
+          } else {
+            scf.yield %v : i32
+          }
+          scf.condition(%more) %i, %u : index, i32
+        } do {
+        ^bb0(%i: index, %u: i32):
+          %next = arith.addi %i, %c1 : index
+          scf.yield %next, %u : index, i32
+        }""",
+    "blocks": """%y = scf.execute_region -> i32 {
+          cf.br ^test(%c0, %x : index, i32)
+        ^test(%i: index, %v: i32):
+          %more = arith.cmpi ult, %i, %n : index
+          cf.cond_br %more, ^work, ^leave
+        ^work:
+          STEP
+          %next = arith.addi %i, %c1 : index
+          cf.br ^test(%next, %w : index, i32)
+        ^leave:
+          scf.yield %v : i32
+        }""",
+}
+BRANCHES = ("switch", "early_exit")
+
+
+def source(op, flow, abi):
+    highest = "%last = gpu.subgroup_reduce maxui %lane : (i32) -> i32" if "%last" in op else ""
+    step = f"{highest}\n%shared = {op}\n%w = arith.addi %shared, %x : i32"
+    body = f"""%c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %zero = arith.constant 0 : i32
+    %tx = gpu.thread_id x
+    %ty = gpu.thread_id y
+    %lane = arith.index_cast %tx : index to i32
+    %x = memref.load %data[%ty, %tx] : memref<4x8xi32>
+    %steps = memref.load %counts[%ty, %tx] : memref<4x8xi32>
+    %n = arith.index_cast %steps : i32 to index
+    {flow.replace("STEP", step)}
+    memref.store %y, %data[%ty, %tx] : memref<4x8xi32>"""
+    function = f"""func.func @step(%v: i32, %x: i32, %lane: i32, %zero: i32) -> i32 {{
+      {step}
+      return %w : i32
+    }}"""
+    return kernel("%data: memref<4x8xi32>, %counts: memref<4x8xi32>", body, abi, function)
+
+
+def expected(x, counts, size, combine):
+    values = x.copy()
+    for step in range(counts.max()):
+        for first in range(0, THREADS, size):
+            busy = first + np.flatnonzero(counts[first : first + size] > step)
+            if busy.size:
+                values[busy] = combine(values[busy]) + x[busy]
+    return values
+
+
+@pytest.mark.parametrize("flow", FLOWS)
+@pytest.mark.parametrize(
+    ("op", "target"),
+    [
+        pytest.param(op, target, id=f"{op}-{target_id(target)}")
+        for op, (_, size, _) in OPS.items()
+        for target in ((BARE_VULKAN, RICH_VULKAN, OPENCL) if size == THREADS else WITH_SUBGROUPS)
+    ],
+)
+def test_only_the_threads_that_reach_the_op_take_part(op, target, flow):
+    text, size, combine = OPS[op]
+    random = np.random.default_rng(1)
+    x, counts = (random.integers(*span, THREADS, np.int32) for span in ((1, 99), (0, 4)))
+    counts[[0, -1]] = counts[LANES : 2 * LANES] = 0
+    # Workgroup reductions take another path if the launch chooses the size.
+    abi = "" if flow == "while" else "workgroup_size = [8, 4, 1]"
+    found = run_kernel(source(text, FLOWS[flow], abi), target, [x, counts], block=(8, 4, 1))[0]
+    steps = counts.clip(max=1) if flow in BRANCHES else counts
+    assert found.tolist() == expected(x, steps, size, combine).tolist()
+
+
+@pytest.mark.parametrize("target", [BARE_VULKAN, OPENCL], ids=target_id)
+def test_a_region_keeps_its_order_if_all_threads_turn_out_to_take_part(target):
+    keep_last = """gpu.all_reduce %v {
+    ^bb(%a: i32, %b: i32):
+      gpu.yield %b : i32
+    } : (i32) -> i32"""
+    x, counts = np.arange(THREADS, dtype=np.int32), np.ones(THREADS, np.int32)
+    text = source(keep_last, FLOWS["early_exit"], "workgroup_size = [8, 4, 1]")
+    assert run_kernel(text, target, [x, counts])[0].tolist() == (x + x[-1]).tolist()
