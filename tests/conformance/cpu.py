@@ -75,6 +75,10 @@ def _as_functions(source):
         r"gpu\.thread_id x": "arith.maxui %cpu.thread, %cpu.thread : index",
         r"gpu\.block_id x": "index.constant 0",
         r"gpu\.barrier": "func.call @cpu.wait() : () -> ()",
+        # The random kernels combine only values that all threads share.
+        r"gpu\.(?:all_reduce minui|subgroup_reduce minui|subgroup_broadcast) (%\w+).*": (
+            r"arith.ori \1, \1 : i32"
+        ),
         r", #gpu\.address_space<\w+>": "",
     }.items():
         text = re.sub(pattern, replacement, text)

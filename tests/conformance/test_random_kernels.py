@@ -6,10 +6,15 @@ To look into a seed, run `python -m tests.conformance.random_kernels --first SEE
 import pytest
 
 from tests.conformance.cpu import run_on_cpu
-from tests.conformance.random_kernels.kernel import THREADS, WIDE_SEEDS, Module
+from tests.conformance.random_kernels.block import THREADS
+from tests.conformance.random_kernels.kernel import INTRICATE_SEEDS, WIDE_SEEDS, Module
 from tests.conformance.random_kernels.run import targets_for, wrong_seeds
 
-pytestmark = pytest.mark.parametrize("seeds", [range(30), WIDE_SEEDS[:10]], ids=["narrow", "wide"])
+pytestmark = pytest.mark.parametrize(
+    "seeds",
+    [range(30), WIDE_SEEDS[-10:], INTRICATE_SEEDS[:20], INTRICATE_SEEDS[-10:]],
+    ids=["narrow", "wide", "intricate", "intricate-wide"],
+)
 
 
 def test_every_target_agrees_with_the_reference(seeds):

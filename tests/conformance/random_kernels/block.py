@@ -9,6 +9,7 @@ from tests.conformance.edges import edge_values
 from tests.conformance.scalars import F16, I32, Scalar, index
 from tests.conformance.semantics import arith_rule, cast_rules, require
 
+THREADS = 8
 INDEX = index(32)
 """Generated indices stay small, so they mean the same at any width."""
 
@@ -74,8 +75,10 @@ def portable(t, value):
 
 
 class Block:
-    def __init__(self, rng, scalars, prefix):
+    def __init__(self, rng, scalars, prefix, habits=None, has_subgroups=False):
         self.rng = rng
+        self.habits = habits
+        self.has_subgroups = has_subgroups
         self.scalars = scalars
         self.names = (f"{prefix}_{number}" for number in count())
         self.definitions = []
@@ -85,8 +88,11 @@ class Block:
         self.is_uniform = True
         """Whether all threads run it together, so that it may hold a barrier."""
         self.checksum = Memory(f"%{prefix}_checksum", I32, 1, "memref<1xi32>")
+        self.thread = Value(f"%{prefix}_thread", Kind(INDEX))
         self.values, self.memories = [], []
         """What is in scope."""
+        self.counters = []
+        """The i32 values in scope that change as loops go round, and that all threads share."""
         self.own, self.lines, self.steps = [], [], []
 
     def nested(self, arguments=(), values=None, is_uniform=False):
@@ -96,6 +102,7 @@ class Block:
         block.depth, block.is_uniform = self.depth + 1, self.is_uniform and is_uniform
         block.values = [*(self.values if values is None else values), *arguments]
         block.memories = list(self.memories)
+        block.counters = list(self.counters) if values is None else []
         return block
 
     def run(self, state):
@@ -189,7 +196,7 @@ class Block:
     def pick(self, kind):
         """Return a value of this kind: one in scope, a constant, or one made from others."""
         matches = [value for value in self.values if value.kind == kind]
-        if self.rng.random() < 0.12:
+        if self.rng.random() < self.habits.constants:
             numbers = [self.random_number(kind.scalar) for _ in range(kind.lanes or 1)]
             return self.constant(kind, numbers)
         if matches:
@@ -202,13 +209,17 @@ class Block:
         source = self.choose([value for value in sources if value.kind.scalar != INDEX])
         return self.choose([self.cast(source, kind.scalar)])
 
+    def shared_value(self):
+        """Return a run-time i32 that is the same in every thread."""
+        if self.counters and self.rng.random() < 0.6:
+            base = self.rng.choice(self.counters)
+        else:
+            base = self.cast(self.op(Kind(INDEX), "gpu.block_id x", lambda: [0]), I32)
+        return self.arith("addi", base, self.rng.randrange(100))
+
     def below(self, bound, scalar=INDEX, is_uniform=False):
         """Return a run-time value from 0 up to, but not including, `bound`."""
-        if is_uniform:
-            group = self.cast(self.op(Kind(INDEX), "gpu.block_id x", lambda: [0]), I32)
-            source = self.arith("addi", group, self.rng.randrange(100))
-        else:
-            source = self.pick(Kind(I32))
+        source = self.shared_value() if is_uniform else self.pick(Kind(I32))
         value = self.cast(self.arith("remui", source, bound), scalar)
         self.used.add(value)
         return value

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tests.conformance.random_kernels import straight
+from tests.conformance.random_kernels import straight, together
 from tests.conformance.random_kernels.block import (
     INDEX,
     Block,
@@ -15,18 +15,22 @@ from tests.conformance.random_kernels.block import (
 )
 from tests.conformance.scalars import I1, I32
 
-MAX_DEPTH = 3
-
 
 def fill(block, count):
     """Add random statements. Control flow thins out with depth, which bounds a kernel's size."""
     statements, weights = list(straight.STATEMENTS), list(straight.STATEMENTS.values())
+    habits, chance = block.habits, block.rng.random
+    barriers = habits.inner_barriers if block.depth else habits.outer_barriers
     for _ in range(count):
-        if block.is_uniform and block.rng.random() < (0.4 if block.depth else 0.05):
-            # It orders nothing, but drivers on CPUs cut the kernel up at each.
-            block.lines.append("gpu.barrier")
-        if block.depth < MAX_DEPTH and block.rng.random() < (0.3, 0.13, 0.1)[block.depth]:
-            block.rng.choice([branch, for_loop, while_loop, switch, graph, graph, call])(block)
+        if block.is_uniform and chance() < barriers:
+            together.barrier(block)
+        if chance() < habits.collectives:
+            together.collective(block)
+        if block.depth < len(habits.flow) and chance() < habits.flow[block.depth]:
+            kinds = [branch, while_loop, switch, graph, graph, call]
+            block.rng.choice(kinds + [for_loop] * habits.counted_loops)(block)
+        elif chance() < habits.accesses:
+            straight.shuffle_memory(block)
         else:
             block.rng.choices(statements, weights)[0](block)
 
@@ -67,7 +71,7 @@ def _body(block, kinds):
 
 
 def _stays_uniform(block):
-    return block.is_uniform and block.rng.random() < 0.3
+    return block.is_uniform and block.rng.random() < block.habits.uniform_flow
 
 
 def _arm(outer, results, is_uniform):
@@ -108,7 +112,7 @@ def for_loop(block):
     t = block.rng.choice([INDEX, *(t for t in block.scalars if not t.is_float and t.bits > 4)])
     start, stride = block.rng.randint(-2, 2), block.rng.randint(1, 2)
     is_uniform = _stays_uniform(block)
-    if block.rng.random() < 0.2:
+    if block.rng.random() < block.habits.fixed_trips:
         stop = block.constant(Kind(t), [block.rng.randint(0, 6)])
     else:
         stop = block.below(5, t, is_uniform)
@@ -117,7 +121,9 @@ def for_loop(block):
     initial = [block.pick(kind) for kind in kinds]
     (counter, *carried), results = block.fresh([Kind(t), *kinds]), block.fresh(kinds)
     body = block.nested([counter, *carried], is_uniform=is_uniform)
-    body.cast(counter, I32)
+    word = body.cast(counter, I32)
+    if is_uniform:
+        body.counters.append(word)
     yielded = _body(body, kinds)
 
     def step(state):
@@ -150,6 +156,9 @@ def while_loop(block):
     first = block.fresh(kinds_of(initial))
     second, results = (block.fresh([Kind(I32), *second_kinds]) for _ in range(2))
     before, after = (block.nested(values, is_uniform=is_uniform) for values in (first, second))
+    if is_uniform:
+        before.counters.append(first[0])
+        after.counters.append(second[0])
     fuel, again = _spend(before, first[0], is_uniform)
     passed = [fuel, *_body(before, second_kinds)]
     yielded = [second[0], *_body(after, first_kinds)]
@@ -192,10 +201,7 @@ class Node(NamedTuple):
 
 
 class Graph:
-    """Forward edges go anywhere. Backward ones go to a dominator, and spend fuel.
-
-    Only the entry block may hold a barrier: PoCL aborts on some graphs that have them elsewhere.
-    """
+    """Forward edges go anywhere. Backward ones go to a dominator, and spend fuel."""
 
     def __init__(self, entry, kinds, exit_op):
         self.rng, self.kinds, self.exit_op = entry.rng, kinds, exit_op
@@ -203,11 +209,14 @@ class Graph:
         self.labels = [f"^{next(entry.names)}" for _ in range(self.size)]
         self.arguments = [entry.fresh([Kind(I32), *kinds]) for _ in range(self.size)]
         self.dominators, self.nodes, self.lines = {0: set()}, {}, []
-        self._add(0, entry, entry.below(5, I32))
+        self.is_uniform = _stays_uniform(entry)
+        self._add(0, entry, entry.below(5, I32, self.is_uniform))
         for number in range(1, self.size):
             if number in self.dominators:
                 parent = self.nodes[max(self.dominators[number])].block
-                block = parent.nested(self.arguments[number])
+                block = parent.nested(self.arguments[number], is_uniform=self.is_uniform)
+                if self.is_uniform:
+                    block.counters.append(self.arguments[number][0])
                 block.depth = entry.depth
                 self.lines.append(f"{self.labels[number]}({declared(self.arguments[number])}):")
                 self._add(number, block, self.arguments[number][0])
@@ -222,17 +231,17 @@ class Graph:
             for target in targets:
                 self.dominators[target] = self.dominators.get(target, dominators) & dominators
             if number and self.rng.random() < 0.55:
-                fuel, again = _spend(block, fuel, is_uniform=False)
+                fuel, again = _spend(block, fuel, self.is_uniform)
                 back = self.rng.choice(sorted(dominators - {0}))
                 position = self.rng.randint(1, len(targets))
-                forward = block.below(len(targets) + 1, I32)
+                forward = block.below(len(targets) + 1, I32, self.is_uniform)
                 forward = block.arith(
                     "select", block.arith("cmpi eq,", forward, position), 0, forward
                 )
                 key = block.arith("select", again, position, forward)
                 targets.insert(position, back)
             elif len(targets) > 1:
-                key = block.below(len(targets), I32)
+                key = block.below(len(targets), I32, self.is_uniform)
         edges = [Edge(t, [fuel, *(block.pick(kind) for kind in self.kinds)]) for t in targets]
         edges = edges or [Edge(None, [block.pick(kind) for kind in self.kinds])]
         block.used.add(key)
@@ -276,18 +285,23 @@ def call(block):
     parameters = block.fresh(kinds)
     entry = block.nested(parameters, values=[], is_uniform=True)
     writable = block.rng.choice([memory for memory in block.memories if memory.writable])
-    # A memref keeps its name in the function, so the state needs no new entry for it.
+    # Memrefs and the thread keep their names in the function, so the state needs no new entry.
     entry.memories = list(dict.fromkeys([block.rng.choice(block.memories), writable]))
     memories = [block.checksum, *entry.memories]
     body = Graph(entry, result_kinds, "func.return")
     name, returned = f"@{next(block.names)}", f"({join(result_kinds)})"
-    arguments = join([declared(parameters), *(f"{memory}: {memory.type}" for memory in memories)])
+    arguments = join(
+        [
+            declared([*parameters, block.thread]),
+            *(f"{memory}: {memory.type}" for memory in memories),
+        ]
+    )
     block.definitions += [
         f"func.func private {name}({arguments}) -> {returned} {{",
         *body.lines,
         "}",
     ]
-    types = join([*kinds, *(memory.type for memory in memories)])
+    types = join([*kinds, block.thread.kind, *(memory.type for memory in memories)])
     for _ in range(block.rng.choice([1, 1, 1, 2])):
         operands, results = [block.pick(kind) for kind in kinds], block.fresh(result_kinds)
 
@@ -295,5 +309,5 @@ def call(block):
             assign(state, parameters, operands)
             body.run(state, results)
 
-        text = f"func.call {name}({join([*operands, *memories])}) : ({types}) -> {returned}"
-        block.define(results, [text], step)
+        passed = join([*operands, block.thread, *memories])
+        block.define(results, [f"func.call {name}({passed}) : ({types}) -> {returned}"], step)

@@ -6,15 +6,17 @@ from itertools import count
 
 import numpy as np
 
-from tests.conformance.random_kernels import flow, straight
-from tests.conformance.random_kernels.block import INDEX, Block, Kind, Memory, join
+from tests.conformance.random_kernels import flow, straight, together
+from tests.conformance.random_kernels.block import INDEX, THREADS, Block, Kind, Memory, join
+from tests.conformance.random_kernels.habits import Habits, intricate_habits
 from tests.conformance.scalars import FLOATS, I32, INTEGERS
 from tests.conformance.semantics import UndefinedError, arith_rule
 
-THREADS = 8
 INPUTS = 16
 WIDE_SEEDS = range(800, 1000)
-"""In each thousand seeds, the kernels that may use 64-bit types, and so need optional features."""
+"""In each thousand seeds, the kernels that may use 64-bit types and subgroups."""
+INTRICATE_SEEDS = range(500, 900)
+"""In each thousand seeds, the kernels that are mostly control flow."""
 
 
 def is_wide(seed):
@@ -37,8 +39,9 @@ class Kernel:
     def __init__(self, seed, attempt):
         rng = random.Random(f"{seed} {attempt}")
         self.seed = seed
-        scalars = [I32, *rng.sample(scalars_for(is_wide(seed)), 3)]
-        self.block = block = Block(rng, scalars, f"k{seed}")
+        habits = intricate_habits(rng) if seed % 1000 in INTRICATE_SEEDS else Habits()
+        scalars = [I32, *rng.sample(scalars_for(is_wide(seed)), habits.other_types)]
+        self.block = block = Block(rng, scalars, f"k{seed}", habits, is_wide(seed))
         self.inputs = [
             Memory(f"%in_{t.name}", t, INPUTS, f"memref<{INPUTS}x{t.name}>")
             for t in dict.fromkeys(scalars)
@@ -47,10 +50,10 @@ class Kernel:
         self.phases = []
         """The steps between barriers."""
         self.shared = []
-        [self.thread] = block.fresh([Kind(INDEX)])
+        self.thread = block.thread
         self._start()
         flow.fill(block, rng.randint(2, 4))
-        if rng.random() < 0.4:
+        if habits.outer_barriers and rng.random() < 0.4:
             self._exchange()
         flow.fill(block, rng.randint(2, 4))
         self.result = straight.without_signed_zero(block, block.pick(Kind(rng.choice(scalars))))
@@ -68,6 +71,8 @@ class Kernel:
         for memory in block.rng.sample(self.inputs, min(2, len(self.inputs))):
             straight.load(block, memory)
         straight.private_array(block)
+        if block.habits.accesses:
+            together.own_cells(block)
 
     def _barrier(self):
         self.block.lines.append("gpu.barrier")
@@ -78,10 +83,8 @@ class Kernel:
         """Each thread fills a cell of workgroup memory, and perhaps updates any atomically."""
         block = self.block
         t = block.rng.choice(block.scalars)
-        type_ = f"memref<{THREADS}x{t.name}, #gpu.address_space<workgroup>>"
-        memory = Memory(f"%{next(block.names)}", t, THREADS, type_)
+        memory = together.workgroup_memory(block, t)
         self.shared.append(memory)
-        block.lines.append(straight.global_memory(block, memory, "", "uninitialized"))
         straight.write(block, memory, block.pick(Kind(t)), self.thread)
         self._barrier()
         if not t.is_float and t.bits in (8, 16, 32, 64):

@@ -1,6 +1,6 @@
 """Run a module of random kernels on a driver."""
 
-from tests.conformance.random_kernels.kernel import THREADS
+from tests.conformance.random_kernels.block import THREADS
 from tests.support.kernels import BARE_VULKAN, TARGETS, Program
 
 

@@ -127,7 +127,12 @@ def repack(block):
 def _access(block, memory, lanes):
     """Return an in-bounds position, the dialect to use and the types that end the op."""
     types = f"{memory.type}, {memory.scalar.type(lanes)}" if lanes else memory.type
-    return block.below(memory.size - (lanes or 1) + 1), "vector" if lanes else "memref", types
+    places = memory.size - (lanes or 1) + 1
+    if block.rng.random() < block.habits.constants:
+        at = block.constant(Kind(INDEX), [block.rng.randrange(min(places, 2))])
+    else:
+        at = block.below(places)
+    return at, "vector" if lanes else "memref", types
 
 
 def _random_lanes(block, memory):
@@ -159,6 +164,15 @@ def store(block):
     write(block, memory, block.pick(Kind(memory.scalar, lanes)), *_access(block, memory, lanes))
 
 
+def shuffle_memory(block):
+    """Load and store a few times, so that loaded values outlive their cells."""
+    for _ in range(block.rng.randint(1, 3)):
+        if block.rng.random() < 0.6:
+            load(block, block.rng.choice([memory for memory in block.memories if memory.writable]))
+        else:
+            store(block)
+
+
 def choose_memory(block):
     """Select at run time between two memrefs of one type."""
     a = block.rng.choice(block.memories)
@@ -174,18 +188,22 @@ def choose_memory(block):
     load(block, chosen)
 
 
-def private_array(block, t=None):
-    t = t or block.rng.choice(block.scalars)
+def private_array(block):
+    t = block.rng.choice(block.scalars)
     memory = Memory(f"%{next(block.names)}", t, 4, f"memref<4x{t.name}>", writable=True)
 
     def allocate(state):
         state[memory.name] = [None] * memory.size
 
     block.add([f"{memory} = memref.alloca() : {memory.type}"], allocate)
+    initialise(block, memory)
+
+
+def initialise(block, memory):
     for position in range(memory.size):
-        write(block, memory, block.pick(Kind(t)), block.constant(Kind(INDEX), [position]))
+        value = block.pick(Kind(memory.scalar))
+        write(block, memory, value, block.constant(Kind(INDEX), [position]))
     block.memories.append(memory)
-    return memory
 
 
 def global_memory(block, memory, qualifier, initializer):
