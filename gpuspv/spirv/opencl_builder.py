@@ -101,6 +101,7 @@ class OpenCLBuilder(Builder):
         unrolls: bool = False,
         condition: Value | None = None,
     ) -> list[Value]:
+        """Emit a counted loop, which takes no steps where a `condition` fails."""
         start, trips = bounds[0], trip_count(bounds)
         test, advance = counting(bounds, body, is_signed)
         is_skippable = trips is None or condition is not None
@@ -108,9 +109,8 @@ class OpenCLBuilder(Builder):
         is_kept = is_swapped and (trips is None or trips > _MOST_STEPS_UNROLLED_UNASKED)
 
         def emit() -> list[Value]:
-            return self._noted_loop([start, *initial], test, advance, unrolls, is_swapped, is_kept)[
-                1:
-            ]
+            state = [start, *initial]
+            return self._noted_loop(state, test, advance, unrolls, is_swapped, is_kept)[1:]
 
         def whole() -> list[Value]:
             if condition is None:
