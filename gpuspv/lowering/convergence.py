@@ -95,7 +95,9 @@ def _causes_of_reaching(context: Context, op: Op) -> Iterator[Cause]:
 
 def _causes_of_result(context: Context, result: OpResult, scope: Scope) -> Iterator[Cause]:
     op = cast("Op", result.op)
-    if op.name in ("gpu.thread_id", "gpu.global_id"):
+    if cast("Block", op.parent).prev_block is not None:
+        yield None  # Threads may have left a loop of blocks with the results of different steps.
+    elif op.name in ("gpu.thread_id", "gpu.global_id"):
         size = context.kernel.signature.workgroup_size
         if size is None or size["xyz".index(op.words("dimension")[0])] > 1:
             yield None

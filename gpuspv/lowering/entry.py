@@ -137,7 +137,10 @@ def _check_limits(context: Context) -> None:
         raise exceeded(f"workgroup_size {list(size)}", "max_compute_workgroup_size")
     check_at_most(prod(size), f"workgroup_size {list(size)}", "max_compute_workgroup_invocations")
     memory = context.workgroup_bytes
-    check_at_most(memory, f"{memory} bytes of workgroup memory", "max_compute_shared_memory_size")
+    what = f"{memory} bytes of workgroup memory"
+    if context.roll_call_cell is not None:
+        what += ", 4 of them to count the threads that reach an op"
+    check_at_most(memory, what, "max_compute_shared_memory_size")
     if subgroup_size is not None:
         check_at_most(subgroup_size, f"subgroup_size {subgroup_size}", "max_subgroup_size")
         if subgroup_size < (env.limit("min_subgroup_size") or 0):

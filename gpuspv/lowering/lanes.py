@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import prod
 
 from gpuspv.lowering import floats
 from gpuspv.lowering.context import Context
@@ -54,12 +55,18 @@ def full_size(context: Context) -> Value:
 
 
 def actual_size(context: Context) -> Value:
-    size = builtin(context, "SubgroupSize")
-    if context.spirv.is_opencl:
-        return size
-    # Vulkan has no built-in for it. Drivers fill each subgroup before they start the next.
-    remaining = invocations(context) - builtin(context, "SubgroupId") * size
-    return size.extended("UMin", None, remaining)
+    # Vulkan has no built-in for it, and PoCL's is wrong. Only the last subgroup can be short.
+    size = full_size(context)
+    remaining = invocations(context).resize(size.type) - builtin(context, "SubgroupId") * size
+    return size.extended("UMin", "u_min", remaining)
+
+
+def may_be_cut_short(context: Context) -> bool:
+    """Tell whether PoCL would miscount an OpenCL kernel's subgroups and their lanes."""
+    size, threads = context.kernel.subgroup_size, context.kernel.signature.workgroup_size
+    if size is None or not context.spirv.is_opencl:
+        return False
+    return threads is None or prod(threads) % size != 0
 
 
 def invocations(context: Context) -> Value:

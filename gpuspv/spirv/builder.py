@@ -52,7 +52,7 @@ class Pace(Enum):
     LOCKSTEP = auto()
     """All take the same number, meet at barriers on the way, and test only at the end."""
     SUBGROUP = auto()
-    """All take at least one step, and those of a subgroup take the same number."""
+    """Like `LOCKSTEP`, but they meet only at subgroup instructions."""
 
 
 class Builder(Declarations):

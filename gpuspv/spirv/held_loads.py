@@ -5,8 +5,8 @@ swaps with its own. Where a value lives on past a cut, it computes the value ane
 included. It leaves volatile loads alone, so each load that might then read something else is made
 volatile. Others are not, because a volatile load keeps its whole region from being vectorised.
 
-LLVM optimises the kernel first, and can stretch a value's life past a cut. It unrolls loops, merges
-loads, and hands a stored value to the loads that follow.
+LLVM optimises the kernel first, and can stretch a value's life past a cut. It unrolls loops, turns
+branches into selects, merges loads, and hands a stored value to the loads that follow.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ def _family(prefix: str) -> frozenset[int]:
 
 
 _LOAD, _STORE, _LABEL = OPCODES["Load"], OPCODES["Store"], OPCODES["Label"]
-_PHI, _VARIABLE = OPCODES["Phi"], OPCODES["Variable"]
+_PHI, _VARIABLE, _SELECTION = OPCODES["Phi"], OPCODES["Variable"], OPCODES["SelectionMerge"]
 _LOOP, _RETURN = OPCODES["LoopMerge"], OPCODES["ReturnValue"]
 _ATOMICS = _family("Atomic")
 _BARRIERS = _opcodes("ControlBarrier") | _family("Group")
@@ -42,9 +42,9 @@ _FIRST_WORDS_OF_BARRIERS = frozenset(size << 16 | op for op in _BARRIERS for siz
 _TESTS = _opcodes("BranchConditional Switch")
 _POINTER_STEPS = _opcodes("AccessChain Bitcast InBoundsPtrAccessChain")
 _NOTABLE = _ATOMICS | _BARRIERS | _TESTS | _POINTER_STEPS
-_NOTABLE |= _opcodes("Label Load LoopMerge Phi ReturnValue Store Variable")
+_NOTABLE |= _opcodes("Label Load LoopMerge Phi ReturnValue SelectionMerge Store Variable")
 """The rest only compute a result from their operands, or are among these:"""
-_READ_NO_VALUE = _opcodes("Branch Function FunctionEnd Line MemoryBarrier Return SelectionMerge")
+_READ_NO_VALUE = _opcodes("Branch Function FunctionEnd Line MemoryBarrier Return")
 
 
 def hold_loads(
@@ -117,6 +117,9 @@ class _Flow:
         self._loop_cuts = 0
         """How many cuts there were as the innermost loop that is cut began."""
         self._loops: list[_Loop] = []
+        self._open: list[int] = []
+        """The labels that end the enclosing branches and loops. Each derives from their tests."""
+        self._label = 0
         self._phi_inputs: list[int] = []
         self._variables: dict[int, int] = {}
         """The function's own variable that each pointer points into."""
@@ -139,11 +142,15 @@ class _Flow:
 
     def _follow(self, opcode: int, operands: list[int]) -> None:
         if opcode == _LABEL:
-            self._phi_inputs = []
+            self._label, self._phi_inputs = operands[0], []
+            if self._open and self._label == self._open[-1]:
+                self._open.pop()
             if self._loops and operands[0] == self._loops[-1].end:
                 self._leave_loop(self._loops.pop())
-        elif opcode == _LOOP:
-            self._enter_loop(operands[0])
+        elif opcode in (_SELECTION, _LOOP):
+            self._open.append(operands[0])
+            if opcode == _LOOP:
+                self._enter_loop(operands[0])
         elif opcode == _STORE:
             self._store(operands[0], self._use(operands[:2]))
         elif opcode in _ATOMICS:
@@ -152,18 +159,20 @@ class _Flow:
             self._use(operands)
             self._barrier()
         elif opcode in _TESTS:
-            self._use(operands[:1])
+            self._add_sources(self._open[-1], self._use(operands[:1]))
         elif opcode == _RETURN:  # Its callers are not followed.
             self._hold(operands)
         else:
             self._define(opcode, operands[1], operands[2:])
 
     def _define(self, opcode: int, result: int, inputs: list[int]) -> None:
-        self._derive(result, inputs)
+        # A phi's other operands are labels.
+        self._derive(result, inputs[::2] if opcode == _PHI else inputs)
         if opcode == _VARIABLE:
             self._variables[result] = result
         elif opcode == _PHI:
             self._phi_inputs.append(inputs[-2])
+            self._add_sources(result, [self._label])
         elif result in self._loads:
             cuts = self._cuts - self._may_merge
             self._merge(result, _Derived(cuts, self._barriers, self._stores, []))
@@ -216,6 +225,7 @@ class _Flow:
 
     def _store(self, pointer: int, sources: list[int]) -> None:
         variable = self._variables.get(pointer)
+        sources += filter(self._derived.__contains__, self._open)
         if variable is None:
             self._stored += sources
         else:  # LLVM may keep the variable in a register.
@@ -246,7 +256,7 @@ class _Flow:
 
     def _leave_loop(self, loop: _Loop) -> None:
         results, is_cut, is_kept = loop.facts
-        carried = [*loop.carried, *(loop.variables - self._arrays)]
+        carried = [loop.end, *loop.carried, *(loop.variables - self._arrays)]
         has_barrier = loop.barriers < self._barriers
         if is_cut:
             self._use(carried)

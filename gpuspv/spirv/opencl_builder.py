@@ -165,7 +165,7 @@ class OpenCLBuilder(Builder):
 
     def _never(self) -> Value:
         """Return a test that keeps LLVM from counting a loop's steps. None implies another."""
-        return self._x_of("NumWorkgroups").eq(_BEYOND_ANY_GRID + len(self.loops))
+        return self._x_of("NumWorkgroups").eq(_BEYOND_ANY_GRID + self._label)
 
     def _x_of(self, builtin: str) -> Value:
         variable = self.builtin(builtin, self.vector(self.integer(64), 3))

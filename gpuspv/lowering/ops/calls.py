@@ -62,7 +62,8 @@ def _count_inlined_ops(context: Context, callee: Op) -> None:
     if context.backend.inlined_ops > _MAX_INLINED_OPS:
         raise UnsupportedError(
             f"takes the module past {_MAX_INLINED_OPS:,} inlined ops",
-            "functions that take or return memrefs are inlined at every call",
+            "a function is inlined at every call if it takes or returns memrefs, and may be if it "
+            "holds a barrier, a reduction or a subgroup op",
         )
 
 

@@ -65,7 +65,8 @@ def _choose_method(context: Context, op: Op, reduction: Reduction, cluster: _Clu
     if has_own and not is_opencl:
         return natively(own)
     is_uniform = all_lanes_reach(context, op)
-    if is_uniform and allows(GROUPS) and reduction.is_in_groups and cluster.size is None:
+    is_whole = cluster.size is None and not lanes.may_be_cut_short(context)
+    if is_uniform and allows(GROUPS) and reduction.is_in_groups and is_whole:
         return natively(GROUPS)
     if is_uniform and allows(SHUFFLE):
         return partial(_by_doubling, context, reduction, cluster)
@@ -110,18 +111,20 @@ def _lane_by_lane(
     """Have every lane read each lane in turn. With a shuffle, any lanes may be idle."""
     own_cluster = cluster.number(lanes.own_lane(context))
     votes = None if instruction == "GroupBroadcast" else lanes.ballot(context)
+    present = lanes.actual_size(context)
 
     def add_lane(source: Value, totals: list[Value]) -> list[Value]:
-        counts = cluster.number(source).eq(own_cluster)
+        is_present = source < present
+        counts = cluster.number(source).eq(own_cluster) & is_present
         if votes is not None:
             counts = lanes.is_in_ballot(votes, source) & counts
-        move = lanes.mover(context, instruction, source)
+        move = lanes.mover(context, instruction, is_present.select(source, 0))
         terms = [lanes.moved(reduction.kind, move, value) for value in values]
         pairs = zip(totals, terms, strict=True)
         return [counts.select(reduction.combine(total, term), total) for total, term in pairs]
 
-    totals, size = [reduction.identity()] * len(values), lanes.builtin(context, "SubgroupSize")
-    return _repeat(add_lane, totals, 0, lambda source: source + 1, size)
+    totals = [reduction.identity()] * len(values)
+    return _repeat(add_lane, totals, 0, lambda source: source + 1, lanes.full_size(context))
 
 
 def _cluster_by_cluster(

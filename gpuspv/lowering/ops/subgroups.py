@@ -34,6 +34,8 @@ _NOT_NUMBERS = (MemRefType, UnrankedMemRefType, MmaMatrixType)
 
 @rule(*_BUILTINS)
 def position(context: Context, op: Op) -> Value:
+    if op.name == "gpu.num_subgroups" and lanes.may_be_cut_short(context):
+        return (lanes.invocations(context) - 1) // size(context, op) + 1
     return lanes.builtin(context, _BUILTINS[op.name]).resize(context.index.type)
 
 

@@ -232,6 +232,54 @@ gpu.module @kernels {
     gpu.return
   }
 
+  // LLVM turns the branches, and the loop, into arithmetic on the loaded values.
+  gpu.func @through_control_flow(%data: memref<4x16xi32>) kernel {
+    %t = gpu.thread_id x
+    %zero = arith.constant 0 : i32
+    %one = arith.constant 1 : i32
+    %nine = arith.constant 9 : i32
+    %a = affine.load %data[0, symbol(%t)] : memref<4x16xi32>
+    %is_odd = arith.trunci %a : i32 to i1
+    %chosen = scf.if %is_odd -> i32 {
+      scf.yield %nine : i32
+    } else {
+      scf.yield %one : i32
+    }
+    %own = memref.alloca() : memref<i32>
+    memref.store %one, %own[] : memref<i32>
+    %b = affine.load %data[1, symbol(%t)] : memref<4x16xi32>
+    %is_positive = arith.cmpi sgt, %b, %zero : i32
+    scf.if %is_positive {
+      memref.store %nine, %own[] : memref<i32>
+    }
+    %c = affine.load %data[2, symbol(%t)] : memref<4x16xi32>
+    %bit = arith.andi %c, %one : i32
+    %way = arith.index_cast %bit : i32 to index
+    %switched = scf.index_switch %way -> i32
+    case 1 {
+      scf.yield %nine : i32
+    }
+    default {
+      scf.yield %one : i32
+    }
+    %d = affine.load %data[3, symbol(%t)] : memref<4x16xi32>
+    %steps = arith.andi %d, %nine : i32
+    %counted = scf.for %i = %zero to %steps step %one iter_args(%sum = %zero) -> i32 : i32 {
+      %next = arith.addi %sum, %nine : i32
+      scf.yield %next : i32
+    }
+    gpu.barrier
+    affine.for %row = 0 to 4 {
+      affine.store %zero, %data[%row, symbol(%t)] : memref<4x16xi32>
+    }
+    %kept = memref.load %own[] : memref<i32>
+    vector.print %chosen : i32
+    vector.print %kept : i32
+    vector.print %switched : i32
+    vector.print %counted : i32
+    gpu.return
+  }
+
   gpu.func @into_a_loop_of_barriers(%data: memref<16xi32>) kernel {
     %t = gpu.thread_id x
     %before = memref.load %data[%t] : memref<16xi32>

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.lowering.sources import kernel
-from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, run_kernel, target_id
+from tests.lowering.sources import env, kernel, refusal
+from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, TARGETS, run_kernel, target_id
 
 LANES, THREADS = 8, 32
 OPENCL_GROUPS = "groups=opencl2.2"
@@ -153,3 +153,37 @@ def test_a_region_keeps_its_order_if_all_threads_turn_out_to_take_part(target):
     x, counts = np.arange(THREADS, dtype=np.int32), np.ones(THREADS, np.int32)
     text = source(keep_last, FLOWS["early_exit"], "workgroup_size = [8, 4, 1]")
     assert run_kernel(text, target, [x, counts])[0].tolist() == (x + x[-1]).tolist()
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=target_id)
+def test_threads_that_leave_a_loop_of_blocks_apart_keep_different_totals(target):
+    body = """%t = gpu.thread_id x
+    %one = arith.constant 1 : i32
+    %all = arith.constant 16 : i32
+    %steps = memref.load %data[%t] : memref<16xi32>
+    cf.br ^loop(%one : i32)
+    ^loop(%i: i32):
+    %present = gpu.all_reduce add %one {} : (i32) -> i32
+    %next = arith.addi %i, %one : i32
+    %more = arith.cmpi slt, %i, %steps : i32
+    cf.cond_br %more, ^loop(%next : i32), ^end
+    ^end:
+    %was_late = arith.cmpi slt, %present, %all : i32
+    scf.if %was_late {
+      %total = gpu.all_reduce add %steps {} : (i32) -> i32
+      memref.store %total, %data[%t] : memref<16xi32>
+    }"""
+    source = kernel("%data: memref<16xi32>", body, "workgroup_size = [16, 1, 1]")
+    [found] = run_kernel(source, target, [np.repeat(np.int32([1, 2]), 8)])
+    assert found.tolist() == [1] * 8 + [16] * 8
+
+
+def test_the_cell_that_counts_threads_is_named_if_memory_runs_out():
+    text = source(OPS["all_reduce"][0], FLOWS["for"], "workgroup_size = [8, 4, 1]")
+    target = env(
+        "1.0",
+        "Shader",
+        "SPV_KHR_storage_buffer_storage_class",
+        "max_compute_shared_memory_size = 132",
+    )
+    assert "136 bytes of workgroup memory, 4 of them to count" in refusal(text, target).message

@@ -16,7 +16,8 @@ from tests.lowering.collectives.threads import (
     special_terms,
     terms,
 )
-from tests.support.kernels import RICH_VULKAN, Program, is_vulkan, target_id
+from tests.lowering.sources import kernel
+from tests.support.kernels import RICH_VULKAN, Program, is_vulkan, run_kernel, target_id
 
 
 def with_features(name, preset, features):
@@ -272,3 +273,19 @@ def test_a_short_loop_of_shuffles_sums_a_subgroup(target):
     inputs = terms("i32", "add", (1, 2, prod(FULL)))
     outputs = launch(Program(per_thread("i32", [step], FULL), target), inputs, FULL)
     check_reduce(target, FULL, "add", inputs[0], outputs[0])
+
+
+@pytest.mark.parametrize("target", [OPENCL, OPENCL_GROUPS, OPENCL_SHUFFLE], ids=target_id)
+def test_a_required_size_that_does_not_divide_the_block(target):
+    body = """%t = gpu.thread_id x
+    %x = memref.load %sums[%t] : memref<20xi32>
+    %sum = gpu.subgroup_reduce add %x : (i32) -> i32
+    memref.store %sum, %sums[%t] : memref<20xi32>
+    %count = gpu.num_subgroups : index
+    memref.store %count, %counts[%t] : memref<20xindex>"""
+    abi = "workgroup_size = [20, 1, 1], subgroup_size = 8"
+    source = kernel("%sums: memref<20xi32>, %counts: memref<20xindex>", body, abi)
+    x = np.arange(20, dtype=np.int32)
+    sums, counts = run_kernel(source, f"{target}+SubgroupDispatch", [x, np.zeros(20, np.int64)])
+    assert sums.tolist() == [28] * 8 + [92] * 8 + [70] * 4
+    assert set(counts) == {3}
