@@ -71,13 +71,12 @@ def hold_loads(
     return rewritten + words[done:]
 
 
-class _Derived(NamedTuple):
-    """A value that comes from loads, and how many of each event came before the oldest of them."""
+class _Age(NamedTuple):
+    """How many of each event came before the oldest load that a value comes from."""
 
     cuts: int
     barriers: int
     stores: int
-    sources: list[int]
 
 
 @dataclass
@@ -105,7 +104,9 @@ class _Flow:
         self._loads = set(loads)
         self._is_private = is_private
         self._facts = loops
-        self._derived: dict[int, _Derived] = {}
+        self._ages: dict[int, _Age] = {}
+        """Of each value that comes from a load that is not held."""
+        self._sources: dict[int, list[int]] = {}
         self._held: set[int] = set()
         self._cuts = self._barriers = self._stores = 0
         self._at_risk: list[int] = []
@@ -175,42 +176,38 @@ class _Flow:
             self._add_sources(result, [self._label])
         elif result in self._loads:
             cuts = self._cuts - self._may_merge
-            self._merge(result, _Derived(cuts, self._barriers, self._stores, []))
+            self._make_as_old(result, _Age(cuts, self._barriers, self._stores))
             if inputs[0] in self._variables:
                 self._arrays.add(self._variables[inputs[0]])
         elif opcode in _POINTER_STEPS and inputs[0] in self._variables:
             self._variables[result] = self._variables[inputs[0]]
 
     def _derive(self, result: int, inputs: list[int]) -> None:
-        if not self._derived.keys().isdisjoint(inputs):
-            self._add_sources(result, self._use(inputs))
+        if sources := self._use(inputs):
+            self._add_sources(result, sources)
 
     def _add_sources(self, value: int, sources: list[int]) -> None:
+        ages = self._ages
         for source in sources:
-            if source in self._derived:
-                cuts, barriers, stores, _ = self._derived[source]
-                self._merge(value, _Derived(cuts, barriers, stores, [source]))
+            if source in ages:
+                self._make_as_old(value, ages[source])
+        self._sources.setdefault(value, []).extend(sources)
 
-    def _merge(self, value: int, new: _Derived) -> None:
-        old = self._derived.get(value)
-        if old is not None:
-            old.sources.extend(new.sources)
-            cuts, barriers, stores = map(min, old[:3], new[:3])
-            new = _Derived(cuts, barriers, stores, old.sources)
-        self._derived[value] = new
+    def _make_as_old(self, value: int, age: _Age) -> None:
+        own = self._ages.setdefault(value, age)
+        if own != age:
+            self._ages[value] = _Age._make(map(min, own, age))
 
-    def _use(self, values: Iterable[int]) -> list[int]:
+    def _use(self, values: list[int]) -> list[int]:
         """Hold the values that are not safe to compute anew here, and return those that are."""
         safe = []
-        for value in values:
-            derived = self._derived.get(value)
-            if derived is None:
-                continue
-            if derived.cuts < self._cuts:
-                if derived.stores < self._stores or derived.cuts < self._loop_cuts:
+        for value in filter(self._ages.__contains__, values):
+            age = self._ages[value]
+            if age.cuts < self._cuts:
+                if age.stores < self._stores or age.cuts < self._loop_cuts:
                     self._hold([value])
                     continue
-                if derived.barriers < self._barriers and not self._is_private:
+                if age.barriers < self._barriers and not self._is_private:
                     self._at_risk.append(value)
             safe.append(value)
         return safe
@@ -219,13 +216,13 @@ class _Flow:
         waiting = list(values)
         while waiting:
             value = waiting.pop()
-            if value in self._derived:
+            if self._ages.pop(value, None):
                 self._held.add(value)
-                waiting += self._derived.pop(value).sources
+                waiting += self._sources.pop(value, ())
 
     def _store(self, pointer: int, sources: list[int]) -> None:
         variable = self._variables.get(pointer)
-        sources += filter(self._derived.__contains__, self._open)
+        sources += filter(self._ages.__contains__, self._open)
         if variable is None:
             self._stored += sources
         else:  # LLVM may keep the variable in a register.
@@ -266,11 +263,12 @@ class _Flow:
         if is_kept:
             self._stored = []
             for value in (*results, *(loop.variables if has_barrier else ())):
-                self._derived.pop(value, None)
+                self._ages.pop(value, None)
+                self._sources.pop(value, None)
         elif has_barrier:
             self._hold([*carried, *loop.variables])
         else:
             for value in (*results, *loop.variables):
                 self._add_sources(value, carried)
-                if is_cut and value in self._derived:  # If it is unrolled, it is not cut.
-                    self._derived[value] = self._derived[value]._replace(cuts=self._cuts)
+                if is_cut and value in self._ages:  # If it is unrolled, it is not cut.
+                    self._ages[value] = self._ages[value]._replace(cuts=self._cuts)
