@@ -12,6 +12,7 @@ from xdsl.ir import Block
 
 from gpuspv.lowering.context import Context
 from gpuspv.lowering.convergence import is_run_alike, is_steered_alike
+from gpuspv.lowering.predication import must_predicate
 from gpuspv.lowering.roll_call import roll_call
 from gpuspv.mlir.ir import Op, ops_of
 from gpuspv.spirv.builder import Body, Bounds, Pace, Step, Test, counting
@@ -29,7 +30,7 @@ def count(
     unrolls: bool = False,
 ) -> list[Value]:
     """Emit a loop shaped like `scf.for`."""
-    if _needs_lockstep(context, op):
+    if must_predicate(context, op, _ends_alike):
         test, body = counting(bounds, step, is_signed)
         return _test_first(context, op, [bounds[0], *initial], test, body, unrolls)[1:]
     spirv, predicate = context.spirv, context.predicate
@@ -52,7 +53,7 @@ def loop(
     unrolls: bool,
 ) -> list[Value]:
     """Emit an `scf.while`."""
-    if not _needs_lockstep(context, op):
+    if not must_predicate(context, op, _ends_alike):
         return context.spirv.loop(initial, test, body, Pace.OWN, unrolls)
     if context.backend.collectives.isdisjoint(ops_of(op.regions[0].blocks[0])):
         return _test_first(context, op, initial, test, body, unrolls)
@@ -77,12 +78,6 @@ def has_barrier(block: Block) -> bool:
         op.name == "gpu.barrier" or (op.name == "gpu.all_reduce" and op.get("uniform") is not None)
         for op in ops_of(block)
     )
-
-
-def _needs_lockstep(context: Context, op: Op) -> bool:
-    if op not in context.backend.collectives:
-        return False
-    return context.spirv.is_opencl or context.predicate is not None or not _ends_alike(context, op)
 
 
 def _ends_alike(context: Context, op: Op) -> bool:

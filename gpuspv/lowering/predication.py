@@ -29,12 +29,13 @@ from gpuspv.mlir.ir import Op, ops_of
 from gpuspv.spirv.values import Value
 
 
-def must_predicate(context: Context, branch: Op) -> bool:
-    if branch not in context.backend.collectives:
+def must_predicate(
+    context: Context, op: Op, goes_alike: Callable[[Context, Op], bool] = is_steered_alike
+) -> bool:
+    """Tell whether all threads must be taken through a branch or loop, whatever their own way."""
+    if op not in context.backend.collectives:
         return False
-    if context.predicate is not None or context.spirv.is_opencl:
-        return True
-    return not is_steered_alike(context, branch)
+    return context.predicate is not None or context.spirv.is_opencl or not goes_alike(context, op)
 
 
 def lower_predicated(context: Context, block: Block) -> None:

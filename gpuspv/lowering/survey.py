@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
@@ -38,8 +39,17 @@ class Survey:
         self._flow_graphs: dict[Region, FlowGraph] = {}
 
     @cached_property
-    def op_names(self) -> frozenset[str]:
-        return frozenset(op.name for op in self._module.nested())
+    def _ops_by_name(self) -> dict[str, list[Op]]:
+        ops: dict[str, list[Op]] = defaultdict(list)
+        for op in self._module.nested():
+            ops[op.name].append(op)
+        return ops
+
+    def _named(self, names: Iterable[str]) -> list[Op]:
+        return [op for name in names for op in self._ops_by_name.get(name, ())]
+
+    def has(self, name: str) -> bool:
+        return name in self._ops_by_name
 
     @cached_property
     def atomic_types(self) -> frozenset[str]:
@@ -47,15 +57,12 @@ class Survey:
 
         A memref's type does not tell in which memory: casts and attributions can hide that.
         """
-        if self.op_names.isdisjoint(_ATOMIC_OPS):
-            return frozenset()
-        atomics = (op for op in self._module.nested() if op.name in _ATOMIC_OPS)
-        return frozenset(scalar_name(op.results[0].type) for op in atomics)
+        return frozenset(scalar_name(op.results[0].type) for op in self._named(_ATOMIC_OPS))
 
     def leading_to(self, is_wanted: Callable[[Op], bool]) -> set[Op]:
         """Return some of the ops that threads run as a group, and the flow and calls round them."""
         found: set[Op] = set()
-        waiting = [op for op in self._group_ops if is_wanted(op)]
+        waiting = [op for op in self._named(_GROUP_OPS) if is_wanted(op)]
         while waiting:
             op = waiting.pop()
             if op not in found:
@@ -67,19 +74,14 @@ class Survey:
                     waiting.append(parent)
         return found
 
-    @cached_property
-    def _group_ops(self) -> list[Op]:
-        return [op for op in self._module.nested() if op.name in _GROUP_OPS]
-
     def calls_of(self, function: Op) -> list[Op]:
         return self._calls_by_callee.get(function.string("sym_name"), [])
 
     @cached_property
     def _calls_by_callee(self) -> dict[str | None, list[Op]]:
         calls: dict[str | None, list[Op]] = {}
-        for op in self._module.nested():
-            if op.name == "func.call":
-                calls.setdefault(op.string("callee"), []).append(op)
+        for op in self._named(["func.call"]):
+            calls.setdefault(op.string("callee"), []).append(op)
         return calls
 
     def flow_graph(self, region: Region) -> FlowGraph:

@@ -281,17 +281,11 @@ class Builder(Declarations):
         return list(passed)
 
     def count(
-        self,
-        bounds: Bounds,
-        initial: Sequence[Value],
-        body: Step,
-        is_signed: bool = True,
-        pace: Pace = Pace.OWN,
-        unrolls: bool = False,
+        self, bounds: Bounds, initial: Sequence[Value], body: Step, is_signed: bool = True
     ) -> list[Value]:
         """Emit a loop shaped like `scf.for`."""
         test, advance = counting(bounds, body, is_signed)
-        return self.loop([bounds[0], *initial], test, advance, pace, unrolls)[1:]
+        return self.loop([bounds[0], *initial], test, advance)[1:]
 
     def _start_block(self, label: int) -> None:
         self.code += (_LABEL, label)

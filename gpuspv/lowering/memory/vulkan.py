@@ -136,7 +136,7 @@ def new_array(context: Context, space: Space, kind: Kind, count: int, name: str)
 
 def _can_hold(context: Context, space: Space, kind: Kind) -> bool:
     survey = context.backend.survey
-    if kind.name == "i8" and "memref.view" in survey.op_names:
+    if kind.name == "i8" and survey.has("memref.view"):
         return False
     if space == "private":
         return True
