@@ -158,6 +158,17 @@ def test_only_the_lanes_that_run_are_reduced(target, mask):
         check_reduce(target, PARTIAL, kind, given, found, *cluster, active)
 
 
+def test_a_strided_cluster_is_reduced_in_a_loop_that_lanes_might_skip():
+    step = """%past = arith.constant 99 : index
+    %y = scf.for %i = %t to %past step %past iter_args(%v = %x) -> i32 {
+      %sum = gpu.subgroup_reduce add %v cluster(size = 4, stride = 2) : (i32) -> i32
+      scf.yield %sum : i32
+    }"""
+    program = Program(per_thread("i32", [step], PARTIAL), OPENCL)
+    inputs = terms("i32", "add", (1, 2, prod(PARTIAL)))
+    check_reduce(OPENCL, PARTIAL, "add", inputs[0], launch(program, inputs, PARTIAL)[0], 4, 2)
+
+
 SOURCE_LANES = {"xor": np.bitwise_xor, "up": np.subtract, "down": np.add, "idx": lambda _, n: n}
 _ONLY_IF_VALID = "%y = arith.select %valid, %moved, %x : {}"
 
