@@ -21,9 +21,9 @@ from gpuspv.abi.interface import (
 from gpuspv.abi.manifest import Artefact, ArtefactRecord, artefact_file
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir import reader
-from gpuspv.mlir.device import DeviceModule, Kernel, device_modules
-from gpuspv.mlir.ir import Op, UnknownOp
-from gpuspv.mlir.lookup import host_ops
+from gpuspv.mlir.analysis.device import DeviceModule, Kernel, device_modules
+from gpuspv.mlir.analysis.lookup import host_ops
+from gpuspv.mlir.ir.op import Op, UnknownOp
 from gpuspv.options import Options, options_from
 from gpuspv.targets import Target, parse_targets
 
@@ -70,7 +70,7 @@ def read(source: os.PathLike[str] | str | Source | ModuleOp, glue: bool = False)
     roots = reader.read(source)
     for root in roots:
         if any(op.name == "gpu.launch" for op in host_ops(root)):
-            from gpuspv.mlir.outline import outline
+            from gpuspv.passes.outline import outline
 
             outline(root)
     modules = device_modules(roots)
@@ -165,7 +165,7 @@ def host_module(unit: Unit, targets: Sequence[Target], artefacts: Sequence[Artef
 
     This takes the modules out of the unit's IR, so it comes last.
     """
-    from gpuspv.mlir.binaries import host_module_text
+    from gpuspv.passes.binaries import host_module_text
 
     binaries = (artefact.binary for artefact in artefacts)
     objects = {

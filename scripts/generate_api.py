@@ -79,7 +79,7 @@ def identifiers(text: str) -> set[str]:
 
 
 def mentioned(runtime: Path, api: str) -> set[str]:
-    sources = [path for path in runtime.glob(f"gpuspv_{api}*") if not path.stem.endswith("_api")]
+    sources = [path for path in runtime.rglob(f"gpuspv_{api}*") if not path.stem.endswith("_api")]
     code = "".join(path.read_text(encoding="utf-8") for path in sources)
     return identifiers(re.sub(r"/\*.*?\*/", "", code, flags=re.DOTALL))
 
@@ -240,8 +240,8 @@ def main() -> None:
     runtime: Path = arguments.runtime
     vulkan = vulkan_header(arguments.registry, mentioned(runtime, "vulkan"))
     opencl = opencl_header(arguments.headers, mentioned(runtime, "opencl"))
-    (runtime / "gpuspv_vulkan_api.h").write_text(vulkan, encoding="utf-8")
-    (runtime / "gpuspv_opencl_api.h").write_text(opencl, encoding="utf-8")
+    (runtime / "vulkan" / "gpuspv_vulkan_api.h").write_text(vulkan, encoding="utf-8")
+    (runtime / "opencl" / "gpuspv_opencl_api.h").write_text(opencl, encoding="utf-8")
 
 
 if __name__ == "__main__":

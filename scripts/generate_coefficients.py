@@ -1,6 +1,6 @@
 """Derive the polynomials and constants of the math functions that gpuspv expands.
 
-python scripts/generate_coefficients.py > gpuspv/lowering/elementary/coefficients.py
+python scripts/generate_coefficients.py > gpuspv/lowering/numerics/elementary/coefficients.py
 """
 
 import itertools

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import gpuspv.host.translator  # noqa: F401 - importing it registers the host's rules
 from gpuspv.host.function import RULES as HOST_RULES
-from gpuspv.lowering.kinds import kind_named
-from gpuspv.lowering.rules import all_rules
+from gpuspv.lowering.core.kinds import kind_named
+from gpuspv.lowering.core.rules import all_rules
 from gpuspv.mlir import dialects
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.requirements import Requirements, UnsupportedError

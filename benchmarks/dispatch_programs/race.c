@@ -9,7 +9,11 @@
 
 #include "demo.h"
 
-enum { ROUNDS = 41, BATCH = 2000, SINGLES = 300 };
+enum {
+    ROUNDS = 41,
+    BATCH = 2000,
+    SINGLES = 300
+};
 
 static gpuspv_context *ctx;
 static gpuspv_buffer *x, *y, *big;

@@ -4,7 +4,10 @@
 
 #include <stddef.h>
 
-enum { THREADS = 64, BIG_BYTES = 64 << 20 };
+enum {
+    THREADS = 64,
+    BIG_BYTES = 64 << 20
+};
 
 /* The hand-written side. Each of these exits on failure. */
 void peer_start(const void *spirv, size_t bytes);

@@ -23,7 +23,7 @@ class _Dim3(ctypes.Structure):
 
 
 def _shared_library(path: Path, *sources: Path) -> ctypes.CDLL:
-    flags = ["-O2", "-shared", "-fPIC", f"-I{runtime.DIRECTORY}", "-ldl"]
+    flags = ["-O2", "-shared", "-fPIC", *runtime.INCLUDE_FLAGS, "-ldl"]
     subprocess.run(["cc", *sources, *flags, "-o", path], check=True)
     return ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
 
@@ -31,7 +31,7 @@ def _shared_library(path: Path, *sources: Path) -> ctypes.CDLL:
 class Device:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        sources = (runtime.DIRECTORY / name for name in runtime.DEVICE_SOURCES)
+        sources = (runtime.FILES[name] for name in runtime.DEVICE_SOURCES)
         self._runtime = _shared_library(folder / "runtime.so", *sources)
         self._runtime.gpuspv_error.restype = ctypes.c_char_p
         self._context = c_void_p()

@@ -1,4 +1,4 @@
-"""The tables that `<module>_blob` leads to, member for member as in runtime/gpuspv_glue.h.
+"""The tables that `<module>_blob` leads to, member for member as in gpuspv_glue.h.
 
 The glue prints them as C, and the runner fills them in through ctypes. A tuple stands for a
 pointer and, where C has one, the count before it.

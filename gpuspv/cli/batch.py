@@ -200,7 +200,7 @@ class Batch:
 def _runtime_files() -> dict[str, Path]:
     from gpuspv import runtime
 
-    return {name: runtime.DIRECTORY / name for name in (*runtime.HEADERS, *runtime.SOURCES)}
+    return {name: runtime.FILES[name] for name in (*runtime.HEADERS, *runtime.SOURCES)}
 
 
 def _size(source: Path) -> int:

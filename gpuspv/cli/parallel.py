@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple, NoReturn, TypeVar
 from gpuspv import compiler
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError, Diagnostic
-from gpuspv.mlir.device import DeviceModule
+from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.options import Options
 from gpuspv.targets import Target
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gpuspv.mlir.device import DeviceModule
-from gpuspv.mlir.ir import Op, ops_of
+from gpuspv.mlir.analysis.device import DeviceModule
+from gpuspv.mlir.ir.op import Op, ops_of
 
 
 def signatures(roots: Sequence[Op]) -> list[dict[str, Any]]:

@@ -22,9 +22,9 @@ from gpuspv.host import control, memory, scalars
 from gpuspv.host.arithmetic import combine
 from gpuspv.host.code import INT64, Tree, add, join, multiply, number
 from gpuspv.host.function import Function, rule
-from gpuspv.mlir.combining import identity_bits
 from gpuspv.mlir.dialects.affine import bound_groups, reduction_kinds
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.combining import identity_bits
+from gpuspv.mlir.ir.op import Op
 
 _DIVISIONS = {
     AffineBinaryOpKind.Mod: "mod",

@@ -9,9 +9,9 @@ from gpuspv.host import scalars
 from gpuspv.host.code import INT64, Tree
 from gpuspv.host.function import Function, rule
 from gpuspv.host.scalars import DOUBLE, HALVES, rounded, signed, unsigned, width, wrapped
-from gpuspv.mlir.combining import combining_op
-from gpuspv.mlir.constants import element_bits
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.combining import combining_op
+from gpuspv.mlir.ir.constants import element_bits
+from gpuspv.mlir.ir.op import Op
 
 Formula = Callable[..., Tree]
 """Takes the scalar type that operands and result share, then the operands."""

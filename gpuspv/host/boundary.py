@@ -10,8 +10,8 @@ from gpuspv.abi.host import MAX_RANK
 from gpuspv.host import layouts, scalars
 from gpuspv.host.code import CALL, INT64, Body, Tree, address, listed
 from gpuspv.host.shapes import MEMREF, Shape, UnsupportedError, shape_of
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.spelling import spell
 
 
 class _Parameter(NamedTuple):

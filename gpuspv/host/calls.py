@@ -12,7 +12,7 @@ from gpuspv.host.code import CALL, CONTEXT, Tree, address, listed
 from gpuspv.host.externals import External, descriptor_fields, foreign_type
 from gpuspv.host.function import Function, rule
 from gpuspv.host.shapes import Shape, UnsupportedError
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.op import Op
 
 
 @rule("func.call")

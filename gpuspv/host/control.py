@@ -10,10 +10,10 @@ from xdsl.ir import Block, Region, SSAValue
 from gpuspv.host import scalars
 from gpuspv.host.code import CALL, CONTEXT, INT64, Tree, number
 from gpuspv.host.function import Function, rule
-from gpuspv.mlir.constants import element_bits
+from gpuspv.mlir.analysis.lookup import constant_value
 from gpuspv.mlir.dialects.cf import successor_arguments
-from gpuspv.mlir.ir import Op, ops_of
-from gpuspv.mlir.lookup import constant_value
+from gpuspv.mlir.ir.constants import element_bits
+from gpuspv.mlir.ir.op import Op, ops_of
 
 Jump = Callable[[Block, Sequence[SSAValue]], None]
 

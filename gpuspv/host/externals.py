@@ -12,7 +12,7 @@ from gpuspv.abi.signature import scalar_bytes
 from gpuspv.host import scalars
 from gpuspv.host.code import INT64, Tree, listed
 from gpuspv.host.shapes import Shape, UnsupportedError, shape_of
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.op import Op
 
 
 class External(NamedTuple):

@@ -10,8 +10,8 @@ from xdsl.ir import Block, SSAValue
 from gpuspv.diagnostics import CompileError
 from gpuspv.host.code import Body, Tree, number
 from gpuspv.host.shapes import MEMREF, Shape, UnsupportedError, shape_of
-from gpuspv.mlir import types
-from gpuspv.mlir.ir import Op, UnknownOp, ops_of
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
 
 if TYPE_CHECKING:
     from gpuspv.host.program import Program

@@ -14,8 +14,8 @@ from gpuspv.host import layouts, memory, scalars
 from gpuspv.host.code import CONTEXT, Tree, address, array, listed
 from gpuspv.host.function import Function, rule
 from gpuspv.host.shapes import UnsupportedError
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.lookup import constant_value
+from gpuspv.mlir.analysis.lookup import constant_value
+from gpuspv.mlir.ir.op import Op
 
 
 def _without_tokens(function: Function, op: Op) -> list[SSAValue]:

@@ -12,10 +12,10 @@ from xdsl.ir import SSAValue
 from gpuspv.host.code import INT64, Tree, address, array, dot, multiply, number
 from gpuspv.host.function import Function, rule
 from gpuspv.host.shapes import Shape, UnsupportedError
-from gpuspv.mlir import types
-from gpuspv.mlir.affine import dimensions_of
 from gpuspv.mlir.dialects.memref_views import kept_dimensions, reassociation
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.affine import dimensions_of
+from gpuspv.mlir.ir.op import Op
 
 
 def sizes(function: Function, memref: SSAValue) -> list[Tree]:

@@ -13,8 +13,8 @@ from gpuspv.host.arithmetic import combine
 from gpuspv.host.code import INT64, Tree, add, address, array, dot, multiply
 from gpuspv.host.function import Function, rule
 from gpuspv.host.shapes import MEMREF, UnsupportedError
-from gpuspv.mlir import vector_lanes
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.analysis import vector_lanes
+from gpuspv.mlir.ir.op import Op
 
 
 def position(function: Function, memref: SSAValue, indices: Sequence[Tree]) -> Tree:

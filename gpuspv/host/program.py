@@ -13,9 +13,9 @@ from gpuspv.abi.signature import Signature
 from gpuspv.host import externals
 from gpuspv.host.externals import External
 from gpuspv.host.shapes import UnsupportedError, shape_of
-from gpuspv.mlir.device import DeviceModule
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.symbols import Symbols
+from gpuspv.mlir.analysis.device import DeviceModule
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.symbols import Symbols
 
 _LARGEST_SPELT_SPLAT = 1024  # bytes
 _LEAST_ALIGNMENT = 8

@@ -10,7 +10,7 @@ import math
 
 from gpuspv.abi.signature import scalar_bytes
 from gpuspv.host.code import INT64, Tree, number
-from gpuspv.mlir.constants import float_value
+from gpuspv.mlir.ir.constants import float_value
 
 HALVES = ("f16", "bf16")
 DOUBLE: Tree = ["double"]

@@ -12,9 +12,9 @@ from gpuspv.abi.host import MAX_RANK
 from gpuspv.abi.signature import Argument, Layout
 from gpuspv.host import scalars
 from gpuspv.host.code import Tree
-from gpuspv.mlir import types
-from gpuspv.mlir.attributes import AsyncValueType, HandleType
-from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import AsyncValueType, HandleType
+from gpuspv.mlir.ir.spelling import spell
 
 MAX_LANES = 1024
 MEMREF: Tree = ["memref"]

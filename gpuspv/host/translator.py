@@ -18,9 +18,9 @@ from gpuspv.host.code import CALL, Tree
 from gpuspv.host.function import Function
 from gpuspv.host.program import Program
 from gpuspv.host.shapes import UnsupportedError, shape_of
-from gpuspv.mlir.device import DeviceModule
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.analysis.device import DeviceModule
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.spelling import spell
 
 
 def translate_program(public: Sequence[Op], modules: Sequence[DeviceModule]) -> dict[str, Any]:

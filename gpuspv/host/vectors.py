@@ -13,10 +13,10 @@ from gpuspv.host.arithmetic import FORMULAS, combine
 from gpuspv.host.code import INT64, Tree, add, array, dot, join
 from gpuspv.host.function import Function, rule
 from gpuspv.host.shapes import UnsupportedError
-from gpuspv.mlir.affine import dimensions_of
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.vector_lanes import Position, inserted_lanes, positions, source_lanes
-from gpuspv.mlir.vector_print import prints_unsigned, texts_around
+from gpuspv.mlir.analysis.vector_lanes import Position, inserted_lanes, positions, source_lanes
+from gpuspv.mlir.analysis.vector_print import prints_unsigned, texts_around
+from gpuspv.mlir.ir.affine import dimensions_of
+from gpuspv.mlir.ir.op import Op
 
 
 def _result_positions(function: Function, op: Op) -> list[Position]:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from gpuspv.abi.manifest import KernelRecord
 from gpuspv.diagnostics import CompileError
-from gpuspv.lowering.backend import Backend
-from gpuspv.lowering.entry import lower_kernel
-from gpuspv.lowering.opencl import OpenCL
-from gpuspv.lowering.survey import Survey
-from gpuspv.lowering.vulkan import Vulkan
-from gpuspv.mlir.device import DeviceModule
+from gpuspv.lowering.backends.backend import Backend
+from gpuspv.lowering.backends.entry import lower_kernel
+from gpuspv.lowering.backends.opencl import OpenCL
+from gpuspv.lowering.backends.vulkan import Vulkan
+from gpuspv.lowering.core.survey import Survey
+from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.options import Options
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
 from gpuspv.targets.env import TargetEnv

@@ -11,9 +11,9 @@ from xdsl.parser import Parser
 from xdsl.passes import ModulePass
 
 from gpuspv.mlir import reader
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.outline import outline
-from gpuspv.mlir.printer import print_op
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.syntax.printer import print_op
+from gpuspv.passes.outline import outline
 
 __all__ = ["ModuleOp", "OutlineKernels"]
 

@@ -12,8 +12,8 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING
 
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
-from gpuspv.mlir import limits
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir import limits
+from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.syntax.files import FileParser
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def decode(name: str, data: bytes) -> Source:
 
 def source_of(module: ModuleOp, name: str = "module.mlir") -> Source:
     """Return the text of a module built from xDSL's own dialects."""
-    from gpuspv.mlir.stock import print_module
+    from gpuspv.mlir.syntax.stock import print_module
 
     return Source(name, print_module(module))
 

@@ -17,7 +17,7 @@ from gpuspv.abi.host import external_name
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.glue import Glue
 from gpuspv.mlir import reader
-from gpuspv.mlir.lookup import host_ops
+from gpuspv.mlir.analysis.lookup import host_ops
 from gpuspv.runner import cache
 from gpuspv.runner.cache import Built
 from gpuspv.runner.request import LIBRARY, SCAFFOLD, Request

@@ -89,13 +89,15 @@ def load_runtime() -> ctypes.CDLL:
 
 
 def _build(command: list[str], path: Path) -> None:
-    sources = [runtime.DIRECTORY / name for name in runtime.DEVICE_SOURCES]
+    sources = [runtime.FILES[name] for name in runtime.DEVICE_SOURCES]
     libraries = ["-ldl"] if sys.platform == "linux" else []
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix="build-") as scratch:
         built = Path(scratch, path.name)
         finished = subprocess.run(
-            [*command, *sources, "-o", built, *libraries], capture_output=True, errors="replace"
+            [*command, *runtime.INCLUDE_FLAGS, *sources, "-o", built, *libraries],
+            capture_output=True,
+            errors="replace",
         )
         if finished.returncode != 0:
             raise CompileError(Diagnostic(f"the runtime did not build:\n{finished.stderr}"))

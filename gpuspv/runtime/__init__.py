@@ -1,17 +1,25 @@
-"""The C runtime, which ships as source and is compiled by the user's build."""
+"""The C runtime, which ships as source and is compiled by the user's build.
+
+Builds copy its files into one folder, so names are unique and `#include` lines have no folders.
+"""
 
 from pathlib import Path
 
 DIRECTORY = Path(__file__).parent
 
-SOURCES = tuple(sorted(path.name for path in DIRECTORY.glob("*.c")))
+FILES = {path.name: path for path in sorted(DIRECTORY.glob("*/*.[ch]"), key=lambda path: path.name)}
 
-DEVICE_SOURCES = tuple(name for name in SOURCES if not name.startswith("gpuspv_host"))
+INCLUDE_FLAGS = tuple(sorted({f"-I{path.parent}" for path in FILES.values()}))
+"""For compiling the files where they are."""
+
+HEADERS = tuple(name for name in FILES if name.endswith(".h"))
+
+SOURCES = tuple(name for name in FILES if name.endswith(".c"))
+
+DEVICE_SOURCES = tuple(name for name in SOURCES if FILES[name].parent.name != "host")
 """All that a program without host functions needs."""
 
 DISPATCH_SOURCES = tuple(
     f"gpuspv_{name}.c" for name in ("launch", "map", "opencl", "ral", "vulkan_dispatch")
 )
 """Those in which a dispatch spends its time."""
-
-HEADERS = tuple(sorted(path.name for path in DIRECTORY.glob("*.h")))

@@ -55,7 +55,7 @@ class _Copy(Recipe):
     message = None
 
     def __init__(self, name: str) -> None:
-        self.path = runtime.DIRECTORY / name
+        self.path = runtime.FILES[name]
 
     def inputs(self) -> Inputs:
         return {"gpuspv's runtime": fingerprints.of_bytes(self.make())}

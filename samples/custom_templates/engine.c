@@ -5,9 +5,10 @@
 
 static void load(const engine_shader *shader)
 {
-    for (; shader->words; shader++)
+    for (; shader->words; shader++) {
         printf("%s for %s: %zu words, magic 0x%08lx\n", shader->entry_point, shader->target,
                shader->word_count, (unsigned long)shader->words[0]);
+    }
 }
 
 int main(void)

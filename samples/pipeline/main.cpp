@@ -4,7 +4,8 @@
 
 #include "filters.h"
 
-int main() {
+int main()
+{
     gpuspv_context *opened = nullptr;
     if (gpuspv_open(GPUSPV_API_ANY, &opened) != GPUSPV_OK) {
         std::fprintf(stderr, "%s\n", gpuspv_error(opened));
@@ -22,6 +23,8 @@ int main() {
     }
 
     std::printf("peak %g:", peak);
-    for (size_t i = 495; i <= 505; ++i) std::printf(" %.3f", signal[i]);
+    for (size_t i = 495; i <= 505; ++i) {
+        std::printf(" %.3f", signal[i]);
+    }
     std::printf("\n");
 }

@@ -14,10 +14,11 @@ int main(void)
                        gpuspv_write(ctx, buffer, 0, data, sizeof data) ||
                        demo_kernels_polynomial(ctx, grid, block, buffer, 4) ||
                        gpuspv_read(ctx, buffer, 0, data, sizeof data);
-    if (failed)
+    if (failed) {
         fprintf(stderr, "%s\n", gpuspv_error(ctx));
-    else
+    } else {
         printf("%g %g %g %g\n", data[0], data[1], data[2], data[3]);
+    }
     gpuspv_close(ctx);
     return failed;
 }

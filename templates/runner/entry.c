@@ -3,14 +3,27 @@
 
 #include "program.h"
 
-gpuspv_status gpuspv_runner_open(gpuspv_api api, gpuspv_context **ctx) {
+gpuspv_status gpuspv_runner_open(gpuspv_api api, gpuspv_context **ctx)
+{
     return gpuspv_open(api, ctx);
 }
 
-gpuspv_api gpuspv_runner_api(const gpuspv_context *ctx) { return gpuspv_device(ctx)->api; }
+gpuspv_api gpuspv_runner_api(const gpuspv_context *ctx)
+{
+    return gpuspv_device(ctx)->api;
+}
 
-void gpuspv_runner_close(gpuspv_context *ctx) { gpuspv_close(ctx); }
+void gpuspv_runner_close(gpuspv_context *ctx)
+{
+    gpuspv_close(ctx);
+}
 
-const char *gpuspv_runner_error(const gpuspv_context *ctx) { return gpuspv_error(ctx); }
+const char *gpuspv_runner_error(const gpuspv_context *ctx)
+{
+    return gpuspv_error(ctx);
+}
 
-void gpuspv_runner_free(void *block) { free(block); }
+void gpuspv_runner_free(void *block)
+{
+    free(block);
+}

@@ -2,7 +2,10 @@
 
 #include "app.h"
 
-enum { COUNT = 4, BLOCK = 64 };
+enum {
+    COUNT = 4,
+    BLOCK = 64
+};
 
 int main(void)
 {
@@ -17,10 +20,11 @@ int main(void)
                        gpuspv_write(ctx, buffer, 0, data, sizeof data) ||
                        app_kernels_scale(ctx, grid, 10.0f, buffer, COUNT) ||
                        gpuspv_read(ctx, buffer, 0, data, sizeof data);
-    if (failed)
+    if (failed) {
         fprintf(stderr, "%s\n", gpuspv_error(ctx));
-    else
+    } else {
         printf("%g %g %g %g\n", data[0], data[1], data[2], data[3]);
+    }
     gpuspv_close(ctx);
     return failed;
 }

@@ -251,4 +251,4 @@ def test_compile_imports_no_more_than_it_needs(project):
     command = ["-X", "importtime", "-m", "gpuspv", "compile", *project.write(a=SAXPY), "-o", "out"]
     imported = run(sys.executable, *command, cwd=project.folder).stderr.split()
     assert "xdsl.dialects.builtin" in imported
-    assert not {"jinja2", "SCons", "xdsl.dialects.arith", "gpuspv.mlir.outline"} & set(imported)
+    assert not {"jinja2", "SCons", "xdsl.dialects.arith", "gpuspv.passes.outline"} & set(imported)

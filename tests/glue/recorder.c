@@ -11,19 +11,35 @@ static char the_context, the_buffer;
 static void print_argument(const gpuspv_argument *argument, void **slots)
 {
     switch (argument->kind) {
-    case GPUSPV_KIND_BOOL: printf(" %d", VALUE(bool, slots[0])); return;
-    case GPUSPV_KIND_INT8: printf(" %d", VALUE(int8_t, slots[0])); return;
-    case GPUSPV_KIND_INT16: printf(" %d", VALUE(int16_t, slots[0])); return;
-    case GPUSPV_KIND_INT32: printf(" %d", VALUE(int32_t, slots[0])); return;
+    case GPUSPV_KIND_BOOL:
+        printf(" %d", VALUE(bool, slots[0]));
+        return;
+    case GPUSPV_KIND_INT8:
+        printf(" %d", VALUE(int8_t, slots[0]));
+        return;
+    case GPUSPV_KIND_INT16:
+        printf(" %d", VALUE(int16_t, slots[0]));
+        return;
+    case GPUSPV_KIND_INT32:
+        printf(" %d", VALUE(int32_t, slots[0]));
+        return;
     case GPUSPV_KIND_INT64:
-    case GPUSPV_KIND_INDEX: printf(" %lld", (long long)VALUE(int64_t, slots[0])); return;
-    case GPUSPV_KIND_FLOAT: printf(" %g", VALUE(float, slots[0])); return;
-    case GPUSPV_KIND_DOUBLE: printf(" %g", VALUE(double, slots[0])); return;
-    default: break;
+    case GPUSPV_KIND_INDEX:
+        printf(" %lld", (long long)VALUE(int64_t, slots[0]));
+        return;
+    case GPUSPV_KIND_FLOAT:
+        printf(" %g", VALUE(float, slots[0]));
+        return;
+    case GPUSPV_KIND_DOUBLE:
+        printf(" %g", VALUE(double, slots[0]));
+        return;
+    default:
+        break;
     }
     printf(" [%s", VALUE(char *, slots[GPUSPV_SLOT_ALIGNED]) == &the_buffer ? "buffer" : "null");
-    for (uint32_t i = 0; i < 1 + 2 * argument->rank; i++)
+    for (uint32_t i = 0; i < 1 + 2 * argument->rank; i++) {
         printf(" %lld", (long long)VALUE(int64_t, slots[GPUSPV_SLOT_OFFSET + i]));
+    }
     printf("]");
 }
 
@@ -33,12 +49,15 @@ void disc_ral_call(void *ctx, const char *key, void **args)
     const char *name = VALUE(const char *, args[2]);
     void **params = VALUE(void **, args[11]);
     printf("%s\n%s::%s", ctx == VALUE(void *, args[0]) ? key : "wrong context", blob->name, name);
-    for (int i = 3; i < 9; i++)
+    for (int i = 3; i < 9; i++) {
         printf(" %lld", (long long)VALUE(int64_t, args[i]));
+    }
     printf(" %d %d:", VALUE(int32_t, args[9]), VALUE(int32_t, args[10]));
-    for (const gpuspv_kernel *k = blob->kernels; k < blob->kernels + blob->kernel_count; k++)
-        for (uint32_t i = 0; k->name == name && i < k->argument_count; i++)
+    for (const gpuspv_kernel *k = blob->kernels; k < blob->kernels + blob->kernel_count; k++) {
+        for (uint32_t i = 0; k->name == name && i < k->argument_count; i++) {
             print_argument(&k->arguments[i], params + k->arguments[i].slot);
+        }
+    }
     printf("\n");
 
     FILE *file = fopen("launched.spv", "wb");
@@ -53,8 +72,9 @@ gpuspv_status gpuspv_ral_status(const gpuspv_context *ctx)
 
 void gpuspv_row_major(uint32_t rank, const int64_t *sizes, int64_t *strides)
 {
-    for (int64_t stride = 1; rank--; stride *= sizes[rank])
+    for (int64_t stride = 1; rank--; stride *= sizes[rank]) {
         strides[rank] = stride;
+    }
 }
 
 static void launch(gpuspv_context *ctx, gpuspv_dim3 grid, gpuspv_buffer *buffer)

@@ -9,14 +9,14 @@ from gpuspv import compiler, runtime
 from gpuspv.abi.ral import LAUNCH_KEY
 from gpuspv.diagnostics import CompileError, Source
 from gpuspv.glue import Glue
-from gpuspv.mlir.spelling import quote
+from gpuspv.mlir.ir.spelling import quote
 from gpuspv.options import Options
 from gpuspv.targets import parse_targets
 from tests.support.commands import run
 from tests.support.tools import system_tool
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Wshadow", "-Wconversion"]
-STRICT += [f"-I{runtime.DIRECTORY}", "-I."]
+STRICT += [*runtime.INCLUDE_FLAGS, "-I."]
 RECORDER = Path(__file__).with_name("recorder.c")
 FIXED = "attributes {known_block_size = array<i32: 8, 2, 1>}"
 WORKGROUP = "#gpu.address_space<workgroup>"

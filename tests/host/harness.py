@@ -9,7 +9,7 @@ from gpuspv.targets import parse_targets
 from tests.support.commands import run
 
 TARGETS = ["vulkan1.1", "opencl2.2"]
-STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{runtime.DIRECTORY}"]
+STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", *runtime.INCLUDE_FLAGS]
 SANITIZED = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 
 PRELUDE = """
@@ -40,7 +40,7 @@ class Builder:
         # The rest of the runtime has sanitized tests of its own, and is slow to compile so.
         for flags, is_host in ((SANITIZED, True), ([], False)):
             names = [name for name in runtime.SOURCES if ("_host" in name) == is_host]
-            run("cc", *STRICT, *flags, "-c", *(runtime.DIRECTORY / n for n in names), cwd=objects)
+            run("cc", *STRICT, *flags, "-c", *(runtime.FILES[n] for n in names), cwd=objects)
         self.objects = sorted(objects.glob("*.o"))
 
     def build(self, text, body="OK(demo_main(ctx));", above="", flags=()):

@@ -1,4 +1,4 @@
-from gpuspv.lowering.rules import all_rules
+from gpuspv.lowering.core.rules import all_rules
 from gpuspv.mlir import dialects
 from scripts.generate_op_table import generated
 from tests.support.tools import ROOT

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from gpuspv import compiler
 from gpuspv.diagnostics import CompileError, Source
-from gpuspv.mlir.ir import UnknownOp
+from gpuspv.mlir.ir.op import UnknownOp
 from gpuspv.options import Options
 from gpuspv.spirv.tools import target_environment
 from gpuspv.targets import parse_target

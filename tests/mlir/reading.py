@@ -10,7 +10,7 @@ import pytest
 
 from gpuspv.diagnostics import CompileError, Source
 from gpuspv.mlir import reader
-from gpuspv.mlir.printer import print_op
+from gpuspv.mlir.syntax.printer import print_op
 from tests.kernels import KERNELS
 from tests.support.tools import mlir_tool
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gpuspv.mlir.spelling import quote
+from gpuspv.mlir.ir.spelling import quote
 from tests.support.commands import gpuspv, run
 from tests.support.tools import mlir_tool
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from gpuspv.abi.signature import Layout
-from gpuspv.mlir.constants import element_bits, float_bits, float_value
-from gpuspv.mlir.types import layout_of
+from gpuspv.mlir.ir.constants import element_bits, float_bits, float_value
+from gpuspv.mlir.ir.types import layout_of
 from tests.mlir.reading import kernel, ops_named
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from gpuspv.diagnostics import Source
-from gpuspv.mlir import limits, reader
-from gpuspv.mlir.constants import element_bits
+from gpuspv.mlir import reader
+from gpuspv.mlir.ir import limits
+from gpuspv.mlir.ir.constants import element_bits
 from tests.mlir.reading import generic, kernel, mlir_opt, ops_named, refusal
 
 CASES = [

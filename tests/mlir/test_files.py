@@ -6,7 +6,7 @@ import pytest
 
 from gpuspv.diagnostics import CompileError
 from gpuspv.mlir import reader
-from gpuspv.mlir.printer import print_op
+from gpuspv.mlir.syntax.printer import print_op
 from gpuspv.targets import parse_target
 from tests.kernels import KERNELS
 from tests.mlir.reading import SAMPLES, SPLIT, generic, kernel, ops_named, read, refusal

@@ -3,10 +3,10 @@
 import pytest
 
 from gpuspv.mlir import dialects
-from gpuspv.mlir.constants import element_bits
 from gpuspv.mlir.dialects.memref_views import kept_dimensions
-from gpuspv.mlir.ir import UnknownOp
-from gpuspv.mlir.types import DYNAMIC, INDEX
+from gpuspv.mlir.ir.constants import element_bits
+from gpuspv.mlir.ir.op import UnknownOp
+from gpuspv.mlir.ir.types import DYNAMIC, INDEX
 from tests.mlir.reading import OP_FILES, generic, kernel, ops_named, read
 
 ALL_FLAGS = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")

@@ -9,9 +9,9 @@ from gpuspv import compiler
 from gpuspv.abi.interface import type_text
 from gpuspv.diagnostics import CompileError, Source
 from gpuspv.mlir import reader
+from gpuspv.mlir.ir.symbols import symbol_table
 from gpuspv.mlir.passes import OutlineKernels
-from gpuspv.mlir.printer import print_op
-from gpuspv.mlir.symbols import symbol_table
+from gpuspv.mlir.syntax.printer import print_op
 from tests.support.commands import run
 from tests.support.kernels import run_kernel
 from tests.support.tools import mlir_tool

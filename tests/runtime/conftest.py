@@ -26,7 +26,7 @@ CHECKED = {
 def wrapper_lines():
     """Yield, for spy.c, a line that says how to wrap each function that the runtime loads."""
     for api in ("vulkan", "opencl"):
-        text = (runtime.DIRECTORY / f"gpuspv_{api}_api.h").read_text()
+        text = runtime.FILES[f"gpuspv_{api}_api.h"].read_text()
         for result, name, listed in re.findall(
             r"typedef (.+) \(\w+ \*PFN_(\w+)\)\(\n([^;]+)\);", text
         ):

@@ -23,7 +23,7 @@ NOT_REACHED = {
 
 
 def calls_that_can_fail(api):
-    declarations = (runtime.DIRECTORY / f"gpuspv_{api}_api.h").read_text()
+    declarations = runtime.FILES[f"gpuspv_{api}_api.h"].read_text()
     names = re.findall(r"typedef (?:VkResult|cl_\w+) \(\w+ \*PFN_(\w+)\)", declarations)
     return {name for name in names if not name.startswith("clRelease")}
 

@@ -24,7 +24,7 @@ def test_registered_functions(scenario):
 
 
 def test_the_header_has_the_compilers_launch_key():
-    assert f'"{LAUNCH_KEY}"' in (runtime.DIRECTORY / "gpuspv.h").read_text()
+    assert f'"{LAUNCH_KEY}"' in runtime.FILES["gpuspv.h"].read_text()
 
 
 def test_a_million_dispatches_hold_memory_flat(plain_program, api):

@@ -87,7 +87,7 @@ def test_no_compiler_extension_and_no_overlong_line(glue):
 
 def test_the_api_declarations_are_up_to_date(tmp_path):
     folder = shutil.copytree(runtime.DIRECTORY, tmp_path / "runtime")
-    generated = ["gpuspv_vulkan_api.h", "gpuspv_opencl_api.h"]
+    generated = ["vulkan/gpuspv_vulkan_api.h", "opencl/gpuspv_opencl_api.h"]
     for name in generated:
         (folder / name).unlink()
     registry = cached(VULKAN / "share" / "vulkan" / "registry" / "vk.xml")

@@ -231,7 +231,7 @@ def test_gpuspv_itself(built, tmp_path):
     checkout.edit("templates/header.h.j2", "#ifndef", "/* built in */\n#ifndef")
     assert rebuild(built).ending(".spv", ".h", ".os") == {"demo.h", "user.os"}
 
-    checkout.append("gpuspv/runtime/gpuspv_glue.h", "/* changed */\n")
+    checkout.append("gpuspv/runtime/core/gpuspv_glue.h", "/* changed */\n")
     assert rebuild(built).ending(".spv", ".o", ".os") == {"demo.a.o", "demo.b.o"}
 
     checkout.append("gpuspv/lowering/__init__.py", "# changed\n")

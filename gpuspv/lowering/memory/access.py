@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from gpuspv.lowering import floats
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.vectors import CHUNK, Vector
 from gpuspv.lowering.memory.descriptor import Index, Memref
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.vectors import CHUNK, Vector
+from gpuspv.lowering.numerics import floats
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory import access
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.spirv.values import Type, Value

@@ -10,15 +10,15 @@ from xdsl.dialects.builtin import MemRefType, VectorType
 from xdsl.ir import Attribute
 
 from gpuspv.abi.signature import Layout, Space, padded_shape
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.mlir.types import layout_of
-from gpuspv.mlir.vector_lanes import lane_offsets
+from gpuspv.mlir.analysis.vector_lanes import lane_offsets
+from gpuspv.mlir.ir.types import layout_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
 if TYPE_CHECKING:
-    from gpuspv.lowering.context import Context
+    from gpuspv.lowering.core.context import Context
 
 Index = int | Value
 """An index that costs no instruction while it is a Python number."""

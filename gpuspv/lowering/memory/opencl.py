@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from gpuspv.abi.signature import Space
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
-    from gpuspv.lowering.context import Context
+    from gpuspv.lowering.core.context import Context
 
 _WORD_BYTES = 4
 ALIGNMENT = 8

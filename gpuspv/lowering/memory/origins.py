@@ -8,13 +8,13 @@ from typing import cast
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 from xdsl.ir import Block, BlockArgument, OpResult, Region, SSAValue
 
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import find_rule
 from gpuspv.lowering.memory.descriptor import Memref
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.rules import find_rule
+from gpuspv.mlir.analysis.dominance import Dominators
 from gpuspv.mlir.dialects.cf import successor_arguments
-from gpuspv.mlir.dominance import Dominators
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

@@ -6,12 +6,12 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from gpuspv.abi.signature import Space
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.kinds import Kind
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
-    from gpuspv.lowering.context import Context
+    from gpuspv.lowering.core.context import Context
 
 
 class Storage(ABC):

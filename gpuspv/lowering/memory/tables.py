@@ -5,12 +5,12 @@ from __future__ import annotations
 from array import array
 from typing import TYPE_CHECKING, NamedTuple
 
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
-    from gpuspv.lowering.backend import Backend
+    from gpuspv.lowering.backends.backend import Backend
 
 # One instruction can list only so many constants, so a long table has rows.
 _ROW_CELLS = 1 << 15

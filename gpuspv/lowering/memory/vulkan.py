@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpuspv.abi.signature import Space
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Table
 from gpuspv.spirv.builder import Builder
@@ -14,7 +14,7 @@ from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
-    from gpuspv.lowering.context import Context
+    from gpuspv.lowering.core.context import Context
 
 
 def buffer_variable(

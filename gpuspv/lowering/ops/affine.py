@@ -19,15 +19,15 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import find_rule, rule
+from gpuspv.lowering.core.vectors import Vector
 from gpuspv.lowering.memory import access
 from gpuspv.lowering.memory.descriptor import Memref
 from gpuspv.lowering.ops import integer_arithmetic as integers
 from gpuspv.lowering.ops.constants import index_constant, mixed_indices
 from gpuspv.lowering.ops.structured import conditional, counted_loop
-from gpuspv.lowering.rules import find_rule, rule
-from gpuspv.lowering.vectors import Vector
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.values import Value
 
 

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from functools import partial
 from math import isqrt
 
-from gpuspv.lowering import lanes
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.collectives import lanes
+from gpuspv.lowering.collectives.active_count import roll_call
+from gpuspv.lowering.collectives.reducing import Reduction, Widening
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.access import load_scalar, store_scalar
 from gpuspv.lowering.memory.descriptor import Index
-from gpuspv.lowering.reducing import Reduction, Widening
-from gpuspv.lowering.roll_call import roll_call
-from gpuspv.lowering.rules import rule
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.builder import Pace
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.values import Value

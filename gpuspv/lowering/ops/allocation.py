@@ -6,14 +6,14 @@ from typing import Any
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType
 
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.descriptor import Memref, allocate, describe, vector_shape
 from gpuspv.lowering.memory.tables import Splat, declare_table
 from gpuspv.lowering.ops.constants import scalar_constant
-from gpuspv.lowering.rules import rule
-from gpuspv.mlir.constants import element_bits
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import layout_of, memref_type, shape_of, strides_of
+from gpuspv.mlir.ir.constants import element_bits
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import layout_of, memref_type, shape_of, strides_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

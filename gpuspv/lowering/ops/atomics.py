@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from gpuspv.lowering.combining import apply, combining_op
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.atomics import Shortcut, Update, update
 from gpuspv.lowering.memory.descriptor import Memref
-from gpuspv.lowering.rules import rule
-from gpuspv.mlir.ir import Op
+from gpuspv.lowering.numerics.combining import apply, combining_op
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

@@ -15,16 +15,16 @@ from typing import Any, cast
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Block, Region, SSAValue
 
-from gpuspv.lowering.carrying import Carrier, map_parts
-from gpuspv.lowering.context import Context, located
-from gpuspv.lowering.flow_graph import Loop
-from gpuspv.lowering.loops import has_barrier
+from gpuspv.lowering.collectives.active_count import roll_call
+from gpuspv.lowering.collectives.predication import guarded
+from gpuspv.lowering.core.carrying import Carrier, map_parts
+from gpuspv.lowering.core.context import Context, located
+from gpuspv.lowering.core.flow_graph import Loop
+from gpuspv.lowering.core.loops import has_barrier
 from gpuspv.lowering.ops.constants import scalar_constant
-from gpuspv.lowering.predication import guarded
-from gpuspv.lowering.roll_call import roll_call
-from gpuspv.mlir.constants import element_bits
-from gpuspv.mlir.ir import Op, ops_of
-from gpuspv.mlir.types import shape_of
+from gpuspv.mlir.ir.constants import element_bits
+from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.mlir.ir.types import shape_of
 from gpuspv.spirv.builder import Pace
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value

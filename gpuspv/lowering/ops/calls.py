@@ -7,10 +7,10 @@ from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 
-from gpuspv.lowering.carrying import Carrier
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.rules import rule
-from gpuspv.mlir.ir import Op
+from gpuspv.lowering.core.carrying import Carrier
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

@@ -9,15 +9,15 @@ from typing import Any
 from xdsl.dialects.builtin import MemRefType, VectorType
 from xdsl.ir import Attribute
 
-from gpuspv.lowering import floats
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.vectors import Vector, chunkwise
 from gpuspv.lowering.memory.access import decode, encode
+from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.ops.integer_arithmetic import magnitude
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.vectors import Vector, chunkwise
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import I32, I64, INDEX, is_scalar, layout_of, scalar_name, shape_of
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import I32, I64, INDEX, is_scalar, layout_of, scalar_name, shape_of
 from gpuspv.spirv.builder import lanewise
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value

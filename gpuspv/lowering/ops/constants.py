@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from math import prod
 from typing import Any
 
-from gpuspv.lowering import floats
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.vectors import Vector
-from gpuspv.mlir.constants import element_bits
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import DYNAMIC, is_scalar, shape_of
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.vectors import Vector
+from gpuspv.lowering.numerics import floats
+from gpuspv.mlir.ir.constants import element_bits
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import DYNAMIC, is_scalar, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value, signed
 
@@ -59,7 +59,7 @@ def index_width(context: Context, op: Op) -> Value:
 @rule("ub.poison")
 def poison(context: Context, op: Op) -> Any:
     """Poison may be any value, and zero is the one that no driver trips over."""
-    from gpuspv.lowering.carrying import Carrier
+    from gpuspv.lowering.core.carrying import Carrier
 
     carrier = Carrier(context, op.results)
     return carrier.rebuild([context.spirv.null(part) for part in carrier.types])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 
-from gpuspv.lowering import floats
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
-from gpuspv.lowering.rules import elementwise
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import elementwise
+from gpuspv.lowering.numerics import floats
 from gpuspv.spirv.builder import subroutine
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.values import Value

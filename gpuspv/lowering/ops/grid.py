@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.rules import rule
-from gpuspv.mlir.ir import Op
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.values import Value
 
 # Neither API has clusters of workgroups, so each workgroup is a cluster of its own.

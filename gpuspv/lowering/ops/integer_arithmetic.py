@@ -6,12 +6,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from gpuspv.lowering.carrying import Carrier
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
-from gpuspv.lowering.rules import elementwise, rule
-from gpuspv.lowering.vectors import Vector, chunkwise
-from gpuspv.mlir.ir import Op
+from gpuspv.lowering.core.carrying import Carrier
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import elementwise, rule
+from gpuspv.lowering.core.vectors import Vector, chunkwise
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.values import Value
 
 Binary = Callable[[Value, Value], Value]

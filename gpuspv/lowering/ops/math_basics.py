@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from gpuspv.lowering import floats
-from gpuspv.lowering.combining import apply
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
-from gpuspv.lowering.rules import elementwise
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import elementwise
+from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.numerics.combining import apply
 from gpuspv.spirv.builder import subroutine
 from gpuspv.spirv.values import Value
 
@@ -62,7 +62,7 @@ def _register_exponential(name: str) -> None:
     def exponential(context: Context, kind: Kind, x: Value) -> Value:
         if kind.bits < 64 or context.spirv.is_opencl:
             return floats.round_to(kind, floats.widen(x).extended(name.title(), name))
-        from gpuspv.lowering.elementary.exponential import exp, exp2
+        from gpuspv.lowering.numerics.elementary.exponential import exp, exp2
 
         return exp(x) if name == "exp" else exp2(x)
 

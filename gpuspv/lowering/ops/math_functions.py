@@ -11,13 +11,19 @@ from collections.abc import Callable
 from functools import reduce
 from operator import mul
 
-from gpuspv.lowering import floats
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.elementary import error_function, exponential, logarithm, power, trigonometric
-from gpuspv.lowering.elementary.formats import clamp
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import elementwise
+from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.numerics.elementary import (
+    error_function,
+    exponential,
+    logarithm,
+    power,
+    trigonometric,
+)
+from gpuspv.lowering.numerics.elementary.formats import clamp
 from gpuspv.lowering.ops.math_integers import at_least_a_word
-from gpuspv.lowering.rules import elementwise
 from gpuspv.spirv.values import Value
 
 Function = Callable[..., Value]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import elementwise
 from gpuspv.lowering.ops.integer_arithmetic import magnitude
-from gpuspv.lowering.rules import elementwise
 from gpuspv.spirv.builder import subroutine
 from gpuspv.spirv.values import Value
 

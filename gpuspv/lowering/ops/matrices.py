@@ -8,15 +8,15 @@ from typing import cast
 from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import SSAValue
 
-from gpuspv.lowering.combining import apply
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.access import note_write
 from gpuspv.lowering.memory.descriptor import Memref
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.rules import rule
-from gpuspv.mlir.attributes import MmaMatrixType
-from gpuspv.mlir.ir import Op
+from gpuspv.lowering.numerics.combining import apply
+from gpuspv.mlir.ir.attributes import MmaMatrixType
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.memory_model import NON_PRIVATE
 from gpuspv.spirv.requirements import UnsupportedError

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.vectors import Vector, pick
 from gpuspv.lowering.memory import access
 from gpuspv.lowering.memory.descriptor import Index, Memref
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.vectors import Vector, pick
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

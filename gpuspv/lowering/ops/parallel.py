@@ -10,19 +10,20 @@ from typing import Any, cast
 
 from xdsl.ir import Block
 
-from gpuspv.lowering import floats, loops
-from gpuspv.lowering.carrying import Carrier
-from gpuspv.lowering.combining import combine
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.core import loops
+from gpuspv.lowering.core.carrying import Carrier
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.vectors import Vector, chunkwise
 from gpuspv.lowering.memory.descriptor import vector_shape
+from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.numerics.combining import combine
 from gpuspv.lowering.ops.affine import results_of
 from gpuspv.lowering.ops.constants import mixed_indices
 from gpuspv.lowering.ops.integer_arithmetic import signed_maximum, signed_minimum
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.vectors import Vector, chunkwise
-from gpuspv.mlir.combining import identity_bits
 from gpuspv.mlir.dialects.affine import bound_groups, reduction_kinds
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.combining import identity_bits
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.builder import Bounds
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gpuspv.lowering import floats, formats
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.formats import Conversion
-from gpuspv.lowering.kinds import Kind
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.vectors import Vector, lanes_of
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.vector_print import prints_unsigned, texts_around
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.vectors import Vector, lanes_of
+from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.ops import printf_formats as formats
+from gpuspv.lowering.ops.printf_formats import Conversion
+from gpuspv.mlir.analysis.vector_print import prints_unsigned, texts_around
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 
-from gpuspv.lowering import floats
-from gpuspv.lowering.combining import apply
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import elementwise, rule
+from gpuspv.lowering.core.vectors import Vector, chunkwise
+from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.numerics.combining import apply
 from gpuspv.lowering.ops.casts import truncate_float
-from gpuspv.lowering.rules import elementwise, rule
-from gpuspv.lowering.vectors import Vector, chunkwise
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.values import Value
 
 _SMALLEST_SCALE = 2.0**-127

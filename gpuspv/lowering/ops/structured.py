@@ -9,14 +9,14 @@ from typing import Any
 
 from xdsl.ir import Region
 
-from gpuspv.lowering import loops
-from gpuspv.lowering.carrying import Carrier
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.collectives.predication import must_predicate
+from gpuspv.lowering.core import loops
+from gpuspv.lowering.core.carrying import Carrier
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.unrolling import is_short_count, is_short_ladder
 from gpuspv.lowering.ops.constants import index_constant
-from gpuspv.lowering.predication import must_predicate
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.unrolling import is_short_count, is_short_ladder
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.builder import Arm, Bounds
 from gpuspv.spirv.values import Value
 

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from gpuspv.lowering import lanes
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.convergence import all_lanes_reach
-from gpuspv.lowering.lanes import ARITHMETIC, BALLOT, CLUSTERED, GROUPS, SHUFFLE
-from gpuspv.lowering.reducing import Reduction
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.vectors import Vector, lanes_of
-from gpuspv.mlir.ir import Op
+from gpuspv.lowering.collectives import lanes
+from gpuspv.lowering.collectives.convergence import all_lanes_reach
+from gpuspv.lowering.collectives.lanes import ARITHMETIC, BALLOT, CLUSTERED, GROUPS, SHUFFLE
+from gpuspv.lowering.collectives.reducing import Reduction
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.vectors import Vector, lanes_of
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.builder import Pace, Step
 from gpuspv.spirv.values import Value
 

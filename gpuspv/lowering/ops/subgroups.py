@@ -9,16 +9,16 @@ from typing import cast
 
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 
-from gpuspv.lowering import lanes
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.convergence import all_lanes_reach
-from gpuspv.lowering.lanes import BALLOT, GROUPS, SHUFFLE, Move
+from gpuspv.lowering.collectives import lanes
+from gpuspv.lowering.collectives.convergence import all_lanes_reach
+from gpuspv.lowering.collectives.lanes import BALLOT, GROUPS, SHUFFLE, Move
+from gpuspv.lowering.collectives.predication import guarded
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.vectors import Vector, lanes_of
 from gpuspv.lowering.ops.subgroup_reduce import least_of
-from gpuspv.lowering.predication import guarded
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.vectors import Vector, lanes_of
-from gpuspv.mlir.attributes import MmaMatrixType
-from gpuspv.mlir.ir import Op
+from gpuspv.mlir.ir.attributes import MmaMatrixType
+from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

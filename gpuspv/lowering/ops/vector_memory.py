@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.vectors import Vector, chunkwise, lanes_of
 from gpuspv.lowering.memory.access import load_scalars, store_scalars
 from gpuspv.lowering.memory.descriptor import Index, Memref
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.vectors import Vector, chunkwise, lanes_of
-from gpuspv.mlir.affine import dimensions_of
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import shape_of
-from gpuspv.mlir.vector_lanes import lane_number, positions
+from gpuspv.mlir.analysis.vector_lanes import lane_number, positions
+from gpuspv.mlir.ir.affine import dimensions_of
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import shape_of
 from gpuspv.spirv.values import Value
 
 

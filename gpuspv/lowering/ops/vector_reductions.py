@@ -9,16 +9,16 @@ from typing import cast
 
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, VectorType
 
-from gpuspv.lowering.combining import apply, combine, identity
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import elementwise, rule
+from gpuspv.lowering.core.vectors import Vector, lanes_of
+from gpuspv.lowering.numerics.combining import apply, combine, identity
 from gpuspv.lowering.ops.casts import promote
-from gpuspv.lowering.rules import elementwise, rule
-from gpuspv.lowering.vectors import Vector, lanes_of
-from gpuspv.mlir.affine import dimensions_of
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import shape_of
-from gpuspv.mlir.vector_lanes import lane_number, positions
+from gpuspv.mlir.analysis.vector_lanes import lane_number, positions
+from gpuspv.mlir.ir.affine import dimensions_of
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

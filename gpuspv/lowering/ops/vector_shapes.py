@@ -8,16 +8,16 @@ from math import prod
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import SSAValue
 
-from gpuspv.lowering import floats
-from gpuspv.lowering.context import Context
-from gpuspv.lowering.kinds import Kind
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.core.vectors import Vector, lanes_of, pick
 from gpuspv.lowering.memory.access import decode, encode
 from gpuspv.lowering.memory.descriptor import Index
-from gpuspv.lowering.rules import rule
-from gpuspv.lowering.vectors import Vector, lanes_of, pick
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import DYNAMIC, shape_of
-from gpuspv.mlir.vector_lanes import inserted_lanes, source_lanes
+from gpuspv.lowering.numerics import floats
+from gpuspv.mlir.analysis.vector_lanes import inserted_lanes, source_lanes
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import DYNAMIC, shape_of
 from gpuspv.spirv.values import Value
 
 

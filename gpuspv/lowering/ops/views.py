@@ -9,7 +9,8 @@ from typing import Any, cast
 from xdsl.dialects.builtin import MemRefType
 
 from gpuspv.abi.signature import padded_shape
-from gpuspv.lowering.context import Context
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.access import load_scalars
 from gpuspv.lowering.memory.descriptor import (
     Index,
@@ -20,11 +21,10 @@ from gpuspv.lowering.memory.descriptor import (
     vector_shape,
 )
 from gpuspv.lowering.ops.constants import mixed_indices
-from gpuspv.lowering.rules import rule
-from gpuspv.mlir.affine import dimensions_of
 from gpuspv.mlir.dialects.memref_views import kept_dimensions, reassociation
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.types import layout_of, shape_of
+from gpuspv.mlir.ir.affine import dimensions_of
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import layout_of, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 

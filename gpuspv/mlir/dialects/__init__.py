@@ -7,10 +7,10 @@ from importlib import import_module
 
 from xdsl.ir import Attribute, Region, SSAValue
 
-from gpuspv.mlir.constants import dense_array
-from gpuspv.mlir.ir import SEGMENT_SIZES, Op
-from gpuspv.mlir.rows import Row
-from gpuspv.mlir.types import I32
+from gpuspv.mlir.ir.constants import dense_array
+from gpuspv.mlir.ir.op import SEGMENT_SIZES, Op
+from gpuspv.mlir.ir.rows import Row
+from gpuspv.mlir.ir.types import I32
 
 _TABLES = {
     "builtin": ("builtin",),

@@ -10,8 +10,6 @@ from xdsl.dialects.builtin import AffineMapAttr, AffineSetAttr, ArrayAttr
 from xdsl.ir import Attribute
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap, AffineSymExpr
 
-from gpuspv.mlir import types
-from gpuspv.mlir.constants import dense_array, dense_attribute, element_bits, integer_attribute
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.rules import (
     combines,
@@ -26,8 +24,10 @@ from gpuspv.mlir.dialects.rules import (
 )
 from gpuspv.mlir.dialects.scf import carried_values, else_region
 from gpuspv.mlir.dialects.scf_parallel import counters
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Regions, Row, Step, rows, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.constants import dense_array, dense_attribute, element_bits, integer_attribute
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, Step, rows, table
 from gpuspv.mlir.syntax.affine import AffineParser
 from gpuspv.mlir.syntax.formats import arrow, mixed
 from gpuspv.mlir.syntax.regions import Argument, Mention, RegionParser

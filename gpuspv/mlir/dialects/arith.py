@@ -13,17 +13,17 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from gpuspv.mlir import types
-from gpuspv.mlir.attributes import ForeignType, Opaque, Refusal
 from gpuspv.mlir.dialects.properties import FASTMATH, FLAG, enum, instance_of, numbered
 from gpuspv.mlir.dialects.rules import ends, require, same_shape
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Row, is_signless, rows, table
-from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import ForeignType, Opaque, Refusal
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Row, is_signless, rows, table
+from gpuspv.mlir.ir.spelling import spell
+from gpuspv.mlir.ir.types import bit_width, element_of
 from gpuspv.mlir.syntax.enums import keywords
 from gpuspv.mlir.syntax.regions import RegionParser
 from gpuspv.mlir.syntax.types import TENSOR_ADVICE
-from gpuspv.mlir.types import bit_width, element_of
 
 FAST = {"fastmath": FASTMATH}
 FAST_SYNTAX = "(? fastmath @fastmath ?) attrs :"

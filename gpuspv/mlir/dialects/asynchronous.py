@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from xdsl.ir import Attribute
 
-from gpuspv.mlir import types
-from gpuspv.mlir.attributes import AsyncValueType
 from gpuspv.mlir.dialects.rules import require, takes, terminator, types_of, yields
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Regions, Row, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import AsyncValueType
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
 from gpuspv.mlir.syntax.formats import arrow, attributes, infer
 from gpuspv.mlir.syntax.regions import Argument, RegionParser
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from gpuspv.mlir.dialects.properties import SYMBOL_NAME, VISIBILITY
 from gpuspv.mlir.dialects.rules import only_inside, takes
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Regions, Row, table
-from gpuspv.mlir.symbols import Symbols
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
+from gpuspv.mlir.ir.symbols import Symbols
 from gpuspv.mlir.syntax.regions import RegionParser
 
 

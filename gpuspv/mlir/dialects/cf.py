@@ -8,13 +8,13 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import SSAValue
 
 from gpuspv.abi.signature import scalar_bytes
-from gpuspv.mlir import types
-from gpuspv.mlir.constants import dense_array, dense_attribute
 from gpuspv.mlir.dialects.properties import I32_ARRAY, STRING, instance_of
 from gpuspv.mlir.dialects.rules import require, types_of
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Row, Step, is_signless, table
-from gpuspv.mlir.symbols import Symbols
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.constants import dense_array, dense_attribute
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Row, Step, is_signless, table
+from gpuspv.mlir.ir.symbols import Symbols
 from gpuspv.mlir.syntax.regions import RegionParser
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gpuspv.mlir.dialects.properties import BOOLEAN, STRING
-from gpuspv.mlir.rows import Row, table
+from gpuspv.mlir.ir.rows import Row, table
 
 ROWS = table(
     Row(

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
 from xdsl.ir import Attribute, Region
 
-from gpuspv.mlir import types
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.rules import BRANCHES, only_inside, require, takes, terminator, yields
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Regions, Row, table
-from gpuspv.mlir.symbols import SYMBOL_TABLES, Symbols
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
+from gpuspv.mlir.ir.symbols import SYMBOL_TABLES, Symbols
 from gpuspv.mlir.syntax.formats import attributes, functional
 from gpuspv.mlir.syntax.regions import Argument, RegionParser
 

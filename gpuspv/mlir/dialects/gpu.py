@@ -5,15 +5,15 @@ from __future__ import annotations
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, MemRefType, StringAttr
 from xdsl.ir import Attribute
 
-from gpuspv.mlir import types
-from gpuspv.mlir.attributes import Keywords
-from gpuspv.mlir.constants import integer_attribute
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.builtin import link_module
 from gpuspv.mlir.dialects.func import SIGNATURE_PROPERTIES, check_function, parameters, signature
 from gpuspv.mlir.dialects.rules import BRANCHES, only_inside, require, terminator, types_of
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Regions, Row, rows, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import Keywords
+from gpuspv.mlir.ir.constants import integer_attribute
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, rows, table
 from gpuspv.mlir.syntax.attributes import UNIT
 from gpuspv.mlir.syntax.formats import attributes
 from gpuspv.mlir.syntax.regions import Argument, RegionParser

@@ -6,15 +6,15 @@ from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, SymbolRefAttr
 
-from gpuspv.mlir import types
-from gpuspv.mlir.attributes import Opaque
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.gpu import HANDLER, attributions, check_attributions
 from gpuspv.mlir.dialects.memref import check_allocation, check_copy
 from gpuspv.mlir.dialects.rules import BRANCHES, only_inside, require, takes, types_of
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Regions, Row, rows, table
-from gpuspv.mlir.symbols import Symbols
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import Opaque
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, rows, table
+from gpuspv.mlir.ir.symbols import Symbols
 from gpuspv.mlir.syntax.attributes import UNIT
 from gpuspv.mlir.syntax.formats import infer
 from gpuspv.mlir.syntax.regions import Argument, RegionParser

@@ -7,9 +7,6 @@ from typing import cast
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute
 
-from gpuspv.mlir import types
-from gpuspv.mlir.attributes import Keywords, MmaMatrixType
-from gpuspv.mlir.constants import integer_attribute
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.rules import (
     BRANCHES,
@@ -21,8 +18,11 @@ from gpuspv.mlir.dialects.rules import (
     terminator,
     yields,
 )
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Regions, Row, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import Keywords, MmaMatrixType
+from gpuspv.mlir.ir.constants import integer_attribute
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
 from gpuspv.mlir.syntax.enums import keywords
 from gpuspv.mlir.syntax.formats import functional
 from gpuspv.mlir.syntax.regions import RegionParser

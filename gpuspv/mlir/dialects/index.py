@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from gpuspv.mlir import types
 from gpuspv.mlir.dialects.arith import CASTS_INDEX
 from gpuspv.mlir.dialects.properties import BOOLEAN, enum, number
-from gpuspv.mlir.rows import Row, rows, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.rows import Row, rows, table
 
 ROWS = table(
     rows(

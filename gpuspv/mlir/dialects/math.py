@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gpuspv.mlir.dialects.arith import FAST, FAST_SYNTAX
 from gpuspv.mlir.dialects.rules import same_shape
-from gpuspv.mlir.rows import Row, rows, table
+from gpuspv.mlir.ir.rows import Row, rows, table
 
 ROWS = table(
     rows(

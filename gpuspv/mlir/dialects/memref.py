@@ -7,9 +7,6 @@ from typing import Any, cast
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import MemRefType
 
-from gpuspv.mlir import types
-from gpuspv.mlir.attributes import ForeignType
-from gpuspv.mlir.constants import integer_attribute
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.rules import (
     combines,
@@ -23,13 +20,16 @@ from gpuspv.mlir.dialects.rules import (
     terminator,
     yields,
 )
-from gpuspv.mlir.ir import Op, ops_of
-from gpuspv.mlir.rows import Draft, Regions, Row, is_signless, rows, table
-from gpuspv.mlir.symbols import SYMBOL_TABLES, Symbols
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import ForeignType
+from gpuspv.mlir.ir.constants import integer_attribute
+from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, is_signless, rows, table
+from gpuspv.mlir.ir.symbols import SYMBOL_TABLES, Symbols
+from gpuspv.mlir.ir.types import DYNAMIC, element_of, shape_of
 from gpuspv.mlir.syntax.attributes import FALSE, TRUE, UNIT
 from gpuspv.mlir.syntax.formats import arrow, functional
 from gpuspv.mlir.syntax.regions import RegionParser
-from gpuspv.mlir.types import DYNAMIC, element_of, shape_of
 
 ACCESS_HINTS = {"nontemporal": kinds.HINT, "alignment": kinds.ALIGNMENT}
 

@@ -8,17 +8,17 @@ from typing import Any, cast
 
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, MemRefType, StridedLayoutAttr
 
-from gpuspv.mlir import types
-from gpuspv.mlir.affine import dimensions_of
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.memref import compatible
 from gpuspv.mlir.dialects.rules import ends, mixed_list, require, same_elements
-from gpuspv.mlir.ir import Op, integers_of
-from gpuspv.mlir.rows import Draft, Row, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.affine import dimensions_of
+from gpuspv.mlir.ir.op import Op, integers_of
+from gpuspv.mlir.ir.rows import Draft, Row, table
+from gpuspv.mlir.ir.types import NONE, Sizes, static
 from gpuspv.mlir.syntax.affine import parse_map
 from gpuspv.mlir.syntax.formats import mixed
 from gpuspv.mlir.syntax.regions import RegionParser
-from gpuspv.mlir.types import NONE, Sizes, static
 
 Memref = MemRefType[Any]
 

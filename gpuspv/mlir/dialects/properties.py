@@ -8,11 +8,11 @@ from typing import NamedTuple
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute
 
-from gpuspv.mlir import types
-from gpuspv.mlir.attributes import Keywords
-from gpuspv.mlir.constants import dense_array, integer_attribute
-from gpuspv.mlir.ir import integers_of
-from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import Keywords
+from gpuspv.mlir.ir.constants import dense_array, integer_attribute
+from gpuspv.mlir.ir.op import integers_of
+from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.syntax.attributes import FALSE, AttributeParser
 from gpuspv.mlir.syntax.enums import keywords, parse_keywords
 

@@ -7,11 +7,11 @@ from typing import cast
 
 from xdsl.ir import Attribute, Region, SSAValue
 
-from gpuspv.mlir import types
-from gpuspv.mlir.ir import Op, UnknownOp
-from gpuspv.mlir.rows import Row
-from gpuspv.mlir.spelling import spell, spell_all
-from gpuspv.mlir.symbols import Symbols
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.op import Op, UnknownOp
+from gpuspv.mlir.ir.rows import Row
+from gpuspv.mlir.ir.spelling import spell, spell_all
+from gpuspv.mlir.ir.symbols import Symbols
 
 BRANCHES = ("cf.br", "cf.cond_br", "cf.switch", "ub.unreachable")
 

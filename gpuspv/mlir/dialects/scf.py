@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from xdsl.ir import Block, Region
 
-from gpuspv.mlir import types
-from gpuspv.mlir.constants import dense_array
 from gpuspv.mlir.dialects.properties import FLAG, I64_ARRAY
 from gpuspv.mlir.dialects.rules import (
     BRANCHES,
@@ -16,8 +14,10 @@ from gpuspv.mlir.dialects.rules import (
     types_of,
     yields,
 )
-from gpuspv.mlir.ir import Op, UnknownOp
-from gpuspv.mlir.rows import Draft, Regions, Row, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.constants import dense_array
+from gpuspv.mlir.ir.op import Op, UnknownOp
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
 from gpuspv.mlir.syntax.formats import arrow, assignments
 from gpuspv.mlir.syntax.regions import Argument, RegionParser
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from gpuspv.mlir import types
-from gpuspv.mlir.constants import dense_array
 from gpuspv.mlir.dialects.properties import ANYTHING, I64_ARRAY
 from gpuspv.mlir.dialects.rules import mixed_list, require, takes, yields
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Regions, Row, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.constants import dense_array
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
 from gpuspv.mlir.syntax.formats import arrow, mixed
 from gpuspv.mlir.syntax.regions import Argument, RegionParser
 from gpuspv.mlir.syntax.types import TENSOR_ADVICE

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gpuspv.mlir.attributes import Opaque
 from gpuspv.mlir.dialects.properties import ANYTHING
-from gpuspv.mlir.rows import Row, table
+from gpuspv.mlir.ir.attributes import Opaque
+from gpuspv.mlir.ir.rows import Row, table
 
 ROWS = table(
     Row(

@@ -8,15 +8,15 @@ from math import prod
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute
 
-from gpuspv.mlir import limits, types
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.arith import FAST
 from gpuspv.mlir.dialects.rules import combines, ends, mixed_list, require, same_elements
-from gpuspv.mlir.ir import Op, integers_of
-from gpuspv.mlir.rows import Draft, Row, table
+from gpuspv.mlir.ir import limits, types
+from gpuspv.mlir.ir.op import Op, integers_of
+from gpuspv.mlir.ir.rows import Draft, Row, table
+from gpuspv.mlir.ir.types import element_of, shape_of
 from gpuspv.mlir.syntax.enums import keywords
 from gpuspv.mlir.syntax.formats import infer, mixed
-from gpuspv.mlir.types import element_of, shape_of
 
 _POISON = -1
 _POSITION = mixed("position", "static_position")

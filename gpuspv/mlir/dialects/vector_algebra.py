@@ -7,18 +7,19 @@ from typing import Any, cast
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, StringAttr, VectorType
 from xdsl.ir import Attribute, Block
 
-from gpuspv.mlir import dialects, types
-from gpuspv.mlir.affine import dimensions_of
+from gpuspv.mlir import dialects
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.rules import combines, gives_results, require, same_elements, terminator
 from gpuspv.mlir.dialects.vector import check_length, gives, shaped_like
 from gpuspv.mlir.dialects.vector_memory import transfer_mask
-from gpuspv.mlir.ir import Op, UnknownOp, ops_of
-from gpuspv.mlir.rows import Draft, Regions, Row, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.affine import dimensions_of
+from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
+from gpuspv.mlir.ir.types import element_of, shape_of
 from gpuspv.mlir.syntax.enums import CASES, keywords
 from gpuspv.mlir.syntax.formats import arrow, infer
 from gpuspv.mlir.syntax.regions import RegionParser
-from gpuspv.mlir.types import element_of, shape_of
 
 _ADDS = kinds.COMBINING_KIND.optional(keywords("vector.kind", "add"))
 _ITERATOR = kinds.enum("vector.iterator_type")

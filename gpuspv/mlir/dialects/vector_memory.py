@@ -9,16 +9,16 @@ from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, MemRefType, VectorTy
 from xdsl.ir import Attribute
 from xdsl.ir.affine import AffineConstantExpr, AffineMap
 
-from gpuspv.mlir import types
-from gpuspv.mlir.affine import dimensions_of, projection
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.memref import ACCESS_HINTS
 from gpuspv.mlir.dialects.rules import ends, indexed, require, same_elements, same_shape
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Draft, Row, rows, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.affine import dimensions_of, projection
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Draft, Row, rows, table
+from gpuspv.mlir.ir.types import element_of, shape_of
 from gpuspv.mlir.syntax.attributes import FALSE
 from gpuspv.mlir.syntax.regions import RegionParser
-from gpuspv.mlir.types import element_of, shape_of
 
 _ALIGNED = {"alignment": kinds.ALIGNMENT}
 _TRANSFER = {

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from gpuspv.mlir import types
-from gpuspv.mlir.constants import dense_array
 from gpuspv.mlir.dialects import create
 from gpuspv.mlir.dialects.rules import require
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.rows import Row, table
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.constants import dense_array
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.rows import Row, table
 
 
 def _broadcast(op: Op) -> list[Op]:

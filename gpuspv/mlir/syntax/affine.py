@@ -15,8 +15,8 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
-from gpuspv.mlir import affine, limits
-from gpuspv.mlir.affine import Kind, Sum
+from gpuspv.mlir.ir import affine, limits
+from gpuspv.mlir.ir.affine import Kind, Sum
 from gpuspv.mlir.syntax.scanner import INTEGER, Scanner
 
 _DIVISIONS = {"floordiv": Kind.FloorDiv, "ceildiv": Kind.CeilDiv, "mod": Kind.Mod}

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from xdsl.ir import Attribute
 
 from gpuspv.diagnostics import Source, suggest
-from gpuspv.mlir import limits
-from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.ir import limits
+from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.syntax.scanner import STRING, SUFFIX_NAME, Scanner, pattern
 
 SIGIL_NAME = f"([#!]{SUFFIX_NAME})"

@@ -7,10 +7,15 @@ from functools import cached_property
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute
 
-from gpuspv.mlir import types
-from gpuspv.mlir.attributes import ForeignType, Opaque
-from gpuspv.mlir.constants import dense_array, dense_attribute, float_attribute, integer_attribute
-from gpuspv.mlir.spelling import BARE_NAME, spell
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import ForeignType, Opaque
+from gpuspv.mlir.ir.constants import (
+    dense_array,
+    dense_attribute,
+    float_attribute,
+    integer_attribute,
+)
+from gpuspv.mlir.ir.spelling import BARE_NAME, spell
 from gpuspv.mlir.syntax import affine, literals, spirv
 from gpuspv.mlir.syntax.aliases import SIGIL_NAME
 from gpuspv.mlir.syntax.enums import CASES, parse_keywords

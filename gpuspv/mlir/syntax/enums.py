@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from gpuspv.mlir.attributes import Choice, Keywords
+from gpuspv.mlir.ir.attributes import Choice, Keywords
 from gpuspv.mlir.syntax.scanner import Scanner
 
 _COMBINING = "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf maximumf"

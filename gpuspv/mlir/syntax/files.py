@@ -8,9 +8,9 @@ from typing import cast
 from xdsl.ir import Block, Region
 
 from gpuspv.mlir import dialects
-from gpuspv.mlir.ir import Op
-from gpuspv.mlir.locations import SPLIT_MARKER
-from gpuspv.mlir.symbols import Symbols
+from gpuspv.mlir.ir.locations import SPLIT_MARKER
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.symbols import Symbols
 from gpuspv.mlir.syntax.aliases import SIGIL_NAME, Alias
 from gpuspv.mlir.syntax.attributes import LOCATION
 from gpuspv.mlir.syntax.ops import check_regions

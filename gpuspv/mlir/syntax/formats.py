@@ -18,10 +18,10 @@ from collections.abc import Callable, Iterator
 
 from xdsl.ir import Attribute
 
-from gpuspv.mlir import types
-from gpuspv.mlir.constants import dense_array
-from gpuspv.mlir.rows import LIST_KINDS, Draft, Row, Step
-from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.constants import dense_array
+from gpuspv.mlir.ir.rows import LIST_KINDS, Draft, Row, Step
+from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.syntax.attributes import UNIT
 from gpuspv.mlir.syntax.regions import Argument, RegionParser
 

@@ -10,11 +10,11 @@ from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import Attribute
 
 from gpuspv.abi.signature import scalar_bytes
-from gpuspv.mlir import limits
-from gpuspv.mlir.constants import UNSIGNED_CODES, float_bits
-from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.ir import limits
+from gpuspv.mlir.ir.constants import UNSIGNED_CODES, float_bits
+from gpuspv.mlir.ir.spelling import spell
+from gpuspv.mlir.ir.types import bit_width, element_of, is_float, scalar_name, shape_of
 from gpuspv.mlir.syntax.scanner import INTEGER, Scanner, pattern
-from gpuspv.mlir.types import bit_width, element_of, is_float, scalar_name, shape_of
 
 FLOAT = r"\d++\.\d*+(?:[eE][-+]?\d++)?"
 

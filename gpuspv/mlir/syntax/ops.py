@@ -8,12 +8,13 @@ from typing import TypeVar, cast
 from xdsl.ir import Attribute, Block, Region
 
 from gpuspv.diagnostics import suggest
-from gpuspv.mlir import dialects, types
-from gpuspv.mlir.attributes import ForeignType
-from gpuspv.mlir.constants import dense_array
-from gpuspv.mlir.ir import SEGMENT_SIZES, Op, UnknownOp, integers_of
-from gpuspv.mlir.rows import TYPE_KINDS, Draft, Row, Slot
-from gpuspv.mlir.spelling import spell, spell_all
+from gpuspv.mlir import dialects
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import ForeignType
+from gpuspv.mlir.ir.constants import dense_array
+from gpuspv.mlir.ir.op import SEGMENT_SIZES, Op, UnknownOp, integers_of
+from gpuspv.mlir.ir.rows import TYPE_KINDS, Draft, Row, Slot
+from gpuspv.mlir.ir.spelling import spell, spell_all
 from gpuspv.mlir.syntax.formats import attrs, steps_of
 from gpuspv.mlir.syntax.regions import Mention, RegionParser
 from gpuspv.mlir.syntax.scanner import UnsupportedError

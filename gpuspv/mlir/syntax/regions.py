@@ -10,10 +10,10 @@ from typing import NamedTuple, cast
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuspv.diagnostics import CompileError, Source, suggest
-from gpuspv.mlir.attributes import ForeignType
-from gpuspv.mlir.ir import Op, UnknownOp, ops_of
-from gpuspv.mlir.rows import Draft, Regions
-from gpuspv.mlir.spelling import spell
+from gpuspv.mlir.ir.attributes import ForeignType
+from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
+from gpuspv.mlir.ir.rows import Draft, Regions
+from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.syntax.attributes import AttributeParser
 from gpuspv.mlir.syntax.scanner import BLANK, SUFFIX_NAME, UnsupportedError, pattern
 
@@ -257,7 +257,7 @@ def _home(value: SSAValue) -> Block:
 
 
 def _check_dominance(region: Region) -> None:
-    from gpuspv.mlir.dominance import Dominators
+    from gpuspv.mlir.analysis.dominance import Dominators
 
     dominators = Dominators(region)
     for block in dominators.order:

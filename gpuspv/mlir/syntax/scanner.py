@@ -8,8 +8,8 @@ from functools import cache
 from typing import TypeVar
 
 from gpuspv.diagnostics import CompileError, Source, suggest
-from gpuspv.mlir import limits
-from gpuspv.mlir.spelling import BARE_NAME
+from gpuspv.mlir.ir import limits
+from gpuspv.mlir.ir.spelling import BARE_NAME
 
 T = TypeVar("T")
 

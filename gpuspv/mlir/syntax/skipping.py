@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpuspv.mlir.spelling import BARE_NAME
+from gpuspv.mlir.ir.spelling import BARE_NAME
 from gpuspv.mlir.syntax.scanner import BLANK, STRING, SUFFIX_NAME, Scanner, pattern
 
 _RESULT = rf"%{SUFFIX_NAME}{BLANK}(?::{BLANK}\d++{BLANK})?"

@@ -8,7 +8,7 @@ from functools import lru_cache
 from xdsl.ir import Attribute
 
 from gpuspv.diagnostics import CompileError, Source
-from gpuspv.mlir.attributes import (
+from gpuspv.mlir.ir.attributes import (
     EntryPoint,
     EntryPointAbi,
     InterfaceVarAbi,

@@ -14,16 +14,16 @@ from typing import NamedTuple
 from xdsl.ir import Attribute, Block, SSAValue
 
 from gpuspv.diagnostics import CompileError, Source
-from gpuspv.mlir import limits
-from gpuspv.mlir.ir import Op, UnknownOp
-from gpuspv.mlir.locations import location_notes
-from gpuspv.mlir.rows import Row
+from gpuspv.mlir.ir import limits
+from gpuspv.mlir.ir.locations import location_notes
+from gpuspv.mlir.ir.op import Op, UnknownOp
+from gpuspv.mlir.ir.rows import Row
+from gpuspv.mlir.ir.types import is_scalar
 from gpuspv.mlir.syntax.literals import FLOAT
 from gpuspv.mlir.syntax.ops import OpParser
 from gpuspv.mlir.syntax.regions import LABEL, VALUE_NAME, Mention, Untyped
 from gpuspv.mlir.syntax.scanner import BLANK, INTEGER, UnsupportedError, pattern
 from gpuspv.mlir.syntax.skipping import holds_kernel, skip_op
-from gpuspv.mlir.types import is_scalar
 
 Results = Sequence[tuple[int, int]]
 """For each name left of the `=`, its position in the statement and how many results it has."""

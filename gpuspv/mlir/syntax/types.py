@@ -10,10 +10,10 @@ from xdsl.dialects.builtin import Signedness
 from xdsl.ir import Attribute, TypeAttribute
 
 from gpuspv.diagnostics import suggest
-from gpuspv.mlir import limits, types
-from gpuspv.mlir.affine import projection
-from gpuspv.mlir.attributes import ForeignType, Refusal
-from gpuspv.mlir.spelling import BARE_NAME, spell
+from gpuspv.mlir.ir import limits, types
+from gpuspv.mlir.ir.affine import projection
+from gpuspv.mlir.ir.attributes import ForeignType, Refusal
+from gpuspv.mlir.ir.spelling import BARE_NAME, spell
 from gpuspv.mlir.syntax.aliases import SIGIL_NAME, AliasParser
 from gpuspv.mlir.syntax.scanner import BLANK, pattern
 

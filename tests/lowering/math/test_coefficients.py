@@ -1,7 +1,7 @@
 import sys
 from pathlib import Path
 
-from gpuspv.lowering.elementary import coefficients
+from gpuspv.lowering.numerics.elementary import coefficients
 from tests.support.commands import run
 from tests.support.tools import ROOT
 

@@ -2,11 +2,15 @@
 #include "checks.h"
 #include "spy.h"
 
-enum { MIB = 1 << 20 };
+enum {
+    MIB = 1 << 20
+};
 
 static void transfers(void)
 {
-    enum { BYTES = 7 * MIB + 3 };
+    enum {
+        BYTES = 7 * MIB + 3
+    };
     unsigned char *model = malloc(BYTES), *got = malloc(BYTES);
     for (size_t i = 0; i < BYTES; i++) {
         model[i] = (unsigned char)(i * 7 + i / 251);
@@ -109,7 +113,9 @@ static void call_order(void)
 
 static void many_buffers(void)
 {
-    enum { COUNT = 6000 };
+    enum {
+        COUNT = 6000
+    };
     static gpuspv_buffer *buffers[COUNT];
     spy.max_allocations = 40;
     open_device();
@@ -170,7 +176,10 @@ static void freed_memory_is_waited_for(void)
 /* More than the staging memory holds, from one array that changes at once. */
 static void small_writes(void)
 {
-    enum { WRITES = 40, COUNT = 10000 };
+    enum {
+        WRITES = 40,
+        COUNT = 10000
+    };
     static int32_t values[COUNT];
     open_device();
     gpuspv_buffer *all = counting(0, WRITES * COUNT);

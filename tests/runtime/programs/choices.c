@@ -93,9 +93,8 @@ static void report_opencl_first_with_gpu(void)
 /* Each variant but the last asks for one thing that the device lacks. */
 static void report_variants(uint32_t count)
 {
-    static const char *const names[] = {"version", "needs",    "block", "threads",
-                                        "memory",  "subgroup", "sets",  "matrices",
-                                        "fits"};
+    static const char *const names[] = {"version",  "needs", "block",    "threads", "memory",
+                                        "subgroup", "sets",  "matrices", "fits"};
     static const char *const needs[] = {"Shader", "AtomicFloat64AddEXT", "SPV_NV_unheard_of"};
     static gpuspv_variant variants[9];
     static gpuspv_entry entries[9][7];

@@ -258,10 +258,7 @@ static void opencl_wrapping(void)
 }
 
 const scenario interop_scenarios[] = {
-    {"adopted_features", adopted_features},
-    {"vulkan_wrapping", vulkan_wrapping},
-    {"vulkan_recording", vulkan_recording},
-    {"vulkan_adoption_faults", vulkan_adoption_faults},
-    {"opencl_wrapping", opencl_wrapping},
-    {NULL, NULL},
+    {"adopted_features", adopted_features}, {"vulkan_wrapping", vulkan_wrapping},
+    {"vulkan_recording", vulkan_recording}, {"vulkan_adoption_faults", vulkan_adoption_faults},
+    {"opencl_wrapping", opencl_wrapping},   {NULL, NULL},
 };

@@ -16,7 +16,7 @@ typedef struct spy_state {
     const char *failed;  /* the function that last did */
 
     bool discrete;
-    bool second_device;  /* listed after the real one, as an integrated GPU */
+    bool second_device; /* listed after the real one, as an integrated GPU */
     uint32_t api_version;
     uint32_t max_allocations;
 

@@ -1,0 +1,1 @@
+"""A kernel's boundary on each API."""

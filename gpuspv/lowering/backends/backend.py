@@ -1,0 +1,154 @@
+"""What differs between Vulkan and OpenCL, and what a module's kernels share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import MemRefType
+
+from gpuspv.abi.manifest import KernelRecord, Param
+from gpuspv.abi.signature import Space
+from gpuspv.lowering.core.kinds import Kind, kind_named
+from gpuspv.lowering.core.survey import Survey
+from gpuspv.lowering.memory.tables import Table
+from gpuspv.mlir.analysis.device import DeviceModule
+from gpuspv.mlir.ir.attributes import MmaMatrixType
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import space_of
+from gpuspv.options import Options
+from gpuspv.spirv.builder import Builder
+from gpuspv.spirv.memory_model import VulkanModelBuilder
+from gpuspv.spirv.opencl_builder import OpenCLBuilder
+from gpuspv.spirv.requirements import Requirements, UnsupportedError
+from gpuspv.spirv.values import Type, Value
+from gpuspv.targets.env import TargetEnv
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.core.context import Context
+    from gpuspv.lowering.memory.storage import Storage
+
+Fetch = Callable[[], Value]
+"""Reads a parameter, so that one that is not used costs nothing."""
+
+
+class Backend(ABC):
+    """One module on its way to one target."""
+
+    barrier_order: str
+    buffer_semantics: str
+    """Makes a barrier order buffers."""
+
+    def __init__(
+        self, module: DeviceModule, survey: Survey, env: TargetEnv, options: Options
+    ) -> None:
+        self.module = module
+        self.survey = survey
+        self.env = env
+        self.options = options
+        needs = Requirements(env.version, env.capabilities, env.extensions)
+        has_matrices = env.api == "vulkan" and needs.allows("CooperativeMatrixKHR")
+        results = (result for op in module.op.nested() for result in op.results)
+        uses_matrices = has_matrices and any(isinstance(r.type, MmaMatrixType) for r in results)
+        builder = VulkanModelBuilder if uses_matrices and needs.at_least((1, 3)) else Builder
+        if env.api == "opencl":
+            builder = OpenCLBuilder
+        self.spirv = builder(needs, env.api == "opencl", not options.strip_names)
+        self._kinds: dict[str, Kind] = {}
+
+        self.tables: dict[Op, Table] = {}
+        """By their `memref.global`."""
+        self.format_strings: dict[str, Value] = {}
+        """The variable that holds each of OpenCL's printf formats."""
+        self.inlined_ops = 0
+
+    def kind(self, name: str) -> Kind:
+        if name not in self._kinds:
+            self._kinds[name] = kind_named(self.spirv, name)
+        return self._kinds[name]
+
+    @cached_property
+    def collectives(self) -> set[Op]:
+        """The ops that all threads of a workgroup must run together, and those that lead to one."""
+        return self.survey.leading_to(self._is_collective)
+
+    @cached_property
+    def inlines_every_call(self) -> bool:
+        """Whether a function can reach memory that only a kernel's own code can use."""
+        if self.spirv.is_opencl and self._functions_name_workgroup_memory():
+            return True  # PoCL gives a function that it does not inline a copy of that memory.
+        symbols = self.module.symbols.values()
+        types = (op.properties["type"] for op in symbols if op.name == "memref.global")
+        return any(isinstance(t, MemRefType) and space_of(t) == "private" for t in types)
+
+    def _functions_name_workgroup_memory(self) -> bool:
+        functions = (op for op in self.module.symbols.values() if op.name == "func.func")
+        types = (result.type for f in functions for op in f.nested() for result in op.results)
+        return any(isinstance(t, MemRefType) and space_of(t) == "workgroup" for t in types)
+
+    def builtin(self, context: Context, name: str, type_: Type) -> Value:
+        """Load a built-in variable."""
+        return self.spirv.load(context.use(self.spirv.builtin(name, type_)))
+
+    def barrier(self, *memories: str) -> None:
+        """Wait for the whole workgroup, and order its accesses to some kinds of memory."""
+        self.spirv.barrier(self.spirv.semantics(self.barrier_order, *memories))
+
+    def grid_position(self, context: Context, name: str, axis: int) -> Value:
+        """Return one axis of a three-dimensional built-in, as an index."""
+        return self.builtin(context, name, self.spirv.vector(context.index.type, 3)).lane(axis)
+
+    def workgroup_size(self, context: Context, axis: int) -> Value:
+        size = context.kernel.signature.workgroup_size
+        if size is None:
+            return self._launched_size(context, axis)
+        return context.index.type.constant(size[axis])
+
+    def _preserve_special_values(self, function: int, record: KernelRecord, *widths: int) -> None:
+        for width in widths:
+            try:
+                self.spirv.execution_mode(function, "SignedZeroInfNanPreserve", width)
+            except UnsupportedError as error:
+                message = f"sets target_width, which {error.message}"
+                raise UnsupportedError(message, *error.notes) from None
+            record.setdefault("preserved_float_widths", []).append(width)
+
+    @abstractmethod
+    def _is_collective(self, op: Op) -> bool:
+        """Tell whether gpuspv has to bring all threads of a workgroup to one of the `gpu` ops."""
+
+    @abstractmethod
+    def _launched_size(self, context: Context, axis: int) -> Value:
+        """Return one axis of a workgroup size that the launch chooses."""
+
+    @abstractmethod
+    def parameter_types(self, context: Context, params: list[Param]) -> list[Type]:
+        """Return the parameter types of the entry point's function."""
+
+    @abstractmethod
+    def receive(
+        self, context: Context, params: list[Param], function_parameters: list[Value]
+    ) -> list[Storage | Fetch]:
+        """Return the memory or the value behind each param."""
+
+    @abstractmethod
+    def variable(
+        self, context: Context, space: Space, kind: Kind, count: int, name: str
+    ) -> Storage:
+        """Declare workgroup or private memory for `count` scalars."""
+
+    @abstractmethod
+    def constant_variable(self, contents: Value, name: str) -> Value:
+        """Declare a module-scope variable that nothing writes."""
+
+    @abstractmethod
+    def table(self, context: Context, table: Table) -> Storage:
+        """Return the memory of a constant table, for one kernel."""
+
+    @abstractmethod
+    def finish(
+        self, context: Context, function: int, memories: list[Storage], record: KernelRecord
+    ) -> None:
+        """Declare what is known once the kernel's body has been lowered."""

@@ -1,0 +1,147 @@
+"""A kernel as an entry point: its arguments, its modes and its limits."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any, cast
+
+from xdsl.ir import BlockArgument
+
+from gpuspv.abi.manifest import KernelRecord, Param
+from gpuspv.abi.params import DYNAMIC_SHARED_MEMORY, parameters
+from gpuspv.abi.signature import Argument, Space
+from gpuspv.lowering.backends.backend import Backend
+from gpuspv.lowering.core.context import Context, located
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.vectors import Vector
+from gpuspv.lowering.memory.descriptor import Memref, allocate, describe, vector_shape
+from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.numerics import floats
+from gpuspv.mlir.analysis.device import Kernel
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import element_of
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+
+def lower_kernel(backend: Backend, kernel: Kernel) -> KernelRecord:
+    name = kernel.signature.name
+    try:
+        return _lower(Context(backend, kernel))
+    except UnsupportedError as error:
+        raise kernel.op.error(f"kernel '{name}' {error.message}", *error.notes) from None
+    except RecursionError:
+        raise kernel.op.error(f"kernel '{name}' nests its regions and calls too deeply") from None
+
+
+def _lower(context: Context) -> KernelRecord:
+    backend, signature = context.backend, context.kernel.signature
+    params = parameters(signature, backend.env.api)
+    memories: list[tuple[Param, Storage]] = []
+
+    def body(function_parameters: list[Value]) -> list[Value]:
+        received = backend.receive(context, params, function_parameters)
+        by_argument: dict[int | None, list[Any]] = {}
+        for param, item in zip(params, received, strict=True):
+            by_argument.setdefault(param["arg"], []).append(item)
+            if isinstance(item, Storage):
+                memories.append((param, item))
+        _lower_body(context, by_argument)
+        return []
+
+    types = backend.parameter_types(context, params)
+    function = context.spirv.define(signature.name, types, body, is_kernel=True)
+    for param, storage in memories:
+        if param["role"] == "buffer":
+            param["writes"] = storage.is_written
+    size = signature.workgroup_size
+    record: KernelRecord = {
+        "name": signature.name,
+        "workgroup_size": None if size is None else list(size),
+        "params": params,
+        "workgroup_memory": context.workgroup_bytes,
+    }
+    if context.kernel.subgroup_size is not None:
+        record["subgroup_size"] = context.kernel.subgroup_size
+    _check_limits(context)
+    backend.finish(context, function.id, [storage for _, storage in memories], record)
+    context.spirv.entry_point(function.id, signature.name, list(context.variables.values()))
+    return record
+
+
+def _lower_body(context: Context, received: dict[int | None, list[Any]]) -> None:
+    region, declared = context.kernel.op.regions[0], context.kernel.signature.arguments
+    assert region.first_block is not None
+    if None in received:
+        shared = _memref(DYNAMIC_SHARED_MEMORY, context.backend.kind("i8"), (), received[None])
+        context.dynamic_shared_memory = shared
+    for value in region.first_block.args:
+        _check_type(context, value)
+    arguments: list[Memref | Vector | Value | None] = []
+    for position, value in enumerate(region.first_block.args):
+        if value.first_use is None:
+            arguments.append(None)
+        elif position not in received:  # An attribution, or workgroup memory of a fixed size.
+            space: Space = "private" if context.kernel.is_private(position) else "workgroup"
+            arguments.append(allocate(context, value.type, [], f"memory_{position}", space))
+        else:
+            arguments.append(_argument(context, value, declared[position], received[position]))
+    context.lower_region(region, arguments, ())
+
+
+def _check_type(context: Context, argument: BlockArgument) -> None:
+    """Blame the first op that uses an argument for a type that the target lacks."""
+    if argument.first_use is None:
+        return
+    try:
+        context.kind(argument.type)
+    except UnsupportedError as error:
+        users = (cast("Op", use.operation) for use in argument.uses)
+        first = min(users, key=lambda user: (user.name == "memref.dim", user.offset))
+        raise located(error, first) from None
+
+
+def _argument(
+    context: Context, value: BlockArgument, argument: Argument, received: list[Any]
+) -> Memref | Vector | Value:
+    kind = context.kind(value.type)
+    if argument.memref is not None:
+        return _memref(argument, kind, vector_shape(element_of(value.type)), received)
+    convert = floats.round_to if kind.is_float else Kind.from_integer
+    lanes = [convert(kind, fetch()) for fetch in received]
+    return Vector.of(lanes) if vector_shape(value.type) else lanes[0]
+
+
+def _memref(argument: Argument, kind: Kind, vector: tuple[int, ...], received: list[Any]) -> Memref:
+    assert argument.memref is not None
+    storage, *extents = received
+    return describe((storage,), kind, vector, argument.memref, (f() for f in extents))
+
+
+def _check_limits(context: Context) -> None:
+    """Check the limits that the env states. The runtime checks those of the real device."""
+    env, size = context.backend.env, context.kernel.signature.workgroup_size or (1, 1, 1)
+    subgroup_size = context.kernel.subgroup_size
+
+    def exceeded(what: str, key: str) -> UnsupportedError:
+        limit = env.limit(key)
+        shown = list(limit) if isinstance(limit, tuple) else limit
+        return UnsupportedError(f"has {what}, but the target's {key} is {shown}")
+
+    def check_at_most(amount: int, what: str, key: str) -> None:
+        if env.limit(key) is not None and amount > env.limit(key):
+            raise exceeded(what, key)
+
+    longest = env.limit("max_compute_workgroup_size") or ()
+    if any(length > limit for length, limit in zip(size, longest, strict=False)):
+        raise exceeded(f"workgroup_size {list(size)}", "max_compute_workgroup_size")
+    check_at_most(prod(size), f"workgroup_size {list(size)}", "max_compute_workgroup_invocations")
+    memory = context.workgroup_bytes
+    what = f"{memory} bytes of workgroup memory"
+    if context.roll_call_cell is not None:
+        what += ", 4 of them to count the threads that reach an op"
+    check_at_most(memory, what, "max_compute_shared_memory_size")
+    if subgroup_size is not None:
+        check_at_most(subgroup_size, f"subgroup_size {subgroup_size}", "max_subgroup_size")
+        if subgroup_size < (env.limit("min_subgroup_size") or 0):
+            raise exceeded(f"subgroup_size {subgroup_size}", "min_subgroup_size")

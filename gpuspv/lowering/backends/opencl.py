@@ -1,0 +1,131 @@
+"""The OpenCL back end: physical addressing and kernel parameters."""
+
+from __future__ import annotations
+
+from gpuspv.abi.manifest import KernelRecord, Param
+from gpuspv.abi.signature import Space, scalar_bytes
+from gpuspv.lowering.backends.backend import Backend, Fetch
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.memory.opencl import ALIGNMENT, Pointer, cell_for, new_variable
+from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.memory.tables import Table
+from gpuspv.mlir.ir.op import Op
+from gpuspv.spirv.held_loads import hold_loads
+from gpuspv.spirv.opencl_builder import OpenCLBuilder
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Type, Value
+
+_MAX_PARAMETERS = 255
+_MAY_FUSE = frozenset({"contract"})
+
+
+class OpenCL(Backend):
+    spirv: OpenCLBuilder
+    barrier_order = "SequentiallyConsistent"
+    buffer_semantics = "CrossWorkgroupMemory"
+    _finished_words = 0
+    """Where the current kernel's functions start among the module's."""
+
+    def parameter_types(self, context: Context, params: list[Param]) -> list[Type]:
+        if len(params) > _MAX_PARAMETERS:
+            raise UnsupportedError(
+                f"takes {len(params)} parameters on OpenCL, and SPIR-V allows {_MAX_PARAMETERS}"
+            )
+        return [self._parameter_type(context, param) for param in params]
+
+    def _parameter_type(self, context: Context, param: Param) -> Type:
+        name, role = param["type"], param["role"]
+        if name == "f64" and not self.spirv.needs.allows("Float64"):
+            # Only a use of the argument is an error, and that names the op.
+            scalar = self.spirv.integer(8 * scalar_bytes(name))
+        else:
+            scalar = cell_for(self.kind(name))
+        if role == "workgroup":
+            # Drivers align local memory for its type, and views may read it as any.
+            return self.spirv.pointer("Workgroup", self.spirv.integer(64))
+        if role != "buffer":
+            return scalar
+        is_constant = _space(context, param) == "constant"
+        return self.spirv.pointer("UniformConstant" if is_constant else "CrossWorkgroup", scalar)
+
+    def receive(
+        self, context: Context, params: list[Param], function_parameters: list[Value]
+    ) -> list[Storage | Fetch]:
+        received: list[Storage | Fetch] = []
+        for param, value in zip(params, function_parameters, strict=True):
+            role = param["role"]
+            name = "shared" if param["arg"] is None else f"arg_{param['arg']}"
+            if role in ("buffer", "workgroup"):
+                received.append(Pointer(context, _space(context, param), value))
+            else:
+                received.append(_given(value))
+                name += "" if role == "value" else f"_{role}{param.get('dim', '')}"
+            self.spirv.name(value.id, name)
+        return received
+
+    def variable(
+        self, context: Context, space: Space, kind: Kind, count: int, name: str
+    ) -> Storage:
+        return new_variable(context, space, kind, count, name)
+
+    def constant_variable(self, contents: Value, name: str) -> Value:
+        variable = self.spirv.global_variable("UniformConstant", contents.type, name, contents)
+        self.spirv.decorate(variable.id, "Constant")
+        self.spirv.decorate(variable.id, "Alignment", ALIGNMENT)
+        return variable
+
+    def table(self, context: Context, table: Table) -> Storage:
+        return Pointer(context, "constant", context.use(table.variable))
+
+    def _is_collective(self, op: Op) -> bool:
+        # PoCL makes a barrier of every subgroup op, and miscompiles barriers in branches.
+        return True
+
+    def _launched_size(self, context: Context, axis: int) -> Value:
+        return self.grid_position(context, "WorkgroupSize", axis)
+
+    def finish(
+        self, context: Context, function: int, memories: list[Storage], record: KernelRecord
+    ) -> None:
+        kernel, spirv = context.kernel, self.spirv
+        self._hold_loads(context, memories)
+        for variable in spirv.tested_builtins.values():
+            context.use(variable)
+        if kernel.signature.workgroup_size is not None:
+            spirv.execution_mode(function, "LocalSize", *kernel.signature.workgroup_size)
+        if kernel.subgroup_size is not None:
+            try:
+                spirv.execution_mode(function, "SubgroupSize", kernel.subgroup_size)
+            except UnsupportedError as error:
+                message = f"sets subgroup_size, which {error.message}"
+                raise UnsupportedError(message, *error.notes) from None
+        if context.float_widths and not context.allows_everywhere(_MAY_FUSE):
+            spirv.execution_mode(function, "ContractionOff")
+        # OpenCL preserves these values anyway, and some drivers refuse the mode.
+        if kernel.target_width and spirv.needs.lists("SignedZeroInfNanPreserve"):
+            self._preserve_special_values(function, record, kernel.target_width)
+
+    def _hold_loads(self, context: Context, memories: list[Storage]) -> None:
+        # Two arguments may be one buffer.
+        written = {memory.space for memory in memories if memory.is_written}
+        shared, private = set[int](), set[int]()
+        for load, memory in context.loads.items():
+            if (memory.is_written or memory.space in written) and not memory.fits_registers:
+                (private if memory.space == "private" else shared).add(load)
+        words, start = self.spirv.definitions, self._finished_words
+        words[start:] = hold_loads(words[start:], self.spirv.loops, shared, private)
+        self.spirv.loops.clear()
+        self._finished_words = len(words)
+
+
+def _space(context: Context, param: Param) -> Space:
+    if param["arg"] is None:
+        return "workgroup"
+    layout = context.kernel.signature.arguments[param["arg"]].memref
+    assert layout is not None
+    return layout.space
+
+
+def _given(value: Value) -> Fetch:
+    return lambda: value

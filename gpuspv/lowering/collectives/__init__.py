@@ -1,0 +1,1 @@
+"""What threads do together: lanes, convergence and reductions."""

@@ -1,0 +1,92 @@
+"""Control flow around collective ops, turned inside out so that every thread reaches the op.
+
+    if c { before; reduce(x); after }
+
+becomes
+
+    if c { before };  reduce(x if c, else neutral);  if c { after }
+
+`gpu.all_reduce` needs that for its barriers. On OpenCL so do subgroup ops, whose older instructions
+demand all lanes, and plain barriers, which PoCL miscompiles in branches.
+
+So every thread runs every op of `Backend.collectives`, and `Context.predicate` says for which of
+them it is meant. In the others, all values are zero or otherwise harmless.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from xdsl.ir import Block, SSAValue
+
+from gpuspv.lowering.collectives.convergence import is_run_alike, is_steered_alike
+from gpuspv.lowering.core.carrying import map_parts
+from gpuspv.lowering.core.context import Context
+from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.spirv.values import Value
+
+
+def must_predicate(
+    context: Context, op: Op, goes_alike: Callable[[Context, Op], bool] = is_steered_alike
+) -> bool:
+    """Tell whether all threads must be taken through a branch or loop, whatever their own way."""
+    if op not in context.backend.collectives:
+        return False
+    return context.predicate is not None or context.spirv.is_opencl or not goes_alike(context, op)
+
+
+def lower_predicated(context: Context, block: Block) -> None:
+    """Lower a block up to its terminator, under the current predicate."""
+    for is_for_all, group in groupby(ops_of(block)[:-1], partial(_is_run_by_all, context)):
+        run = list(group)
+        if is_for_all:
+            context.lower_ops(run[0], run[-1].next_op)
+        else:
+            escaping = _escaping(run)
+            values = guarded(context, partial(_lower_run, context, run, escaping))
+            context.values.update(zip(map(id, escaping), values, strict=True))
+
+
+def _is_run_by_all(context: Context, op: Op) -> bool:
+    if op in context.backend.collectives:
+        return True
+    # Out of a branch, PoCL may run such a loop for several threads at once.
+    is_counted = op.name == "scf.for" and context.spirv.is_opencl
+    return is_counted and is_run_alike(context, op)
+
+
+def _escaping(run: list[Op]) -> list[SSAValue]:
+    inside = {inner for op in run for inner in op.nested()}
+    # A constant needs no carrying, and stays known without it.
+    results = (result for op in run if op.name != "arith.constant" for result in op.results)
+    return [r for r in results if any(use.operation not in inside for use in r.uses)]
+
+
+def _lower_run(context: Context, run: list[Op], escaping: list[SSAValue]) -> list[Any]:
+    context.lower_ops(run[0], run[-1].next_op)
+    return context.lowered(escaping)
+
+
+def guarded(context: Context, lower: Callable[[], list[Any]]) -> list[Any]:
+    """Run code that holds no collective only where the predicate holds, and return its values."""
+    predicate = context.predicate
+    if predicate is None:
+        return lower()
+    values: list[Any] = []
+
+    def run_time_parts() -> list[Value]:
+        parts: list[Value] = []
+
+        def note(part: Value) -> Value:
+            parts.append(part)
+            return part
+
+        with context.under(None):
+            values.extend(map_parts(value, note) for value in lower())
+        return parts
+
+    merged = iter(context.spirv.provided(predicate, run_time_parts))
+    return [map_parts(value, lambda _: next(merged)) for value in values]

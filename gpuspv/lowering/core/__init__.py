@@ -1,0 +1,1 @@
+"""The walk over a kernel's ops, and the values that it carries."""

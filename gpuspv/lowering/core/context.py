@@ -1,0 +1,181 @@
+"""The state of lowering one kernel for one target, and the walk over its ops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, cast
+
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from gpuspv.diagnostics import CompileError
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import RULES, find_rule
+from gpuspv.lowering.core.vectors import Vector
+from gpuspv.mlir.analysis.device import Kernel
+from gpuspv.mlir.analysis.lookup import line_and_column
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import element_of, scalar_name
+from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.values import Value
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.backends.backend import Backend
+    from gpuspv.lowering.collectives.convergence import Cause, Scope
+    from gpuspv.lowering.memory.descriptor import Memref
+    from gpuspv.lowering.memory.opencl import Pointer
+    from gpuspv.lowering.memory.storage import Storage
+    from gpuspv.spirv.builder import Function
+
+ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
+_NO_SPECIAL_VALUES = frozenset({"nnan", "ninf", "nsz"})
+
+
+def located(error: UnsupportedError, op: Op) -> CompileError:
+    return op.error(f"'{op.name}' {error.message}", *error.notes)
+
+
+class Context:
+    """What rules work with. It also gathers what the kernel's entry point has to declare."""
+
+    def __init__(self, backend: Backend, kernel: Kernel) -> None:
+        self.backend = backend
+        self.spirv = backend.spirv
+        self.kernel = kernel
+        self.index = backend.kind("index")
+
+        self.op = kernel.op
+        self.fast_math: frozenset[str] = frozenset()
+        """The flags of the current op, once `read_fast_math` has been called for it."""
+        self.values: dict[int, Any] = {}
+        """Each value's lowered form. xDSL hashes slowly, so keys here and below are ids."""
+        self.call_stack: tuple[Op, ...] = ()
+        self.dynamic_shared_memory: Memref | None = None
+        self.mask: Vector | None = None
+        """The mask of the enclosing `vector.mask`."""
+        self.predicate: Value | None = None
+        """Which invocations the current op is meant for, when all of them are made to run it."""
+
+        self.functions: dict[Op, Function] = {}
+        """The callees that are not inlined."""
+        self.allocations: dict[tuple[Op, tuple[Op, ...]], Memref] = {}
+        """By the op that allocates, and the call stack that reaches it."""
+        self.globals: dict[Op, Memref] = {}
+        self.reduction_cells: dict[Kind, Storage] = {}
+        """The workgroup memory that every `gpu.all_reduce` of one kind shares."""
+        self.roll_call_cell: Storage | None = None
+        self.uniformity: dict[Scope, dict[Cause, bool]] = {"Subgroup": {}, "Workgroup": {}}
+
+        self.variables: dict[int, Value] = {}
+        """The module-scope variables that the kernel uses, by id."""
+        self.loads: dict[int, Pointer] = {}
+        """On OpenCL, the memory behind each load, by id."""
+        self.features: set[str] = set()
+        self.workgroup_bytes = 0
+        self.has_barrier = False
+        self.float_widths: set[int] = set()
+        self._flags: dict[int, frozenset[str]] = {}
+        self.kinds: dict[int, Kind] = {}
+
+    def kind(self, type_: Attribute) -> Kind:
+        """Return the kind of a scalar type, or of the scalars in a vector or memref type."""
+        kind = self.kinds.get(id(type_))
+        if kind is None:
+            scalar = element_of(element_of(type_))
+            kind = self.kinds[id(type_)] = self.backend.kind(scalar_name(scalar))
+            if kind.is_float:
+                self.float_widths |= {kind.type.bits, max(kind.type.bits, 32)}
+        return kind
+
+    def use(self, variable: Value) -> Value:
+        """Note that the kernel refers to a module-scope variable."""
+        self.variables[variable.id] = variable
+        return variable
+
+    def read_fast_math(self) -> frozenset[str]:
+        """Return the liberties that the current op allows."""
+        attribute = self.op.properties.get("fastmath")
+        flags = self._flags.get(id(attribute))
+        if flags is None:
+            is_forced = self.backend.options.fast_math
+            flags = ALL_FAST_MATH if is_forced else frozenset(self.op.words("fastmath"))
+            self._flags[id(attribute)] = flags
+        self.fast_math = flags
+        return flags
+
+    def allows_everywhere(self, liberties: frozenset[str] = _NO_SPECIAL_VALUES) -> bool:
+        """Tell whether the kernel computes with floats, and every such op has these flags."""
+        return bool(self._flags) and all(liberties <= flags for flags in self._flags.values())
+
+    @contextmanager
+    def under(self, predicate: Value | None) -> Iterator[None]:
+        """Lower ops for the threads where a run-time predicate holds, or with None for all."""
+        outer, self.predicate = self.predicate, predicate
+        yield
+        self.predicate = outer
+
+    def narrowed(self, condition: Value) -> Value:
+        """Return whether the current op is meant for this thread, and a condition holds too."""
+        return condition if self.predicate is None else condition & self.predicate
+
+    def lowered(self, values: Iterable[SSAValue]) -> list[Any]:
+        return [self.values[id(value)] for value in values]
+
+    def lower_block(self, block: Block, arguments: Sequence[Any] = ()) -> list[Any]:
+        """Lower a block up to its terminator, and return the terminator's lowered operands."""
+        if arguments:
+            self.values.update(zip(map(id, block.args), arguments, strict=True))
+        terminator = cast("Op", block.last_op)
+        if self.predicate is not None:
+            from gpuspv.lowering.collectives.predication import lower_predicated
+
+            lower_predicated(self, block)
+        elif block.first_op is not terminator:
+            self.lower_ops(cast("Op", block.first_op), terminator)
+        return self.lowered(terminator.inputs)
+
+    def lower_ops(self, op: Op, stop: Operation | None) -> None:
+        """Lower an op and those that follow it, up to `stop`."""
+        values, enclosing = self.values, self.op
+        find = values.__getitem__
+        marks_lines = self.backend.options.source_lines
+        try:
+            while op is not stop:
+                self.op = op
+                if marks_lines:
+                    self._mark_line(op)
+                lower = RULES.get(op.name) or find_rule(op.name)
+                if len(op.inputs) == 2:  # Most ops, and a call with `*` is slow.
+                    left, right = op.inputs
+                    lowered = lower(self, op, values[id(left)], values[id(right)])
+                else:
+                    lowered = lower(self, op, *map(find, map(id, op.inputs)))
+                results = op.results
+                if type(lowered) is list:
+                    values.update(zip(map(id, results), lowered, strict=True))
+                elif results:
+                    (result,) = results
+                    values[id(result)] = lowered
+                op = op.next_op  # type: ignore[assignment]
+        except UnsupportedError as unsupported:
+            raise located(unsupported, op) from None
+        self.op = enclosing
+
+    def _mark_line(self, op: Op) -> None:
+        if op.source is not None:
+            # The folder is left out, so that the artefact is the same in every checkout.
+            file = self.spirv.string(PurePath(op.source.name).name)
+            self.spirv.statement("Line", file, *line_and_column(op))
+
+    def lower_region(
+        self, region: Region, arguments: Sequence[Any], results: Sequence[SSAValue]
+    ) -> list[Any]:
+        """Lower a region that may have several blocks, and return what it yields or returns."""
+        entry = region.first_block
+        assert entry is not None
+        if entry is region.last_block and cast("Op", entry.last_op).name != "ub.unreachable":
+            return self.lower_block(entry, arguments)
+        from gpuspv.lowering.ops.branches import lower_graph
+
+        return lower_graph(self, region, arguments, results)

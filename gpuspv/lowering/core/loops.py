@@ -1,0 +1,127 @@
+"""A kernel's own loops. Where one leads to a collective op, all threads go round it together.
+
+Such a loop is tested only at its end, so that no branch goes past a barrier. Threads that are not
+to enter it, or have finished with it, go round idle.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.ir import Block
+
+from gpuspv.lowering.collectives.active_count import roll_call
+from gpuspv.lowering.collectives.convergence import is_run_alike, is_steered_alike
+from gpuspv.lowering.collectives.predication import must_predicate
+from gpuspv.lowering.core.context import Context
+from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.spirv.builder import Body, Bounds, Pace, Step, Test, counting
+from gpuspv.spirv.opencl_builder import OpenCLBuilder
+from gpuspv.spirv.values import Type, Value
+
+
+def count(
+    context: Context,
+    op: Op,
+    bounds: Bounds,
+    initial: list[Value],
+    step: Step,
+    is_signed: bool = True,
+    unrolls: bool = False,
+) -> list[Value]:
+    """Emit a loop shaped like `scf.for`."""
+    if must_predicate(context, op, _ends_alike):
+        test, body = counting(bounds, step, is_signed)
+        return _test_first(context, op, [bounds[0], *initial], test, body, unrolls)[1:]
+    spirv, predicate = context.spirv, context.predicate
+    if not isinstance(spirv, OpenCLBuilder):
+        return spirv.count(bounds, initial, step, is_signed)
+    # LLVM may replace a loop by its last step, if a value does not depend on the steps before.
+    accumulates = all(arg.first_use is not None for arg in op.regions[0].blocks[0].args[1:])
+    pace = Pace.SHARED if accumulates and is_steered_alike(context, op) else Pace.OWN
+    with context.under(None):
+        return spirv.count(bounds, initial, step, is_signed, pace, unrolls, predicate)
+
+
+def loop(
+    context: Context,
+    op: Op,
+    initial: list[Value],
+    result_types: Sequence[Type],
+    test: Test,
+    body: Body,
+    unrolls: bool,
+) -> list[Value]:
+    """Emit an `scf.while`."""
+    if not must_predicate(context, op, _ends_alike):
+        return context.spirv.loop(initial, test, body, Pace.OWN, unrolls)
+    if context.backend.collectives.isdisjoint(ops_of(op.regions[0].blocks[0])):
+        return _test_first(context, op, initial, test, body, unrolls)
+
+    def once(state: list[Value]) -> tuple[Value, list[Value]]:
+        own = state[: len(initial)]
+        goes_on, passed = test(own)
+        if goes_on.known is None:
+            with context.under(context.narrowed(goes_on)):
+                own = list(body(list(passed)))
+        elif goes_on.known:
+            own = list(body(list(passed)))
+        return goes_on, [*own, *passed]
+
+    state = [*initial, *map(context.spirv.null, result_types)]
+    return _repeat(context, op, state, once, unrolls)[len(initial) :]
+
+
+def has_barrier(block: Block) -> bool:
+    """Tell whether the program promises that all threads run a block, or none."""
+    return any(
+        op.name == "gpu.barrier" or (op.name == "gpu.all_reduce" and op.get("uniform") is not None)
+        for op in ops_of(block)
+    )
+
+
+def _ends_alike(context: Context, op: Op) -> bool:
+    """Tell whether all threads take the same number of steps."""
+    if any(has_barrier(region.blocks[0]) for region in op.regions):
+        return True
+    return is_run_alike(context, op)
+
+
+def _test_first(
+    context: Context, op: Op, initial: list[Value], test: Test, body: Body, unrolls: bool
+) -> list[Value]:
+    """Emit the test twice: before the loop, and at its end."""
+    starts, passed = test(initial)
+    if starts.known == 0:
+        return list(passed)
+    with context.under(context.predicate if starts.known else context.narrowed(starts)):
+        return _repeat(context, op, list(passed), lambda state: test(list(body(state))), unrolls)
+
+
+def _repeat(
+    context: Context, op: Op, initial: list[Value], once: Test, unrolls: bool
+) -> list[Value]:
+    """Take a step, and more while it asks for them. Idle threads keep their state."""
+    spirv = context.spirv
+
+    def step(state: list[Value]) -> tuple[Value, list[Value]]:
+        again, following = once(state)
+        if context.predicate is not None:
+            following = _chosen(context.predicate, following, state)
+        return context.narrowed(again), list(following)
+
+    def step_while_any_is_busy(state: list[Value]) -> tuple[Value, list[Value]]:
+        with context.under(state[0]):
+            is_busy, following = step(state[1:])
+        return roll_call(context, is_busy).present.ne(0), [is_busy, *following]
+
+    if _ends_alike(context, op):
+        return spirv.loop(initial, step, pace=Pace.LOCKSTEP, unrolls=unrolls)
+    starts = context.narrowed(spirv.boolean().constant(True))
+    return spirv.loop([starts, *initial], step_while_any_is_busy, pace=Pace.LOCKSTEP)[1:]
+
+
+def _chosen(condition: Value, if_true: Sequence[Value], if_false: Sequence[Value]) -> list[Value]:
+    if any(value.type.family == "other" for value in if_true):  # Matrices cannot be selected.
+        return condition.type.builder.if_else(condition, lambda: if_true, lambda: if_false)
+    return [condition.select(*pair) for pair in zip(if_true, if_false, strict=True)]

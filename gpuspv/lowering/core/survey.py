@@ -1,0 +1,92 @@
+"""Facts about a whole module that are the same for every target."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+from xdsl.ir import Region
+
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import scalar_name
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.core.flow_graph import FlowGraph
+
+_ATOMIC_OPS = frozenset({"memref.atomic_rmw", "memref.generic_atomic_rmw"})
+_GROUP_OPS = frozenset(
+    f"gpu.{name}"
+    for name in (
+        "all_reduce",
+        "barrier",
+        "rotate",
+        "shuffle",
+        "subgroup_broadcast",
+        "subgroup_reduce",
+    )
+)
+_FLOW = ("scf.", "affine.", "memref.alloca_scope")
+_FUNCTIONS = ("func.func", "gpu.func")
+
+
+class Survey:
+    """Works each fact out when a rule first asks for it."""
+
+    def __init__(self, module: Op) -> None:
+        self._module = module
+        self._flow_graphs: dict[Region, FlowGraph] = {}
+
+    @cached_property
+    def _ops_by_name(self) -> dict[str, list[Op]]:
+        ops: dict[str, list[Op]] = defaultdict(list)
+        for op in self._module.nested():
+            ops[op.name].append(op)
+        return ops
+
+    def _named(self, names: Iterable[str]) -> list[Op]:
+        return [op for name in names for op in self._ops_by_name.get(name, ())]
+
+    def has(self, name: str) -> bool:
+        return name in self._ops_by_name
+
+    @cached_property
+    def atomic_types(self) -> frozenset[str]:
+        """The scalar types that are updated atomically.
+
+        A memref's type does not tell in which memory: casts and attributions can hide that.
+        """
+        return frozenset(scalar_name(op.results[0].type) for op in self._named(_ATOMIC_OPS))
+
+    def leading_to(self, is_wanted: Callable[[Op], bool]) -> set[Op]:
+        """Return some of the ops that threads run as a group, and the flow and calls round them."""
+        found: set[Op] = set()
+        waiting = [op for op in self._named(_GROUP_OPS) if is_wanted(op)]
+        while waiting:
+            op = waiting.pop()
+            if op not in found:
+                found.add(op)
+                parent = cast("Op", op.enclosing)
+                if op.name in _FUNCTIONS:
+                    waiting += self.calls_of(op)
+                elif parent.name.startswith((*_FLOW, *_FUNCTIONS)):
+                    waiting.append(parent)
+        return found
+
+    def calls_of(self, function: Op) -> list[Op]:
+        return self._calls_by_callee.get(function.string("sym_name"), [])
+
+    @cached_property
+    def _calls_by_callee(self) -> dict[str | None, list[Op]]:
+        calls: dict[str | None, list[Op]] = {}
+        for op in self._named(["func.call"]):
+            calls.setdefault(op.string("callee"), []).append(op)
+        return calls
+
+    def flow_graph(self, region: Region) -> FlowGraph:
+        from gpuspv.lowering.core.flow_graph import FlowGraph
+
+        if region not in self._flow_graphs:
+            self._flow_graphs[region] = FlowGraph(region)
+        return self._flow_graphs[region]

@@ -1,0 +1,1 @@
+"""Exact arithmetic, built from whatever the target has."""

@@ -1,0 +1,120 @@
+"""Logarithms and the inverse hyperbolic functions."""
+
+from __future__ import annotations
+
+import math
+
+from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.numerics.elementary import coefficients
+from gpuspv.lowering.numerics.elementary.formats import (
+    Table,
+    decompose,
+    format_of,
+    keep_nan,
+    odd_function,
+    polynomial,
+    to_float,
+)
+from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.spirv.builder import subroutine
+from gpuspv.spirv.values import Value
+
+
+def _reduce(x: Value) -> tuple[Pair, Value]:
+    """Write log(x) as a multiple of log(2), plus log(1 + excess)."""
+    mantissa, exponent = decompose(x)
+    steps = to_float(exponent, x.type)
+    ln_2_high, ln_2_low = coefficients.LN_2[x.type.bits]
+    return Pair(steps * ln_2_high, steps * ln_2_low), mantissa - 1
+
+
+def _log(x: Value, correction: Value | None = None) -> Value:
+    """Return log(x) + correction, for a positive, finite x."""
+    multiple, excess = _reduce(x)
+    ratio = excess / (excess + 2)
+    square = ratio * ratio
+    series = square * (2 / 3 + square * polynomial(square, coefficients.LOG))
+    # 2 * ratio is excess - ratio * excess, which keeps the quotient's error out of the main term.
+    rest = multiple.low - ratio * (excess - series)
+    if correction is not None:
+        rest += correction
+    return multiple.high + (excess + rest)
+
+
+def log_as_pair(x: Value) -> Pair:
+    """Return log(x) with bits to spare for any power, for a positive, finite x."""
+    high, low = _precise_log(x)
+    return Pair(high, low)
+
+
+@subroutine
+def _precise_log(x: Value) -> tuple[Value, Value]:
+    multiple, excess = _reduce(x)
+    two = x.type.constant(2)
+    ratio = Pair.sum(two, excess).divide_into(excess)
+    square = ratio * ratio
+    higher_terms = square.high * polynomial(square.high, coefficients.LOG)
+    series = square * (Pair.constant(x.type, coefficients.TWO_THIRDS) + higher_terms)
+    total = multiple + ratio * (series + two)
+    return floats.exact_sum(total.high, total.low)
+
+
+def _at_edges(x: Value, logarithm: Value) -> Value:
+    defined = floats.is_finite(x).select(logarithm, x)
+    return keep_nan(x, (x < 0).select(math.nan, x.eq(0).select(-math.inf, defined)))
+
+
+def _in_base(x: Value, log_of_e: Table) -> Value:
+    """Precise enough that a power of the base gives a whole number."""
+    return _at_edges(x, (log_as_pair(x) * Pair.constant(x.type, log_of_e)).rounded())
+
+
+@subroutine
+def log(x: Value) -> Value:
+    return _at_edges(x, _log(x))
+
+
+@subroutine
+def log2(x: Value) -> Value:
+    return _in_base(x, coefficients.LOG2_E)
+
+
+@subroutine
+def log10(x: Value) -> Value:
+    return _in_base(x, coefficients.LOG10_E)
+
+
+@subroutine
+def log1p(x: Value) -> Value:
+    total = Pair.sum(x, x.type.constant(1))
+    logarithm = _at_edges(total.high, _log(total.high, total.low / total.high))
+    is_tiny = floats.absolute(x) < 2.0 ** -format_of(x).precision
+    return (is_tiny | floats.is_nan(x)).select(x, logarithm)
+
+
+def _inverse_hyperbolic(size: Value, growth: Value) -> Value:
+    """Return log(1 + growth), or log(2 * size) where that is the same and growth may overflow."""
+    is_large = size > 2.0 ** format_of(size).precision
+    logarithm = log1p(is_large.select(size, growth))
+    return is_large.select(logarithm + math.log(2), logarithm)
+
+
+@subroutine
+def asinh(x: Value) -> Value:
+    size, square = floats.absolute(x), x * x
+    growth = size + square / (1 + floats.square_root(1 + square))
+    return odd_function(x, _inverse_hyperbolic(size, growth))
+
+
+@subroutine
+def acosh(x: Value) -> Value:
+    excess = x - 1
+    growth = excess + floats.square_root(excess * excess + (excess + excess))
+    return keep_nan(x, (x < 1).select(math.nan, _inverse_hyperbolic(x, growth)))
+
+
+@subroutine
+def atanh(x: Value) -> Value:
+    size = floats.absolute(x)
+    inside = log1p((size + size) / (1 - size)) * 0.5
+    return odd_function(x, (size > 1).select(math.nan, size.eq(1).select(math.inf, inside)))

@@ -1,0 +1,1 @@
+"""Facts about the IR, worked out without changing it."""

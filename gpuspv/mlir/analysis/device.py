@@ -1,0 +1,122 @@
+"""The `gpu.module`s of a file, each with its kernels and its targets."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from xdsl.dialects.builtin import SymbolRefAttr
+
+from gpuspv.abi.cnames import Scope
+from gpuspv.abi.interface import type_text
+from gpuspv.abi.manifest import module_key
+from gpuspv.diagnostics import CompileError, Diagnostic
+from gpuspv.mlir.analysis.kernels import Kernel, describe_kernel
+from gpuspv.mlir.analysis.lookup import host_ops, innermost, targets_of
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.symbols import symbol_table
+from gpuspv.options import Options
+
+__all__ = ["DeviceModule", "Kernel", "device_modules"]
+
+_Launches = Mapping[tuple[Op | None, str, str], Sequence[Op]]
+"""By enclosing `builtin.module`, module name and kernel name."""
+
+
+class DeviceModule:
+    """A `gpu.module` that holds at least one kernel."""
+
+    def __init__(self, op: Op, key: str, symbols: dict[str, Op], kernels: list[Kernel]) -> None:
+        self.op = op
+        self.name = op.string("sym_name") or ""
+        self.key = key
+        """Unique in the file, where modules may share a name, and safe in a file name."""
+        self.symbols = symbols
+        self.kernels = kernels
+        self.targets = targets_of(op)
+        self.argument_types = {
+            kernel.signature.name: [type_text(argument) for argument in kernel.signature.arguments]
+            for kernel in kernels
+        }
+
+    def digest(self, options: Options) -> str:
+        """Return a hash of all that lowering reads, apart from the target."""
+        from gpuspv.mlir.analysis.digest import digest
+
+        # A workgroup size may come from launches, which lie outside the module.
+        blocks = [kernel.signature.workgroup_size for kernel in self.kernels]
+        return digest(self.op, [self.name, blocks, options], with_lines=options.source_lines)
+
+
+class _FileNames(Scope):
+    def compared(self, name: str) -> str:
+        return name.lower()  # as some file systems do
+
+
+def device_modules(roots: Iterable[Op]) -> list[DeviceModule]:
+    """Return the modules that hold kernels, in order, or raise the errors of all their kernels."""
+    ops = [op for root in roots for op in host_ops(root)]
+    launches = _launches(ops)
+    keys = _FileNames()
+    modules: list[DeviceModule] = []
+    errors: list[Diagnostic] = []
+    for op in ops:
+        if op.name != "gpu.module":
+            continue
+        symbols = symbol_table(op)
+        if kernels := _kernels(op, symbols, launches, errors):
+            key = keys.claim(module_key(op.string("sym_name") or ""))
+            modules.append(DeviceModule(op, key, symbols, kernels))
+    if errors:
+        raise CompileError(*errors)
+    return modules
+
+
+def _launches(ops: Iterable[Op]) -> _Launches:
+    launches = defaultdict(list)
+    for op in ops:
+        if op.name == "gpu.launch_func" and isinstance(name := op.get("kernel"), SymbolRefAttr):
+            for kernel in name.nested_references.data:
+                container = innermost(op, "builtin.module")
+                launches[container, name.root_reference.data, kernel.data].append(op)
+    return launches
+
+
+def _kernels(
+    module: Op, symbols: Mapping[str, Op], launches: _Launches, errors: list[Diagnostic]
+) -> list[Kernel]:
+    container, module_name = module.enclosing, module.string("sym_name") or ""
+    sharing = _users_of_dynamic_shared_memory(symbols) if _may_share(module) else ()
+    kernels = []
+    for name, op in symbols.items():
+        if op.name == "gpu.func" and op.get("gpu.kernel") is not None:
+            launched = launches.get((container, module_name, name), ())
+            try:
+                kernels.append(describe_kernel(op, launched, name in sharing))
+            except CompileError as error:
+                errors += error.diagnostics
+    return kernels
+
+
+def _may_share(module: Op) -> bool:
+    """Spare most files a walk over their ops. In quotes, an op's name may have escapes."""
+    text = None if module.source is None else module.source.text
+    return text is None or "dynamic_shared_memory" in text or "\\" in text
+
+
+def _users_of_dynamic_shared_memory(symbols: Mapping[str, Op]) -> set[str]:
+    """Return the functions that use it, themselves or through the functions they call."""
+    callers = defaultdict(list)
+    waiting = []
+    for name, function in symbols.items():
+        for op in function.nested():
+            if op.name == "func.call":
+                callers[op.string("callee")].append(name)
+            elif op.name == "gpu.dynamic_shared_memory":
+                waiting.append(name)
+    users = set()
+    while waiting:
+        name = waiting.pop()
+        users.add(name)
+        waiting += callers.pop(name, ())
+    return users

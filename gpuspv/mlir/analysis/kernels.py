@@ -1,0 +1,169 @@
+"""A kernel's signature and entry-point ABI, as far as they hold on every target."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, MemRefType, VectorType
+from xdsl.ir import Attribute
+
+from gpuspv.abi.signature import Argument, Signature
+from gpuspv.mlir.analysis.lookup import launch_block
+from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import EntryPoint, EntryPointAbi, InterfaceVarAbi
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.spelling import spell
+
+ENTRY_POINT_ABI = "spirv.entry_point_abi"
+
+Block = tuple[int, int, int]
+
+_LARGEST_NUMBER = 2**31 - 1
+_SUBGROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+_FLOAT_WIDTHS = (16, 32, 64)
+
+
+class Kernel(NamedTuple):
+    op: Op
+    signature: Signature
+    subgroup_size: int | None
+    target_width: int | None
+    launches: Sequence[Op] = ()
+    """The file's `gpu.launch_func` ops that name this kernel."""
+
+    def is_private(self, position: int) -> bool:
+        """Tell whether an entry block argument is a private attribution: its type need not say."""
+        return position >= len(self.signature.arguments) + (self.op.integer(WORKGROUP_COUNT) or 0)
+
+
+def describe_kernel(op: Op, launches: Sequence[Op], dynamic_shared_memory: bool) -> Kernel:
+    abi = entry_point_of(op)
+    if abi.subgroup_size not in (None, *_SUBGROUP_SIZES):
+        raise op.error(f"subgroup_size must be a power of two up to 128, not {abi.subgroup_size}")
+    if abi.target_width not in (None, *_FLOAT_WIDTHS):
+        raise op.error(f"target_width must be 16, 32 or 64, not {abi.target_width}")
+    block = _workgroup_size(op, abi, launches)
+    signature = Signature(_name(op), _arguments(op), block, dynamic_shared_memory)
+    return Kernel(op, signature, abi.subgroup_size, abi.target_width, launches)
+
+
+def entry_point_of(function: Op) -> EntryPoint:
+    abi = function.attributes.get(ENTRY_POINT_ABI)
+    if abi is None:
+        return EntryPoint()
+    if not isinstance(abi, EntryPointAbi):
+        raise function.error(f"{ENTRY_POINT_ABI} must be a #spirv.entry_point_abi<...>")
+    return abi.data
+
+
+def agreed_block(launches: Sequence[Op]) -> Block | None:
+    """Return the constant block that all the launches have, if there is one."""
+    match list({tuple(launch_block(launch)) for launch in launches}):
+        case [(int(x), int(y), int(z))] if _in_range((x, y, z)):
+            return x, y, z
+    return None
+
+
+def _name(op: Op) -> str:
+    name = op.string("sym_name") or ""
+    if not name or any(c == "\0" or "\ud800" <= c <= "\udfff" for c in name):
+        note = "SPIR-V needs a name that is valid UTF-8, not empty, and without a NUL byte"
+        raise op.error("this kernel's name cannot name an entry point", note)
+    return name
+
+
+def _workgroup_size(op: Op, abi: EntryPoint, launches: Sequence[Op]) -> Block | None:
+    stated: dict[str, Block] = {}
+    if abi.workgroup_size is not None:
+        stated["workgroup_size"] = _checked_block(op, "workgroup_size", abi.workgroup_size)
+    if op.get("known_block_size") is not None:
+        known = op.integers("known_block_size")
+        stated["known_block_size"] = _checked_block(op, "known_block_size", known)
+    if not stated:
+        return agreed_block(launches)
+    if len(set(stated.values())) > 1:
+        sizes = " contradicts ".join(f"{field} = {list(size)}" for field, size in stated.items())
+        raise op.error(sizes, "make them equal, or remove one")
+    field, block = next(iter(stated.items()))
+    for launch in launches:
+        for axis, size, launched in zip("xyz", block, launch_block(launch), strict=True):
+            if launched not in (None, size):
+                raise launch.error(
+                    f"a block of {launched} threads in {axis} contradicts the kernel's "
+                    f"{field} = {list(block)}",
+                    f"make them equal, or remove {field} so that the launch chooses",
+                )
+    return block
+
+
+def _checked_block(op: Op, field: str, sizes: Sequence[int]) -> Block:
+    if len(sizes) != 3 or not _in_range(sizes):
+        raise op.error(f"{field} must be three positive 32-bit sizes, not {list(sizes)}")
+    return sizes[0], sizes[1], sizes[2]
+
+
+def _in_range(sizes: Sequence[int]) -> bool:
+    return all(0 < size <= _LARGEST_NUMBER for size in sizes)
+
+
+def _arguments(op: Op) -> tuple[Argument, ...]:
+    arguments = [_argument(op, *entry) for entry in enumerate(op.function_type.inputs.data)]
+    listed = op.get("arg_attrs")
+    if isinstance(listed, ArrayAttr):
+        arguments = [
+            argument._replace(binding=_binding(op, argument, attributes))
+            for argument, attributes in zip(arguments, listed.data, strict=True)
+        ]
+        _check_bindings(op, arguments)
+    return tuple(arguments)
+
+
+def _argument(op: Op, position: int, type: Attribute) -> Argument:
+    layout = types.layout_of(type) if isinstance(type, MemRefType) else None
+    element = type if layout is None else types.element_of(type)
+    scalar = types.element_of(element) if isinstance(element, VectorType) else element
+    if not types.is_scalar(scalar):
+        raise op.error(
+            f"a kernel cannot take {spell(type)}, as argument {position} would",
+            "pass scalars, vectors, and ranked memrefs of those",
+        )
+    if layout is not None and layout.space == "private":
+        raise op.error(
+            f"a launch cannot pass private memory, and argument {position} is {spell(type)}",
+            "declare it in the kernel's private(...) list, or with memref.alloca",
+        )
+    return Argument(types.scalar_name(scalar), types.shape_of(element), layout)
+
+
+def _binding(op: Op, argument: Argument, attributes: Attribute) -> tuple[int, int] | None:
+    if not isinstance(attributes, DictionaryAttr):
+        return None
+    abi = attributes.data.get("spirv.interface_var_abi")
+    if abi is None:
+        return None
+    if not isinstance(abi, InterfaceVarAbi):
+        raise op.error("spirv.interface_var_abi must be a #spirv.interface_var_abi<(set, binding)>")
+    place = abi.data.set, abi.data.binding
+    if not all(0 <= number <= _LARGEST_NUMBER for number in place):
+        raise op.error(f"the set and binding of interface_var_abi are out of range: {place}")
+    if argument.memref is None:
+        return None if abi.data.storage_class == "PushConstant" else place
+    return place if _is_buffer(argument) else None
+
+
+def _check_bindings(op: Op, arguments: Sequence[Argument]) -> None:
+    owners: dict[tuple[int, int], int] = {}
+    for position, argument in enumerate(arguments):
+        place = argument.binding or ((0, position) if _is_buffer(argument) else None)
+        if place is not None and owners.setdefault(place, position) != position:
+            raise op.error(
+                f"arguments {owners[place]} and {position} both have "
+                f"set {place[0]}, binding {place[1]}",
+                "change an interface_var_abi; a memref without one has set 0 and its position",
+            )
+
+
+def _is_buffer(argument: Argument) -> bool:
+    return argument.memref is not None and argument.memref.space != "workgroup"

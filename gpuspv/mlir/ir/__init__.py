@@ -1,0 +1,1 @@
+"""Ops, types and attributes: what the IR is made of."""

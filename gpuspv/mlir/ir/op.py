@@ -1,0 +1,241 @@
+"""The op classes that gpuspv adds to xDSL's IR.
+
+An op has the operands, properties and regions of its generic form in MLIR 22.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Self, cast
+
+from xdsl.dialects.builtin import (
+    UNKNOWN_LOC,
+    AffineMapAttr,
+    ArrayAttr,
+    DenseArrayBase,
+    FunctionType,
+    IntegerAttr,
+    StringAttr,
+    SymbolRefAttr,
+    i64,
+)
+from xdsl.ir import (
+    Attribute,
+    Block,
+    Operation,
+    OpOperands,
+    OpResult,
+    OpTraits,
+    Region,
+    SSAValue,
+    SSAValues,
+)
+from xdsl.ir.affine import AffineMap
+
+from gpuspv.diagnostics import CompileError, Diagnostic, Source
+from gpuspv.mlir.ir.attributes import Keywords
+from gpuspv.mlir.ir.locations import location_notes
+
+SEGMENT_SIZES = "operandSegmentSizes"
+
+_set_operands: Callable[[Operation, Sequence[SSAValue]], None] = vars(Operation)["operands"].fset
+
+
+class _TrackedOperands(OpOperands):
+    """Keeps `Op.inputs` true when one operand is replaced."""
+
+    def __init__(self, op: Op) -> None:
+        super().__init__(op)
+        self.op = op
+
+    def __setitem__(self, idx: int, operand: SSAValue) -> None:
+        super().__setitem__(idx, operand)
+        self.op.inputs = tuple(self)
+
+
+class Op(Operation):
+    """The base of one class per op name. It knows where it was written.
+
+    The accessors look among the properties first, then among the discardable attributes.
+    """
+
+    traits: ClassVar[OpTraits] = OpTraits(tuple)
+    operand_groups: ClassVar[Mapping[str, str]] = {}
+    """Each group's name, with `?` if it is optional and `*` if it is variadic."""
+    enum_cases: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """The keywords of each property that MLIR stores as a number."""
+
+    inputs: tuple[SSAValue, ...] = ()
+    """The same values as `operands`, without the cost of its wrapper."""
+    source: Source | None = None
+    offset: int = 0
+    location_offset: int | None = None
+    """Where the op's `loc(...)` stands in the source."""
+
+    def __init__(
+        self,
+        operands: Sequence[SSAValue] = (),
+        result_types: Sequence[Attribute] = (),
+        properties: Mapping[str, Attribute] = {},
+        attributes: Mapping[str, Attribute] = {},
+        regions: Sequence[Region] = (),
+    ) -> None:
+        """Set only the fields that differ from their defaults: making ops is most of reading."""
+        self.inputs = inputs = tuple(operands)
+        if inputs:
+            _set_operands(self, inputs)
+        if len(result_types) == 1:
+            self.results = SSAValues((OpResult(result_types[0], self, 0),))
+        elif result_types:
+            results = enumerate(result_types)
+            self.results = SSAValues(OpResult(type, self, index) for index, type in results)
+        self.properties = {**properties}
+        self.attributes = {**attributes}
+        self.location = UNKNOWN_LOC
+        for region in regions:
+            self.add_region(region)
+
+    @property
+    def operands(self) -> OpOperands:
+        return _TrackedOperands(self)
+
+    @operands.setter
+    def operands(self, new: Sequence[SSAValue]) -> None:
+        self.inputs = inputs = tuple(new)
+        _set_operands(self, inputs)
+
+    def clone_without_regions(self, *args: Any, **kwargs: Any) -> Self:
+        return super().clone_without_regions(*args, **kwargs).placed_at(self)
+
+    def placed_at(self, other: Op) -> Self:
+        """Take another op's position in the source."""
+        self.source, self.offset = other.source, other.offset
+        self.location_offset = other.location_offset
+        return self
+
+    def error(self, message: str, *notes: str) -> CompileError:
+        if self.source is None:
+            return CompileError(Diagnostic(message, None, notes))
+        if self.location_offset is not None:
+            notes += location_notes(self.source.text, self.location_offset)
+        return self.source.error(self.offset, message, *notes)
+
+    def get(self, name: str) -> Attribute | None:
+        """Return a property or attribute, or None if it is absent."""
+        value = self.properties.get(name)
+        return self.attributes.get(name) if value is None else value
+
+    def integer(self, name: str) -> int | None:
+        """Return an integer, boolean or integer-coded enum, or None if it is absent."""
+        value = self.get(name)
+        return _number(value) if isinstance(value, IntegerAttr) else None
+
+    def integers(self, name: str) -> list[int]:
+        """Return a dense array, or an array of integers or booleans; empty if it is absent."""
+        return integers_of(self.get(name))
+
+    def words(self, name: str) -> tuple[str, ...]:
+        """Return the keywords of an enum, however it is stored; empty if absent or `none`."""
+        value = self.get(name)
+        if isinstance(value, Keywords):
+            return value.data.words
+        if isinstance(value, IntegerAttr):
+            return (self.enum_cases[name][value.value.data],)
+        return ()
+
+    def string(self, name: str) -> str | None:
+        """Return a string, or the first name in a symbol reference."""
+        value = self.get(name)
+        if isinstance(value, SymbolRefAttr):
+            return value.root_reference.data
+        return value.data if isinstance(value, StringAttr) else None
+
+    def affine_map(self, name: str) -> AffineMap:
+        return cast(AffineMapAttr, self.properties[name]).data
+
+    @property
+    def function_type(self) -> FunctionType:
+        """The signature of a `func.func` or `gpu.func`."""
+        return cast(FunctionType, self.properties["function_type"])
+
+    def segments(self) -> list[tuple[SSAValue, ...]]:
+        """Return the operands by group, whether or not the op has `operandSegmentSizes`."""
+        inputs, groups = self.inputs, self.operand_groups
+        sizes = self.integers(SEGMENT_SIZES) if SEGMENT_SIZES in self.properties else None
+        if sizes is None:
+            spare = len(inputs) - len(groups) + 1
+            sizes = [spare if arity else 1 for arity in groups.values()]
+        segments, start = [], 0
+        for size in sizes:
+            segments.append(inputs[start : start + size])
+            start += size
+        return segments
+
+    def group(self, name: str) -> tuple[SSAValue, ...]:
+        """Return one group of operands, by its name in the dialect's table."""
+        return self.segments()[list(self.operand_groups).index(name)]
+
+    @property
+    def enclosing(self) -> Op | None:
+        return cast("Op | None", self.parent_op())
+
+    def nested(self) -> Iterator[Op]:
+        """Yield this op and every op inside it in order, as `walk` does but at a flat cost."""
+        yield self
+        waiting = _first_ops(self)
+        while waiting:
+            op = waiting.pop()
+            while op is not None:
+                yield cast(Op, op)
+                if op.regions:
+                    waiting += [op.next_op, *_first_ops(op)]
+                    break
+                op = op.next_op
+
+
+class UnknownOp(Op):
+    """Host code that gpuspv cannot read. Whatever needs that code raises `problem`.
+
+    It has no operands or regions, and never stands inside device code.
+    """
+
+    name = "gpuspv.unknown"
+    explain: Callable[[], CompileError]
+
+    @property
+    def problem(self) -> CompileError:
+        return self.explain()
+
+    def clone_without_regions(self, *args: Any, **kwargs: Any) -> Self:
+        clone = super().clone_without_regions(*args, **kwargs)
+        clone.explain = self.explain
+        return clone
+
+
+def ops_of(block: Block) -> list[Op]:
+    """Return a block's ops."""
+    ops: list[Any] = []
+    op = block.first_op
+    while op is not None:
+        ops.append(op)
+        op = op.next_op
+    return ops
+
+
+def integers_of(value: Attribute | None) -> list[int]:
+    """Return the numbers in an `array<i32>`, an `array<i64>` or a list; else nothing."""
+    if isinstance(value, DenseArrayBase):
+        return memoryview(value.data.data).cast("q" if value.elt_type is i64 else "i").tolist()
+    if isinstance(value, ArrayAttr):
+        return [_number(item) for item in value.data]
+    return []
+
+
+def _number(attribute: IntegerAttr[Any]) -> int:
+    """xDSL stores `true` as -1."""
+    number = attribute.value.data
+    return 1 if number == -1 and getattr(attribute.type, "bitwidth", 0) == 1 else number
+
+
+def _first_ops(op: Operation) -> list[Operation | None]:
+    return [block.first_op for region in op.regions for block in region.blocks][::-1]

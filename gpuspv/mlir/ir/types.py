@@ -1,0 +1,195 @@
+"""Making and taking apart types. Equal types made here, or by the reader, are one object."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar, cast
+
+from xdsl.dialects import builtin
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    FunctionType,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    MemRefType,
+    NoneAttr,
+    Signedness,
+    StridedLayoutAttr,
+    TensorType,
+    UnrankedMemRefType,
+    VectorType,
+)
+from xdsl.ir import Attribute
+
+from gpuspv.abi.signature import Layout, Space
+from gpuspv.mlir.ir.attributes import AsyncValueType, HandleType, Keywords, Matrix, MmaMatrixType
+
+T = TypeVar("T", bound=Attribute)
+Sizes = tuple[int | None, ...]
+
+DYNAMIC = DYNAMIC_INDEX
+"""Stands for `?` in shapes and in properties such as `static_sizes`."""
+
+NONE = NoneAttr()
+INDEX = IndexType()
+TOKEN = HandleType("!gpu.async.token")
+ASYNC_TOKEN = HandleType("!async.token")
+CONTEXT = HandleType("!disc_ral.context")
+I1, I8, I16, I32, I64 = builtin.i1, builtin.i8, builtin.i16, builtin.i32, builtin.i64
+FLOATS: dict[str, builtin.AnyFloat] = {
+    "f16": builtin.f16,
+    "bf16": builtin.bf16,
+    "f32": builtin.f32,
+    "f64": builtin.f64,
+}
+FLOAT_CLASSES = tuple(type(scalar) for scalar in FLOATS.values())
+
+# Vulkan's numbering, in which OpenCL's agrees on every space that holds memrefs.
+_SPACES: dict[int | str, Space] = {
+    **dict.fromkeys((0, 1, "global"), "global"),
+    **dict.fromkeys(("StorageBuffer", "Uniform", "CrossWorkgroup", "Generic"), "global"),
+    **dict.fromkeys((3, "workgroup", "Workgroup"), "workgroup"),
+    **dict.fromkeys((4, "UniformConstant"), "constant"),
+    **dict.fromkeys((5, 6, "private", "Private", "Function"), "private"),
+}
+
+# Keys hold the ids of interned types, because hashing an xDSL type walks all of it.
+_interned: dict[Hashable, Any] = {
+    (scalar.bitwidth, Signedness.SIGNLESS): scalar for scalar in (I1, I8, I16, I32, I64)
+}
+
+
+def _intern(key: Hashable, make: Callable[[], T]) -> T:
+    known = _interned.get(key)
+    return cast(T, _interned.setdefault(key, make()) if known is None else known)
+
+
+def integer_type(width: int, signedness: Signedness = Signedness.SIGNLESS) -> IntegerType:
+    return _intern((width, signedness), lambda: IntegerType(width, signedness))
+
+
+def vector_type(element: Attribute, shape: Sequence[int]) -> VectorType[Attribute]:
+    return _intern(("vector", id(element), *shape), lambda: VectorType(element, shape))
+
+
+def tensor_type(element: Attribute, shape: Sequence[int]) -> TensorType[Attribute]:
+    return _intern(("tensor", id(element), *shape), lambda: TensorType(element, shape))
+
+
+def memref_type(
+    element: Attribute,
+    shape: Sequence[int],
+    layout: builtin.MemRefLayoutAttr | NoneAttr = NONE,
+    space: Attribute = NONE,
+) -> MemRefType[Attribute]:
+    key = ("memref", id(element), layout, space, *shape)
+    return _intern(key, lambda: MemRefType(element, shape, layout, space))
+
+
+def unranked_memref_type(element: Attribute, space: Attribute = NONE) -> UnrankedMemRefType[Any]:
+    return _intern(("unranked", id(element), space), lambda: UnrankedMemRefType(element, space))
+
+
+def function_type(inputs: Sequence[Attribute], outputs: Sequence[Attribute]) -> FunctionType:
+    key = ("function", len(inputs), *map(id, inputs), *map(id, outputs))
+    return _intern(key, lambda: FunctionType.from_lists(inputs, outputs))
+
+
+def mma_matrix_type(shape: tuple[int, ...], element: Attribute, operand: str) -> MmaMatrixType:
+    key = ("mma", id(element), operand, *shape)
+    return _intern(key, lambda: MmaMatrixType(Matrix(shape, element, operand)))
+
+
+def async_value_type(value: Attribute) -> AsyncValueType:
+    return _intern(("async", id(value)), lambda: AsyncValueType(value))
+
+
+def scalar_name(type: Attribute) -> str:
+    """Return `iN` (for `siN` and `uiN` too), `index`, `f16`, `bf16`, `f32` or `f64`."""
+    return f"i{type.bitwidth}" if isinstance(type, IntegerType) else type.name
+
+
+def bit_width(scalar: Attribute) -> int:
+    """Return the width of an integer or float type; 64 for `index`."""
+    return 64 if isinstance(scalar, IndexType) else cast(IntegerType, scalar).bitwidth
+
+
+def is_unsigned(scalar: Attribute) -> bool:
+    return isinstance(scalar, IntegerType) and scalar.signedness.data is Signedness.UNSIGNED
+
+
+def signed(bits: int, scalar: Attribute) -> int:
+    """Return the value of an integer's bits: two's complement, unless its type is `uiN`."""
+    width = bit_width(scalar)
+    return bits if is_unsigned(scalar) or bits >> (width - 1) == 0 else bits - (1 << width)
+
+
+def is_float(type: Attribute) -> bool:
+    return type.__class__ in FLOAT_CLASSES
+
+
+def is_scalar(type: Attribute) -> bool:
+    return type.__class__ in (IntegerType, IndexType, *FLOAT_CLASSES)
+
+
+def element_of(type: Attribute) -> Attribute:
+    """Return what a vector, memref or matrix holds, or a scalar type itself."""
+    if type.__class__ is MmaMatrixType:
+        return type.element
+    return getattr(type, "element_type", type)
+
+
+def shape_of(type: Attribute) -> tuple[int, ...]:
+    """Return the sizes of a shaped type, with `DYNAMIC` for each `?`; empty for a scalar."""
+    if type.__class__ in (VectorType, MemRefType, TensorType):
+        return tuple([size.data for size in cast(VectorType[Attribute], type).shape.data])
+    return ()
+
+
+def with_element(type: Attribute, element: Attribute) -> Attribute:
+    """Return `element`, or a vector of it if `type` is a vector."""
+    return vector_type(element, shape_of(type)) if type.__class__ is VectorType else element
+
+
+def static(numbers: Sequence[int]) -> Sizes:
+    """Replace each `DYNAMIC` with None."""
+    return tuple(None if number == DYNAMIC else number for number in numbers)
+
+
+def space_of(memref: MemRefType[Any] | UnrankedMemRefType[Any]) -> Space | None:
+    """Return the kind of memory, or None if no target has that memory space."""
+    space = memref.memory_space
+    if isinstance(space, IntegerAttr):
+        return _SPACES.get(space.value.data)
+    if isinstance(space, Keywords) and space.kind in ("gpu.address_space", "spirv.storage_class"):
+        return _SPACES.get(space.words[0])
+    return "global" if isinstance(space, NoneAttr) else None
+
+
+def strides_of(memref: MemRefType[Any]) -> tuple[Sizes, int | None] | None:
+    """Return the strides and the offset, or None if the layout is not strided."""
+    layout = memref.layout
+    if isinstance(layout, StridedLayoutAttr):
+        return tuple(layout.get_strides()), layout.get_offset()
+    if isinstance(layout, AffineMapAttr):
+        from gpuspv.mlir.ir.affine import strides_of_map
+
+        return strides_of_map(layout.data)
+    strides: list[int | None] = []
+    stride: int | None = 1
+    for size in reversed(static(shape_of(memref))):
+        strides.append(stride)
+        stride = None if stride is None or size is None else stride * size
+    return tuple(reversed(strides)), 0
+
+
+def layout_of(memref: MemRefType[Any]) -> Layout:
+    """Return a memref's shape. The reader refuses the types for which this would fail."""
+    sizes, space, strided = static(shape_of(memref)), space_of(memref), strides_of(memref)
+    if space is None or strided is None:
+        raise ValueError(f"{memref} has no strided layout in a known memory space")
+    if isinstance(memref.layout, NoneAttr):
+        return Layout(sizes, space=space)
+    return Layout(sizes, *strided, space)

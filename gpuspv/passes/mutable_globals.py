@@ -1,0 +1,88 @@
+"""Passes mutable globals to outlined code: a copy would part the kernel's from the host's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from xdsl.dialects.builtin import MemRefType, SymbolRefAttr
+from xdsl.ir import SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from gpuspv.mlir.dialects import create
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.op import Op
+
+
+class MutableGlobals:
+    """Those of one `builtin.module`, whose symbols are given."""
+
+    def __init__(self, symbols: Mapping[str, Op]) -> None:
+        self._symbols = symbols
+        self._mutable = {name for name, op in symbols.items() if _is_mutable_buffer(op)}
+        self._by_function: dict[str, list[str]] = {}
+
+    def hoist_out_of(self, launch: Op) -> None:
+        """Get each global before the launch, which then captures it."""
+        values: dict[str, SSAValue] = {}
+        for name in self._used_by(launch):
+            getter = create(
+                "memref.get_global",
+                result_types=[self._symbols[name].properties["type"]],
+                properties={"name": SymbolRefAttr(name)},
+                at=launch,
+            )
+            Rewriter.insert_op(getter, InsertPoint.before(launch))
+            values[name] = getter.results[0]
+        self._substitute(launch, values)
+
+    def add_parameters(self, copy: Op, original: str) -> None:
+        """Make the copy of a function take each global after its own arguments."""
+        entry = copy.regions[0].first_block
+        names = self._used_by_function(original)
+        if entry is None or not names:
+            return
+        values: dict[str, SSAValue] = {
+            name: entry.insert_arg(self._symbols[name].properties["type"], len(entry.args))
+            for name in names
+        }
+        outputs = copy.function_type.outputs.data
+        copy.properties["function_type"] = types.function_type(entry.arg_types, outputs)
+        copy.properties.pop("arg_attrs", None)
+        self._substitute(copy, values)
+
+    def _substitute(self, code: Op, values: Mapping[str, SSAValue]) -> None:
+        for op in list(code.nested()) if values else ():
+            if op.name == "func.call":
+                names = self._used_by_function(op.string("callee") or "")
+                op.operands = [*op.inputs, *(values[name] for name in names)]
+                op.properties.pop("arg_attrs", None)
+            elif op.name == "memref.get_global" and (name := op.string("name") or "") in values:
+                Rewriter.replace_op(op, [], [values[name]])
+
+    def _used_by_function(self, name: str) -> Sequence[str]:
+        if name not in self._by_function:
+            self._by_function[name] = self._used_by(self._symbols[name])
+        return self._by_function[name]
+
+    def _used_by(self, code: Op) -> list[str]:
+        """Return the globals that an op uses, itself or through the functions that it calls."""
+        if not self._mutable:
+            return []
+        names: dict[str, None] = {}
+        reached, seen = [code], {code}
+        for caller in reached:  # It grows as calls are found.
+            for op in caller.nested():
+                if op.name == "memref.get_global":
+                    names[op.string("name") or ""] = None
+                elif op.name == "func.call":
+                    callee = self._symbols[op.string("callee") or ""]
+                    if callee not in seen:
+                        seen.add(callee)
+                        reached.append(callee)
+        return [name for name in names if name in self._mutable]
+
+
+def _is_mutable_buffer(symbol: Op) -> bool:
+    type = symbol.get("type") if symbol.name == "memref.global" else None
+    in_buffer = isinstance(type, MemRefType) and types.space_of(type) == "global"
+    return in_buffer and symbol.get("constant") is None

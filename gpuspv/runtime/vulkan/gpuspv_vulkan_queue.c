@@ -1,0 +1,185 @@
+/* The Vulkan queue, which takes commands in batches.
+ *
+ * A barrier lies between any two commands, which is what makes them take effect in call order. */
+#include "gpuspv_vulkan.h"
+
+enum {
+    BATCH_COMMANDS = 256,
+    OUR_STAGES = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
+    OUR_WRITES = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT,
+    OUR_READS = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT
+};
+
+gpuspv_status gpuspv_vulkan_start_queue(vulkan_context *vk, uint32_t queue_family)
+{
+    const VkCommandPoolCreateInfo pool_info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+        .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+        .queueFamilyIndex = queue_family,
+    };
+    VkCommandPool pool;
+    TRY(VULKAN_CALL(vk, vkCreateCommandPool, vk->device, &pool_info, NULL, &pool));
+    vk->command_pool = pool;
+    const VkCommandBufferAllocateInfo commands_info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = pool,
+        .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
+        .commandBufferCount = 1,
+    };
+    const VkFenceCreateInfo fence_info = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+    for (vulkan_batch *batch = vk->batches; batch < vk->batches + VULKAN_BATCHES; batch++) {
+        VkFence fence;
+        TRY(VULKAN_CALL(vk, vkAllocateCommandBuffers, vk->device, &commands_info,
+                        &batch->commands));
+        TRY(VULKAN_CALL(vk, vkCreateFence, vk->device, &fence_info, NULL, &fence));
+        batch->fence = fence;
+    }
+    return GPUSPV_OK;
+}
+
+void gpuspv_vulkan_barrier(vulkan_context *vk, bool wide, bool to_host)
+{
+    const VkPipelineStageFlags stages = wide ? VK_PIPELINE_STAGE_ALL_COMMANDS_BIT : OUR_STAGES;
+    const VkAccessFlags writes = wide ? VK_ACCESS_MEMORY_WRITE_BIT : OUR_WRITES;
+    const VkAccessFlags reads = wide ? VK_ACCESS_MEMORY_READ_BIT : OUR_READS;
+    const VkAccessFlags host = VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT;
+    const VkMemoryBarrier memory = {
+        .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+        .srcAccessMask = writes,
+        .dstAccessMask = reads | writes | (to_host ? host : 0),
+    };
+    vk->api.vkCmdPipelineBarrier(vk->open->commands, stages,
+                                 stages | (to_host ? VK_PIPELINE_STAGE_HOST_BIT : 0), 0, 1, &memory,
+                                 0, NULL, 0, NULL);
+}
+
+static vulkan_batch *batch_numbered(vulkan_context *vk, uint64_t number)
+{
+    return &vk->batches[number % VULKAN_BATCHES];
+}
+
+static gpuspv_status submit(vulkan_context *vk)
+{
+    vulkan_batch *batch = vk->open;
+    const VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .commandBufferCount = 1,
+        .pCommandBuffers = &batch->commands,
+    };
+    /* A fence alone does not make the device's writes visible to the host. */
+    gpuspv_vulkan_barrier(vk, vk->adopted, true);
+    vk->open = NULL;
+    TRY(VULKAN_CALL(vk, vkEndCommandBuffer, batch->commands));
+    TRY(VULKAN_CALL(vk, vkResetFences, vk->device, 1, &batch->fence));
+    TRY(VULKAN_CALL(vk, vkQueueSubmit, vk->queue, 1, &info, batch->fence));
+    vk->submitted++;
+    return GPUSPV_OK;
+}
+
+gpuspv_status gpuspv_vulkan_flush(gpuspv_context *ctx)
+{
+    vulkan_context *vk = (vulkan_context *)ctx;
+    return vk->open && !vk->recording ? gpuspv_vital(ctx, submit(vk)) : GPUSPV_OK;
+}
+
+gpuspv_status gpuspv_vulkan_wait_for(vulkan_context *vk, uint64_t number)
+{
+    if (number > vk->submitted) {
+        TRY(gpuspv_vulkan_flush(&vk->base));
+    }
+    while (vk->completed < MIN_OF(number, vk->submitted)) {
+        vulkan_batch *batch = batch_numbered(vk, vk->completed + 1);
+        TRY(gpuspv_vital(&vk->base, VULKAN_CALL(vk, vkWaitForFences, vk->device, 1, &batch->fence,
+                                                VK_TRUE, UINT64_MAX)));
+        vk->completed++;
+        if (batch->readback.to) {
+            memcpy(batch->readback.to, batch->readback.from, batch->readback.bytes);
+            batch->readback.to = NULL;
+        }
+    }
+    return GPUSPV_OK;
+}
+
+gpuspv_status gpuspv_vulkan_wait(gpuspv_context *ctx)
+{
+    vulkan_context *vk = (vulkan_context *)ctx;
+    TRY(gpuspv_vulkan_wait_for(vk, vk->submitted + 1));
+    gpuspv_vulkan_trim(vk, VULKAN_SPARE_BYTES);
+    return GPUSPV_OK;
+}
+
+gpuspv_status gpuspv_vulkan_open(vulkan_context *vk)
+{
+    if (vk->open) {
+        return GPUSPV_OK;
+    }
+    const uint64_t number = vk->submitted + 1;
+    if (number > VULKAN_BATCHES) {
+        TRY(gpuspv_vulkan_wait_for(vk, number - VULKAN_BATCHES));
+    }
+    vulkan_batch *batch = batch_numbered(vk, number);
+    const VkCommandBufferBeginInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+        .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
+    };
+    TRY(VULKAN_CALL(vk, vkBeginCommandBuffer, batch->commands, &info));
+    *batch = (vulkan_batch){
+        .commands = batch->commands, .fence = batch->fence, .staging = batch->staging};
+    for (vulkan_slab *slab = batch->staging; slab; slab = slab->next) {
+        slab->staged_bytes = 0;
+    }
+    vk->open = batch;
+    return GPUSPV_OK;
+}
+
+void gpuspv_vulkan_order(vulkan_context *vk)
+{
+    /* The batch before ended with a barrier, but the application may have submitted since. */
+    const bool first = vk->open->command_count++ == 0;
+    if (!first || vk->adopted) {
+        gpuspv_vulkan_barrier(vk, first || vk->recording, false);
+    }
+}
+
+void gpuspv_vulkan_use(vulkan_context *vk, gpuspv_buffer *base)
+{
+    vulkan_buffer *buffer = (vulkan_buffer *)base;
+    if (vk->recording) {
+        buffer->shared = true;
+    } else {
+        buffer->last_use = vk->submitted + 1;
+    }
+}
+
+gpuspv_status gpuspv_vulkan_commit(vulkan_context *vk)
+{
+    const bool full =
+        vk->open->command_count >= BATCH_COMMANDS || vk->open->staged_bytes >= VULKAN_STAGING_BYTES;
+    return full ? gpuspv_vulkan_flush(&vk->base) : GPUSPV_OK;
+}
+
+void gpuspv_vulkan_drain(gpuspv_context *ctx)
+{
+    vulkan_context *vk = (vulkan_context *)ctx;
+    if (vk->command_pool) {
+        if (!ctx->loss[0]) {
+            gpuspv_vulkan_wait(ctx);
+        }
+        vk->api.vkQueueWaitIdle(vk->queue);
+    }
+}
+
+void gpuspv_vulkan_stop_queue(vulkan_context *vk)
+{
+    if (!vk->command_pool) {
+        return;
+    }
+    vk->api.vkDestroyCommandPool(vk->device, vk->command_pool, NULL);
+    while (vk->recordings) {
+        gpuspv_vulkan_drop_recording(vk, &vk->recordings);
+    }
+    for (size_t i = 0; i < VULKAN_BATCHES; i++) {
+        vk->api.vkDestroyFence(vk->device, vk->batches[i].fence, NULL);
+        gpuspv_vulkan_free_slabs(vk, vk->batches[i].staging);
+    }
+}
