@@ -9,6 +9,7 @@ from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.access import decode, encode
 from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.quirks import ballot_arithmetic
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 from gpuspv.targets.capabilities import lowest_version
@@ -112,17 +113,16 @@ def ballot(context: Context) -> Value:
     return across(context, "GroupNonUniformBallot", spirv.vector(spirv.u32, 4), vote.id)
 
 
-# PoCL cannot link the instructions that read a ballot, so these two use plain arithmetic.
+def is_in_ballot(context: Context, votes: Value, lane: Value) -> Value:
+    spirv = context.spirv
+    if ballot_arithmetic.QUIRK.applies(spirv):
+        return ballot_arithmetic.has_lane(votes, lane)
+    return across(context, "GroupNonUniformBallotBitExtract", spirv.boolean(), votes.id, lane.id)
 
 
-def is_in_ballot(votes: Value, lane: Value) -> Value:
-    position = lane >> 5 & 3
-    word = lane.type.builder.emit("VectorExtractDynamic", lane.type, votes.id, position.id)
-    return (word >> (lane & 31) & 1).ne(0)
-
-
-def first_in_ballot(votes: Value) -> Value:
-    first = votes.type.element.constant(0)
-    for position, word in reversed(list(enumerate(votes.split()))):
-        first = word.ne(0).select(word.extended("FindILsb", "ctz") + 32 * position, first)
-    return first
+def first_active_lane(context: Context) -> Value:
+    """Return the first of the lanes that the current op is meant for."""
+    votes = ballot(context)
+    if ballot_arithmetic.QUIRK.applies(context.spirv):
+        return ballot_arithmetic.first_lane(votes)
+    return across(context, "GroupNonUniformBallotFindLSB", context.spirv.u32, votes.id)

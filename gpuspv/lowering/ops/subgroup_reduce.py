@@ -117,7 +117,7 @@ def _lane_by_lane(
         is_present = source < present
         counts = cluster.number(source).eq(own_cluster) & is_present
         if votes is not None:
-            counts = lanes.is_in_ballot(votes, source) & counts
+            counts = lanes.is_in_ballot(context, votes, source) & counts
         move = lanes.mover(context, instruction, is_present.select(source, 0))
         terms = [lanes.moved(reduction.kind, move, value) for value in values]
         pairs = zip(totals, terms, strict=True)

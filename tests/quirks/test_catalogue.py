@@ -1,0 +1,26 @@
+"""What holds for every workaround."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+import pytest
+
+from gpuspv.lowering import quirks
+
+NAMES = [module.name for module in iter_modules(quirks.__path__)]
+
+
+def is_in_system_group(holder):
+    marks = getattr(holder, "pytestmark", [])
+    return "system" in [mark.name for mark in (marks if isinstance(marks, list) else [marks])]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_workaround_is_on_and_has_a_default_test_that_fails_without_it(name):
+    quirk = import_module(f"{quirks.__name__}.{name}").QUIRK
+    assert quirk.is_on
+    file = import_module(f"tests.quirks.test_{name}")
+    tests = [test for key, test in vars(file).items() if key.startswith("test_")]
+    proofs = [test for test in tests if getattr(test, "quirk", None) is quirk]
+    assert not is_in_system_group(file)
+    assert not all(map(is_in_system_group, proofs))
