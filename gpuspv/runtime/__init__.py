@@ -20,6 +20,7 @@ DEVICE_SOURCES = tuple(name for name in SOURCES if FILES[name].parent.name != "h
 """All that a program without host functions needs."""
 
 DISPATCH_SOURCES = tuple(
-    f"gpuspv_{name}.c" for name in ("launch", "map", "opencl", "ral", "vulkan_dispatch")
+    f"gpuspv_{name}.c"
+    for name in ("launch", "map", "opencl", "opencl_dispatch", "ral", "vulkan_dispatch")
 )
 """Those in which a dispatch spends its time."""

@@ -61,39 +61,12 @@ struct gpuspv_buffer {
     size_t bytes;
 };
 
-typedef struct loaded_module {
-    const gpuspv_module *table;
-    const gpuspv_variant *variant;
-    struct loaded_module *next;
-} loaded_module;
-
-/* A param as the driver takes it. */
-typedef union param_value {
-    gpuspv_buffer *buffer;
-    size_t workgroup_bytes;
-    int8_t i8;
-    int16_t i16;
-    int32_t i32;
-    int64_t i64;
-} param_value;
-
-typedef struct loaded_kernel {
-    loaded_module *module;
-    const gpuspv_kernel *table;
-    const gpuspv_entry *entry;
-    uint32_t max_threads;
-    uint32_t grid[3], block[3]; /* of the launch in progress, as are the values */
-    param_value *values;
-    struct loaded_kernel *next;
-} loaded_kernel;
-
-/* A back end gets arguments that were checked, and objects that start zeroed. `stop` and each
- * `unload` also take an object whose set-up failed half way. */
+/* A back end gets arguments that were checked, and objects that start zeroed. `stop` also takes
+ * an object whose set-up failed half way. */
 typedef struct backend {
     gpuspv_api api;
-    size_t context_bytes, buffer_bytes, module_bytes, kernel_bytes;
-    int64_t max_index;
-    const char *unreported; /* needs that no query answers, so that only `load_module` can */
+    size_t context_bytes, buffer_bytes;
+    const struct launcher *launcher;
 
     gpuspv_status (*connect)(gpuspv_context *ctx, uint32_t *device_count);
     gpuspv_status (*describe)(gpuspv_context *ctx, gpuspv_device_info *device);
@@ -109,13 +82,6 @@ typedef struct backend {
                           size_t bytes);
     gpuspv_status (*copy)(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
                           gpuspv_buffer *from, size_t from_offset, size_t bytes);
-
-    /* GPUSPV_ERROR_UNSUPPORTED means that the driver rejects this variant. */
-    gpuspv_status (*load_module)(gpuspv_context *ctx, loaded_module *module);
-    void (*unload_module)(gpuspv_context *ctx, loaded_module *module);
-    gpuspv_status (*load_kernel)(gpuspv_context *ctx, loaded_kernel *kernel);
-    void (*unload_kernel)(gpuspv_context *ctx, loaded_kernel *kernel);
-    gpuspv_status (*launch)(gpuspv_context *ctx, loaded_kernel *kernel);
 
     gpuspv_status (*flush)(gpuspv_context *ctx);
     gpuspv_status (*wait)(gpuspv_context *ctx);
@@ -138,8 +104,8 @@ struct gpuspv_context {
     bool staging, verbose;
 
     address_map buffers; /* so that a stale or foreign handle is refused without being read */
-    loaded_module *modules;
-    loaded_kernel *kernels;
+    struct loaded_module *modules;
+    struct loaded_kernel *kernels;
     address_map loaded; /* (table, null) leads to a module, and (table, name) to a kernel */
 
     ral_entry *registered;
@@ -189,8 +155,6 @@ const char *gpuspv_api_name(gpuspv_api api);
 bool gpuspv_lists(const char *list, const char *word);
 /* Adds the words in `names` to what a device offers, leaving out those it has. */
 void gpuspv_offer(gpuspv_device_info *device, const char *names);
-/* What a block's x must be a multiple of: matrices need whole subgroups. */
-uint32_t gpuspv_row_unit(const gpuspv_device_info *device, const gpuspv_entry *entry);
 /* Whether the `variant` option, which may be null, lets this variant run. */
 bool gpuspv_allows(const char *asked, const gpuspv_variant *variant);
 /* Goes by what the device reports. If not, `lacks`, of MESSAGE_BYTES, says why. */
@@ -202,8 +166,6 @@ bool gpuspv_can_run(const gpuspv_context *ctx, const gpuspv_device_info *device,
 
 /* ---- gpuspv_load.c ---- */
 
-gpuspv_status gpuspv_find_kernel(gpuspv_context *ctx, const gpuspv_module *table, const char *name,
-                                 loaded_kernel **kernel);
 void gpuspv_unload_all(gpuspv_context *ctx);
 
 /* ---- gpuspv_cache.c: what cannot be read or written is just not cached ---- */

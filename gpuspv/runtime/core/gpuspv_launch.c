@@ -1,7 +1,7 @@
 /* The launch: checks every argument, and turns RAL slots into what the driver takes.
  *
  * This is the steady path. It allocates nothing and compares no text. */
-#include "gpuspv_internal.h"
+#include "gpuspv_launch.h"
 
 #define VALUE_AT(type, slots, index) (*(type const *)(slots)[index])
 
@@ -88,7 +88,7 @@ static gpuspv_status measure(gpuspv_context *ctx, const loaded_kernel *kernel, u
     if (*bytes > INT64_MAX) {
         return REFUSE_ARGUMENT(ctx, index, "%s", "the memref's size in bytes overflows");
     }
-    if (last > (uint64_t)ctx->backend->max_index) {
+    if (last > (uint64_t)ctx->backend->launcher->max_index) {
         return REFUSE_ARGUMENT(ctx, index, "element %" PRIu64 " " TOO_WIDE, last, TARGET(kernel));
     }
     return GPUSPV_OK;
@@ -256,7 +256,7 @@ static gpuspv_status check_grid(gpuspv_context *ctx, loaded_kernel *kernel, void
         }
         const uint64_t threads = (uint64_t)size * kernel->block[axis];
         total = times(total, threads);
-        if (threads - 1 > (uint64_t)ctx->backend->max_index || total > INT64_MAX) {
+        if (threads - 1 > (uint64_t)ctx->backend->launcher->max_index || total > INT64_MAX) {
             return REFUSE(ctx, "the grid has more threads than the index of %s can count",
                           TARGET(kernel));
         }
@@ -281,7 +281,7 @@ static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *kernel, void **a
     }
     TRY(check_block(ctx, kernel, args));
     TRY(check_grid(ctx, kernel, args));
-    return ctx->backend->launch(ctx, kernel);
+    return ctx->backend->launcher->launch(ctx, kernel);
 }
 
 gpuspv_status gpuspv_ral_launch(gpuspv_context *ctx, void **args, void *user)

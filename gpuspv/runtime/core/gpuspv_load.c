@@ -1,17 +1,17 @@
 /* Loading modules and kernels on first use, each module as the first variant that suits. */
-#include "gpuspv_internal.h"
+#include "gpuspv_launch.h"
 
 #include <stdio.h>
 
 static void unload_module(gpuspv_context *ctx, loaded_module *module)
 {
-    ctx->backend->unload_module(ctx, module);
+    ctx->backend->launcher->unload_module(ctx, module);
     free(module);
 }
 
 static void unload_kernel(gpuspv_context *ctx, loaded_kernel *kernel)
 {
-    ctx->backend->unload_kernel(ctx, kernel);
+    ctx->backend->launcher->unload_kernel(ctx, kernel);
     free(kernel->values);
     free(kernel);
 }
@@ -19,12 +19,12 @@ static void unload_kernel(gpuspv_context *ctx, loaded_kernel *kernel)
 static gpuspv_status load_variant(gpuspv_context *ctx, const gpuspv_module *table,
                                   const gpuspv_variant *variant, loaded_module **result)
 {
-    loaded_module *module = calloc(1, ctx->backend->module_bytes);
+    loaded_module *module = calloc(1, ctx->backend->launcher->module_bytes);
     if (!module) {
         return gpuspv_out_of_memory(ctx);
     }
     *module = (loaded_module){table, variant, ctx->modules};
-    gpuspv_status status = ctx->backend->load_module(ctx, module);
+    gpuspv_status status = ctx->backend->launcher->load_module(ctx, module);
     if (status == GPUSPV_OK && !gpuspv_map_add(&ctx->loaded, table, NULL, module)) {
         status = gpuspv_out_of_memory(ctx);
     }
@@ -88,7 +88,7 @@ static gpuspv_status find_module(gpuspv_context *ctx, const gpuspv_module *table
 static gpuspv_status load_kernel(gpuspv_context *ctx, loaded_module *module, uint32_t index,
                                  loaded_kernel **result)
 {
-    loaded_kernel *kernel = calloc(1, ctx->backend->kernel_bytes);
+    loaded_kernel *kernel = calloc(1, ctx->backend->launcher->kernel_bytes);
     if (!kernel) {
         return gpuspv_out_of_memory(ctx);
     }
@@ -97,8 +97,8 @@ static gpuspv_status load_kernel(gpuspv_context *ctx, loaded_module *module, uin
     kernel->entry = &module->variant->entries[index];
     kernel->max_threads = ctx->device.max_threads;
     kernel->values = calloc(kernel->entry->param_count + 1, sizeof *kernel->values);
-    gpuspv_status status =
-        kernel->values ? ctx->backend->load_kernel(ctx, kernel) : gpuspv_out_of_memory(ctx);
+    gpuspv_status status = kernel->values ? ctx->backend->launcher->load_kernel(ctx, kernel)
+                                          : gpuspv_out_of_memory(ctx);
     if (status == GPUSPV_OK &&
         !gpuspv_map_add(&ctx->loaded, module->table, kernel->table->name, kernel)) {
         status = gpuspv_out_of_memory(ctx);

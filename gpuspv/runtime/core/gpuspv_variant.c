@@ -1,5 +1,5 @@
 /* What a device offers, and whether that meets a variant's needs. */
-#include "gpuspv_internal.h"
+#include "gpuspv_launch.h"
 
 /* Adds to the list of what a variant lacks. */
 #define LACK(lacks, ...)                                                \
@@ -153,7 +153,8 @@ bool gpuspv_suits(const gpuspv_context *ctx, const gpuspv_device_info *device,
     }
     for (uint32_t i = 0; i < variant->need_count; i++) {
         const char *need = variant->needs[i];
-        if (!gpuspv_lists(device->offers, need) && !gpuspv_lists(ctx->backend->unreported, need)) {
+        if (!gpuspv_lists(device->offers, need) &&
+            !gpuspv_lists(ctx->backend->launcher->unreported, need)) {
             LACK(lacks, "%s", need);
         }
     }

@@ -11,6 +11,12 @@ enum {
     OPENCL_STAGING_BYTES = 4 * SMALL_WRITE_BYTES
 };
 
+typedef struct opencl_buffer {
+    gpuspv_buffer base;
+    cl_mem memory;
+    uint64_t serial; /* unlike an address or a handle, it never comes back */
+} opencl_buffer;
+
 typedef struct opencl_context {
     gpuspv_context base;
     opencl_functions api;
@@ -40,6 +46,16 @@ gpuspv_status gpuspv_opencl_check(opencl_context *cl, const char *call, cl_int c
 /* Calls a function that returns an error code, and gives a gpuspv_status. */
 #define CL_CALL(cl, function, ...) \
     gpuspv_opencl_check(cl, #function, (cl)->api.function(__VA_ARGS__))
+
+/* ---- gpuspv_opencl.c ---- */
+
+/* Each command puts its event in `next_event`, and `track` then takes charge of it. */
+cl_event *gpuspv_opencl_next_event(opencl_context *cl);
+gpuspv_status gpuspv_opencl_track(opencl_context *cl, const char *name);
+
+/* ---- gpuspv_opencl_dispatch.c ---- */
+
+extern const struct launcher gpuspv_opencl_launcher;
 
 /* ---- gpuspv_opencl_device.c ---- */
 

@@ -2,7 +2,7 @@
  *
  * Each kernel keeps its sets in a ring, by last use. A launch on the same buffers as a recent one
  * writes no descriptor; any other takes over the oldest sets once no batch needs them. */
-#include "gpuspv_vulkan.h"
+#include "gpuspv_vulkan_launch.h"
 
 enum {
     RECENT_SETS = 16,
@@ -198,7 +198,7 @@ static gpuspv_status gather_arguments(vulkan_context *vk, vulkan_kernel *kernel,
     return GPUSPV_OK;
 }
 
-gpuspv_status gpuspv_vulkan_launch(gpuspv_context *ctx, loaded_kernel *base)
+static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *base)
 {
     vulkan_context *vk = (vulkan_context *)ctx;
     vulkan_kernel *kernel = (vulkan_kernel *)base;
@@ -232,3 +232,15 @@ gpuspv_status gpuspv_vulkan_launch(gpuspv_context *ctx, loaded_kernel *base)
     vk->api.vkCmdDispatch(batch->commands, base->grid[0], base->grid[1], base->grid[2]);
     return gpuspv_vulkan_commit(vk);
 }
+
+const launcher gpuspv_vulkan_launcher = {
+    .module_bytes = sizeof(vulkan_module),
+    .kernel_bytes = sizeof(vulkan_kernel),
+    .max_index = INT32_MAX,
+    .unreported = "",
+    .load_module = gpuspv_vulkan_load_module,
+    .unload_module = gpuspv_vulkan_unload_module,
+    .load_kernel = gpuspv_vulkan_load_kernel,
+    .unload_kernel = gpuspv_vulkan_unload_kernel,
+    .launch = launch,
+};

@@ -1,5 +1,5 @@
 /* Vulkan shader modules, layouts and pipelines. */
-#include "gpuspv_vulkan.h"
+#include "gpuspv_vulkan_launch.h"
 
 typedef struct vulkan_pipeline {
     VkPipeline handle;
