@@ -1,13 +1,21 @@
-"""Install the tests' drivers and SPIRV-Tools from conda-forge into .cache, where missing."""
+"""Install the tests' drivers and SPIRV-Tools into .cache, where missing.
+
+    python scripts/install_drivers.py [--system]
+
+--system adds the drivers and GPU compilers of the system group. Those need Debian on x86-64.
+"""
 
 import asyncio
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import rattler
 
 CACHE = Path(__file__).resolve().parents[1] / ".cache"
 
-# The two sets need different LLVMs, so each has a prefix of its own.
+# From conda-forge. The sets need different LLVMs, so each has a prefix of its own.
 PREFIXES = {
     "vulkan": [
         "mesa-lavapipe 26.2.*",
@@ -18,6 +26,15 @@ PREFIXES = {
         "spirv-headers 1.4.350.*",  # gpuspv/spirv/grammar.json is generated from this version
     ],
     "opencl": ["pocl-cpu 7.1.*", "ocl-icd", "opencl-headers"],
+}
+SYSTEM_PREFIXES = {"intel": ["intel-opencl-rt 2026.2.*", "ocl-icd"]}
+
+# From Debian. Installed for the whole machine, these would offer their drivers and implicit layers
+# to every program, so they are only unpacked. .ci/run installs the libraries that they link to.
+DEBIAN_PACKAGES = {
+    "swiftshader": "chromium-common",
+    "radv": "mesa-vulkan-drivers",
+    "ocloc": "intel-opencl-icd",
 }
 
 
@@ -40,13 +57,27 @@ async def install(prefix: Path, specs: list[str]) -> None:
     await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
 
 
-def main() -> None:
-    for name, specs in PREFIXES.items():
+def unpack(folder: Path, package: str) -> None:
+    """Unpack a Debian package. The folder appears only when it is whole."""
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        subprocess.run(["apt-get", "download", "-qq", package], cwd=scratch, check=True)
+        [archive] = Path(scratch).glob("*.deb")
+        subprocess.run(["dpkg-deb", "--extract", archive, "root"], cwd=scratch, check=True)
+        Path(scratch, "root").rename(folder)
+
+
+def main(system: bool) -> None:
+    for name, specs in (PREFIXES | SYSTEM_PREFIXES if system else PREFIXES).items():
         prefix = CACHE / name
         if not is_complete(prefix, specs):
             print(f"Installing {', '.join(specs)} into {prefix}", flush=True)
             asyncio.run(install(prefix, specs))
+    for name, package in DEBIAN_PACKAGES.items() if system else ():
+        folder = CACHE / name
+        if not folder.exists():
+            print(f"Unpacking {package} into {folder}", flush=True)
+            unpack(folder, package)
 
 
 if __name__ == "__main__":
-    main()
+    main(system="--system" in sys.argv[1:])

@@ -2,7 +2,8 @@
 
     python3 scripts/test.py [--system] [pytest's arguments]
 
-It needs only Python and a C compiler. --system adds the tests that need system tools.
+It needs only Python and a C compiler. --system adds the tests that need more drivers, and the
+Debian packages that .ci/run installs.
 """
 
 import os
@@ -37,8 +38,9 @@ def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("gpuspv needs Python 3.11 or later")
     install_package()
-    run(PYTHON, "scripts/install_drivers.py")
-    group = [] if "--system" in arguments else ["-m", "not system"]
+    system = ["--system"] if "--system" in arguments else []
+    run(PYTHON, "scripts/install_drivers.py", *system)
+    group = [] if system else ["-m", "not system"]
     rest = [argument for argument in arguments if argument != "--system"]
     os.chdir(ROOT)
     os.execv(PYTHON, [str(PYTHON), "-m", "pytest", "-n", "auto", *group, *rest])

@@ -6,6 +6,8 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import tools  # noqa: E402
 
+pytest_plugins = ["tests.support.every_driver"]
+
 
 def pytest_configure():
     """Put this Python's scripts and SPIRV-Tools on PATH, for gpuspv and for what it starts."""

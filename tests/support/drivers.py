@@ -1,6 +1,6 @@
 """Run an artefact on a real driver, with NumPy arrays for its memrefs.
 
-Each API has one long-lived process, so a kernel that crashes or hangs fails only its own test.
+Each driver has one long-lived process, so a kernel that crashes or hangs fails only its own test.
 """
 
 import atexit
@@ -16,7 +16,7 @@ import numpy as np
 from gpuspv.abi.signature import padded_shape
 from gpuspv.abi.tables import module_table
 from gpuspv.runner.printing import LAYER_SETTINGS
-from tests.support.tools import ROOT, environment
+from tests.support.tools import DRIVERS, ROOT, driver_for, environment
 
 SECONDS_ALLOWED = 120
 
@@ -35,9 +35,10 @@ class Results(list):
 
 
 class _Driver:
-    def __init__(self, api, prints):
-        self.api = api
-        self.variables = environment(api) | {
+    def __init__(self, name, prints):
+        self.name = name
+        self.api = DRIVERS[name]
+        self.variables = environment(name) | {
             "GPUSPV_CACHE_DIR": str(ROOT / ".cache" / "runner"),
             "PYTHONPATH": str(ROOT),
         }
@@ -89,12 +90,12 @@ class _Driver:
         try:
             self.requests.send(request)
             if not self.replies.poll(SECONDS_ALLOWED):
-                raise DriverError(f"the {self.api} driver hung for {SECONDS_ALLOWED} s")
+                raise DriverError(f"the {self.name} driver hung for {SECONDS_ALLOWED} s")
             reply = self.replies.recv()
         except (EOFError, BrokenPipeError):
             status, log = self.process.wait(), "".join(self.take_output())
             self.stop()
-            raise DriverError(f"the {self.api} driver died with status {status}\n{log}") from None
+            raise DriverError(f"the {self.name} driver died with status {status}\n{log}") from None
         except BaseException:
             self.stop()
             raise
@@ -184,7 +185,7 @@ def run(artefact, kernel_name, signature, args, grid, block=None, shared_bytes=0
     prints = b"NonSemantic.DebugPrintf" in artefact.binary
 
     request = (table, contents, [value for value, _ in encoded], *shapes, shared_bytes)
-    contents, output = _driver(record["api"], prints).exchange(request)
+    contents, output = _driver(driver_for(record["api"]), prints).exchange(request)
     if not all(data.endswith(GUARD) for data in contents):
         raise DriverError("the kernel wrote past the end of a buffer")
     results = Results(result(contents) for _, result in encoded)

@@ -1,6 +1,6 @@
 """Compile a kernel, validate it and run it on a real driver."""
 
-from functools import cache
+from functools import cache, wraps
 
 from gpuspv import compiler
 from gpuspv.diagnostics import CompileError
@@ -8,6 +8,7 @@ from gpuspv.options import Options
 from gpuspv.targets import parse_target
 from tests.support import drivers
 from tests.support.spirv import validate
+from tests.support.tools import DRIVERS, driver_for
 
 _LAVAPIPE_FEATURES = """
     Int8 Int16 Int64 Float16 Float64 StorageBuffer8BitAccess StorageBuffer16BitAccess
@@ -31,6 +32,17 @@ OPENCL = "+".join(["opencl=opencl3.0", *_POCL_FEATURES.split()])
 
 TARGETS = (BARE_VULKAN, RICH_VULKAN, OPENCL)
 
+MISSING_CAPABILITIES = {
+    "swiftshader": frozenset(
+        """
+        Int8 Int16 Int64 Float16 Float64 StorageBuffer8BitAccess StorageBuffer16BitAccess
+        Int64Atomics AtomicFloat32AddEXT AtomicFloat32MinMaxEXT CooperativeMatrixKHR
+        GroupNonUniformClustered GroupNonUniformRotateKHR
+        """.split()  # noqa: SIM905
+    ),
+}
+"""What the tests' targets ask for and a driver does not have."""
+
 
 def target_id(target):
     """Return the short name of a target, for test ids."""
@@ -39,6 +51,19 @@ def target_id(target):
 
 def is_vulkan(target):
     return parse_target(target).env.api == "vulkan"
+
+
+def can_run(driver, target):
+    """Whether a driver has the target's API and all of its capabilities."""
+    env = parse_target(target).env
+    missing = MISSING_CAPABILITIES.get(driver, ())
+    return env.api == DRIVERS[driver] and env.capabilities.isdisjoint(missing)
+
+
+def cache_per_driver(function):
+    """Like `functools.cache`, for a function whose result comes from running a kernel."""
+    cached = cache(lambda _drivers, *args: function(*args))
+    return wraps(function)(lambda *args: cached(tuple(map(driver_for, DRIVERS.values())), *args))
 
 
 class Program:

@@ -4,20 +4,28 @@ import os
 import platform
 import shutil
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-VULKAN = ROOT / ".cache" / "vulkan"
-OPENCL = ROOT / ".cache" / "opencl"
+CACHE = ROOT / ".cache"
+VULKAN = CACHE / "vulkan"
+OPENCL = CACHE / "opencl"
 PYTHON_BIN = Path(sys.executable).parent  # scons, gpuspv and meson
+
+DRIVERS = {"lavapipe": "vulkan", "swiftshader": "vulkan", "pocl": "opencl", "intel": "opencl"}
+"""The API of each driver. SwiftShader and Intel's are installed only for the `system` group."""
+
+_chosen = {"vulkan": "lavapipe", "opencl": "pocl"}
 
 
 def cached(path):
     """Return a path that the test command installs."""
     if not path.exists():
-        pytest.fail(f"{path} is missing: run `python3 scripts/test.py`", pytrace=False)
+        flag = "" if path.is_relative_to(VULKAN) or path.is_relative_to(OPENCL) else " --system"
+        pytest.fail(f"{path} is missing: run `python3 scripts/test.py{flag}`", pytrace=False)
     return path
 
 
@@ -38,25 +46,57 @@ def mlir_tool(name="mlir-opt", version=22):
     return system_tool(f"/usr/lib/llvm-{version}/bin/{name}")
 
 
-def environment(api: str | None = None) -> dict[str, str]:
-    """Return the environment of a process that sees only this API's driver, or no driver.
+def driver_for(api):
+    """Return the name of the driver that runs an API's kernels at present."""
+    return _chosen[api]
 
-    Lavapipe and PoCL each bring an LLVM, and crash if one process loads both.
+
+@contextmanager
+def using(driver):
+    """Run the kernels and commands of a driver's API on that driver."""
+    api = DRIVERS[driver]
+    before, _chosen[api] = _chosen[api], driver
+    try:
+        yield
+    finally:
+        _chosen[api] = before
+
+
+def environment(api: str | None = None) -> dict[str, str]:
+    """Return the environment of a process that sees one driver, or none.
+
+    `api` is an API, for its present driver, or a driver's name. Lavapipe and PoCL each bring an
+    LLVM, and crash if one process loads both.
     """
-    nowhere = str(ROOT / ".cache" / "no-driver")
+    nowhere = str(CACHE / "no-driver")
     variables = os.environ | {"VK_DRIVER_FILES": nowhere, "OCL_ICD_VENDORS": nowhere}
-    if api == "vulkan":
-        share = VULKAN / "share" / "vulkan"
-        driver = share / "icd.d" / f"lvp_icd.{platform.machine()}.json"
-        variables["VK_DRIVER_FILES"] = str(cached(driver))
-        variables["VK_LAYER_PATH"] = str(cached(share / "explicit_layer.d"))
-        variables["VK_INSTANCE_LAYERS"] = "VK_LAYER_KHRONOS_validation"
-        variables["LD_LIBRARY_PATH"] = str(VULKAN / "lib")
-        variables["MESA_SHADER_CACHE_DIR"] = str(ROOT / ".cache" / "mesa")
-    elif api == "opencl":
-        variables["OCL_ICD_VENDORS"] = str(cached(OPENCL / "etc" / "OpenCL" / "vendors"))
-        variables["LD_LIBRARY_PATH"] = str(OPENCL / "lib")
-        variables["POCL_CACHE_DIR"] = str(ROOT / ".cache" / "pocl")
-    elif api is not None:
-        raise ValueError(f"unknown API {api!r}")
-    return variables
+    match _chosen.get(api, api):
+        case None:
+            return variables
+        case "lavapipe":
+            manifest = VULKAN / "share/vulkan/icd.d" / f"lvp_icd.{platform.machine()}.json"
+            return variables | _vulkan(manifest) | {"MESA_SHADER_CACHE_DIR": str(CACHE / "mesa")}
+        case "swiftshader":
+            manifest = CACHE / "swiftshader/usr/lib/chromium/vk_swiftshader_icd.json"
+            return variables | _vulkan(manifest)
+        case "pocl":
+            return variables | _opencl(OPENCL) | {"POCL_CACHE_DIR": str(CACHE / "pocl")}
+        case "intel":
+            return variables | _opencl(CACHE / "intel")
+    raise ValueError(f"unknown API or driver {api!r}")
+
+
+def _vulkan(manifest):
+    return {
+        "VK_DRIVER_FILES": str(cached(manifest)),
+        "VK_LAYER_PATH": str(cached(VULKAN / "share/vulkan/explicit_layer.d")),
+        "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+        "LD_LIBRARY_PATH": str(VULKAN / "lib"),
+    }
+
+
+def _opencl(prefix):
+    return {
+        "OCL_ICD_VENDORS": str(cached(prefix / "etc/OpenCL/vendors")),
+        "LD_LIBRARY_PATH": str(prefix / "lib"),
+    }
