@@ -5,21 +5,39 @@ enum {
     FILL_SEED_BYTES = 4096
 };
 
-gpuspv_status gpuspv_own_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, gpuspv_buffer **result)
+static void drop_handle(gpuspv_context *ctx, gpuspv_buffer *buffer)
 {
+    gpuspv_buffer *root = buffer->root;
+    if (buffer != root) {
+        free(buffer);
+    }
+    if (--root->handle_count == 0) {
+        ctx->backend->release(ctx, root);
+    }
+}
+
+static gpuspv_status add_handle(gpuspv_context *ctx, gpuspv_buffer *buffer, gpuspv_buffer **result)
+{
+    buffer->root->handle_count++;
     if (!gpuspv_map_add(&ctx->buffers, buffer, NULL, buffer)) {
-        ctx->backend->release(ctx, buffer);
+        drop_handle(ctx, buffer);
         return gpuspv_out_of_memory(ctx);
     }
     *result = buffer;
     return GPUSPV_OK;
 }
 
+gpuspv_status gpuspv_own_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, gpuspv_buffer **result)
+{
+    buffer->root = buffer;
+    return add_handle(ctx, buffer, result);
+}
+
 void gpuspv_free_buffers(gpuspv_context *ctx)
 {
     for (size_t i = 0; i < ctx->buffers.capacity; i++) {
         if (ctx->buffers.entries[i].value) {
-            ctx->backend->release(ctx, ctx->buffers.entries[i].value);
+            drop_handle(ctx, ctx->buffers.entries[i].value);
         }
     }
     gpuspv_map_free(&ctx->buffers);
@@ -84,7 +102,7 @@ gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer)
         return REFUSE(ctx, "gpuspv_free: %s", fault);
     }
     gpuspv_map_remove(&ctx->buffers, buffer, NULL);
-    ctx->backend->release(ctx, buffer);
+    drop_handle(ctx, buffer);
     return GPUSPV_OK;
 }
 
@@ -103,7 +121,7 @@ gpuspv_status gpuspv_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t of
     if (!host) {
         return REFUSE(ctx, "gpuspv_write: the host pointer is null");
     }
-    return ctx->backend->write(ctx, buffer, offset, host, bytes);
+    return ctx->backend->write(ctx, buffer->root, buffer->offset + offset, host, bytes);
 }
 
 gpuspv_status gpuspv_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, void *host,
@@ -111,12 +129,13 @@ gpuspv_status gpuspv_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t off
 {
     TRY(gpuspv_check_range(ctx, "gpuspv_read", buffer, offset, bytes));
     if (bytes == 0) {
-        return ctx->backend->wait(ctx);
+        return gpuspv_wait(ctx);
     }
     if (!host) {
         return REFUSE(ctx, "gpuspv_read: the host pointer is null");
     }
-    return ctx->backend->read(ctx, buffer, offset, host, bytes);
+    TRY(ctx->backend->read(ctx, buffer->root, buffer->offset + offset, host, bytes));
+    return gpuspv_after_wait(ctx);
 }
 
 gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
@@ -127,6 +146,10 @@ gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offs
     if (bytes == 0) {
         return GPUSPV_OK;
     }
+    to_offset += to->offset;
+    from_offset += from->offset;
+    to = to->root;
+    from = from->root;
     if (to != from || to_offset >= from_offset + bytes || from_offset >= to_offset + bytes) {
         return ctx->backend->copy(ctx, to, to_offset, from, from_offset, bytes);
     }
@@ -160,9 +183,10 @@ gpuspv_status gpuspv_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t off
         start = seed;
     }
     TRY(gpuspv_write(ctx, buffer, offset, start, done));
+    offset += buffer->offset;
     while (done < bytes) {
         const size_t step = MIN_OF(done, bytes - done);
-        TRY(ctx->backend->copy(ctx, buffer, offset + done, buffer, offset, step));
+        TRY(ctx->backend->copy(ctx, buffer->root, offset + done, buffer->root, offset, step));
         done += step;
     }
     return GPUSPV_OK;

@@ -172,10 +172,18 @@ gpuspv_status gpuspv_flush(gpuspv_context *ctx)
     return ctx->backend->flush(ctx);
 }
 
+gpuspv_status gpuspv_after_wait(gpuspv_context *ctx)
+{
+    gpuspv_status (*const check)(gpuspv_context *) = ctx->after_wait;
+    ctx->after_wait = NULL;
+    return check ? check(ctx) : GPUSPV_OK;
+}
+
 gpuspv_status gpuspv_wait(gpuspv_context *ctx)
 {
     TRY(gpuspv_check_context(ctx));
-    return ctx->backend->wait(ctx);
+    TRY(ctx->backend->wait(ctx));
+    return gpuspv_after_wait(ctx);
 }
 
 gpuspv_status gpuspv_ral_status(const gpuspv_context *ctx)

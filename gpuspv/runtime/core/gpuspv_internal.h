@@ -57,8 +57,12 @@ void gpuspv_map_free(address_map *map);
 
 /* ---- Objects. A back end extends each by making it the first member of its own. ---- */
 
+/* An allocation, or a view of part of one. A back end sees only allocations. */
 struct gpuspv_buffer {
     size_t bytes;
+    gpuspv_buffer *root; /* the allocation, which is its own root */
+    size_t offset;       /* in bytes, from the start of the root */
+    size_t handle_count; /* of a root: itself and its views, until each is freed */
 };
 
 /* A back end gets arguments that were checked, and objects that start zeroed. `stop` also takes
@@ -107,6 +111,9 @@ struct gpuspv_context {
     struct loaded_module *modules;
     struct loaded_kernel *kernels;
     address_map loaded; /* (table, null) leads to a module, and (table, name) to a kernel */
+    /* If set, it is cleared and called once the next wait or read has ended all queued work. That
+     * call returns its status, and the context stays usable. */
+    gpuspv_status (*after_wait)(gpuspv_context *ctx);
 
     ral_entry *registered;
     address_map keys;
@@ -134,6 +141,8 @@ gpuspv_status gpuspv_check_interop(gpuspv_context *ctx, gpuspv_api api, const ch
                                    bool given);
 /* Passes `status` on. If it is a failure, no later result can be trusted, so later calls fail. */
 gpuspv_status gpuspv_vital(gpuspv_context *ctx, gpuspv_status status);
+/* Ends a wait or a read: reports what the kernels that ran have to report. */
+gpuspv_status gpuspv_after_wait(gpuspv_context *ctx);
 gpuspv_status gpuspv_out_of_memory(gpuspv_context *ctx);
 /* Appends as much as fits to a string with room for `capacity` bytes. */
 void gpuspv_append(char *text, size_t capacity, const char *format, ...);
