@@ -1,4 +1,4 @@
-"""Prints the trees of host code, each form as `templates/host/forms.j2` spells it."""
+"""Prints the trees of `gpuspv/host/tree.py`, each form as `templates/host/forms.j2` spells it."""
 
 from __future__ import annotations
 
@@ -12,22 +12,24 @@ _SEPARATORS = {"list": ", ", "spaced": " "}
 
 
 def c_tree(tree: Any, forms: Mapping[str, str], modules: Mapping[str, Module] = {}) -> str:
-    """`modules` is for the two forms that ask about a kernel."""
-    if isinstance(tree, dict):
-        text = c_chars(tree["text"])
-        return text if text.startswith('"') else forms["long_text"].format(text)
-    if not isinstance(tree, list):
+    """Spell a node, or the list that JSON made of one.
+
+    `modules` is for the two forms that ask about a kernel.
+    """
+    if isinstance(tree, str | int):
         return str(tree)
-    form, *operands = tree
-    if form in ("kernel", "writes"):
-        module_key, name, *position = operands
-        kernel = modules[module_key["text"]].kernels[name["text"]]
+    *fields, form = tree
+    if form == "runtime_call" and fields[0] in forms:
+        form, (fields, _) = fields
+    elif form in _SEPARATORS:
+        return _SEPARATORS[form].join([c_tree(item, forms, modules) for item in fields[0]])
+    elif form == "text":
+        text = c_chars(fields[0])
+        return text if text.startswith('"') else forms["long_text"].format(text)
+    elif form in ("kernel", "writes"):
+        (module_key, _), (name, _), *position = fields
+        kernel = modules[module_key].kernels[name]
         if form == "kernel":
             return kernel.c_name
         return forms["true" if position[0] in kernel.writes else "false"]
-    texts = [c_tree(operand, forms, modules) for operand in operands]
-    if form in forms:
-        return forms[form].format(*texts)
-    if form in _SEPARATORS:
-        return _SEPARATORS[form].join(texts)
-    return forms["runtime_call"].format(form, ", ".join(texts))
+    return forms[form].format(*[c_tree(field, forms, modules) for field in fields])

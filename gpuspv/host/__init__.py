@@ -1,4 +1,4 @@
-"""Host functions, as JSON data for the templates in `templates/host/`.
+"""Host functions, as the typed data of `data.py`, for the templates in `templates/host/`.
 
 The translator is imported only for a file that has host functions.
 """
@@ -19,7 +19,7 @@ def signatures(roots: Sequence[Op]) -> list[dict[str, Any]]:
         return []
     from gpuspv.host.boundary import signature
 
-    return [signature(function) for function in functions]
+    return [dict(signature(function)) for function in functions]
 
 
 def translate(roots: Sequence[Op], modules: Sequence[DeviceModule]) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def translate(roots: Sequence[Op], modules: Sequence[DeviceModule]) -> dict[str,
         return {}
     from gpuspv.host.translator import translate_program
 
-    return translate_program(functions, modules)
+    return dict(translate_program(functions, modules))
 
 
 def public_functions(modules: Sequence[Op]) -> Iterator[Op]:

@@ -4,177 +4,231 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from math import prod
-from typing import Any, NamedTuple
 
 from gpuspv.abi.host import MAX_RANK
-from gpuspv.host import layouts, scalars
-from gpuspv.host.code import CALL, INT64, Body, Tree, address, listed
-from gpuspv.host.shapes import MEMREF, Shape, UnsupportedError, shape_of
+from gpuspv.host import scalars
+from gpuspv.host.data import Described, Parameter, PublicSignature
+from gpuspv.host.expressions import (
+    CALL,
+    INT64,
+    MEMREF,
+    OK,
+    OPAQUE,
+    ZEROS,
+    address,
+    const_pointer,
+    listed,
+    pointee,
+    pointer,
+    runtime,
+)
+from gpuspv.host.host_types import HostType, UntranslatableError, host_type
+from gpuspv.host.ops import layouts
+from gpuspv.host.statements import StatementList
+from gpuspv.host.tree import (
+    Assignment,
+    Call,
+    Compound,
+    Constant,
+    Element,
+    Expression,
+    Line,
+    Member,
+    Named,
+    Simple,
+    Type,
+    Variable,
+)
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.spelling import spell
 
-
-class _Parameter(NamedTuple):
-    type: Tree
-    name: str
+_BUFFER = pointer(Named("buffer_type"))
 
 
-def signature(function: Op) -> dict[str, Any]:
+def signature(function: Op) -> PublicSignature:
     """Return what the header and `gpuspv.load` need. No edit to the body changes it."""
     try:
-        arguments, results = _shapes(function)
-    except UnsupportedError:
+        arguments, results = _passed_types(function)
+    except UntranslatableError:
         arguments, results = [], []
-    parameters: list[_Parameter] = []
-    for position, shape in enumerate(arguments):
-        parameters += _inputs(shape, f"arg{position}")
-    for position, shape in enumerate(results):
-        parameters += _outputs(shape, f"result{position}")
+
+    def parameters(on_device: bool) -> list[Parameter]:
+        named: list[tuple[Type, str]] = []
+        for position, type in enumerate(arguments):
+            named += _inputs(type, f"arg{position}", on_device)
+        for position, type in enumerate(results):
+            named += _outputs(type, f"result{position}", on_device)
+        return [{"type": type, "name": name} for type, name in named]
+
     return {
-        "name": function.string("sym_name"),
+        "name": function.string("sym_name") or "",
         "type": spell(function.function_type),
-        "arguments": [_as_data(shape) for shape in arguments],
-        "results": [_as_data(shape) for shape in results],
-        "parameters": [parameter._asdict() for parameter in parameters],
+        "arguments": [_described(type) for type in arguments],
+        "results": [_described(type) for type in results],
+        "parameters": parameters(on_device=False),
+        "device_parameters": parameters(on_device=True),
     }
 
 
-def _shapes(function: Op) -> tuple[list[Shape], list[Shape]]:
+def _passed_types(function: Op) -> tuple[list[HostType], list[HostType]]:
     """The context and tokens need no parameter."""
     type = function.function_type
-    arguments, results = (map(shape_of, side.data) for side in (type.inputs, type.outputs))
+    arguments, results = (map(host_type, side.data) for side in (type.inputs, type.outputs))
     return [each for each in arguments if each.scalar], [each for each in results if each.scalar]
 
 
-def _as_data(shape: Shape) -> dict[str, Any]:
+def _described(type: HostType) -> Described:
     return {
-        "kind": shape.kind,
-        "scalar": shape.scalar,
-        "unsigned": shape.unsigned,
-        "vector": shape.vector,
-        "sizes": shape.layout.sizes,
-        "strides": shape.layout.strides,
-        "offset": shape.layout.offset,
+        "kind": type.kind,
+        "scalar": type.scalar,
+        "unsigned": type.unsigned,
+        "vector": type.vector,
+        "sizes": type.layout.sizes,
+        "strides": type.layout.strides,
+        "offset": type.layout.offset,
     }
 
 
-def _public_type(shape: Shape) -> Tree:
+def _public_scalar(type: HostType) -> Type:
     """Return the type that callers see of a scalar, of a lane, or of a memref's elements."""
-    as_bits = shape.unsigned or (shape.is_memref and shape.scalar in scalars.HALVES)
-    return scalars.bits_type(shape.scalar) if as_bits else scalars.value_type(shape.scalar)
+    as_bits = type.unsigned or (type.is_memref and type.scalar in scalars.HALVES)
+    return scalars.bits_type(type.scalar) if as_bits else scalars.value_type(type.scalar)
 
 
-def _extents(shape: Shape, name: str) -> Iterator[tuple[str, list[Any]]]:
-    """Yield a parameter's name for each `?`, with the form that reads it from a memref."""
-    layout = shape.layout
-    for form, extents in (("size", layout.sizes), ("stride", layout.strides or ())):
-        for dimension, extent in enumerate(extents):
-            if extent is None:
-                yield f"{name}_{form}{dimension}", [form, dimension]
+def _memory(type: HostType, on_device: bool) -> Type:
+    return _BUFFER if on_device else pointer(_public_scalar(type))
+
+
+def _extents(type: HostType, name: str, memref: Variable = "") -> dict[str, Expression]:
+    """Return the parameter for each `?`, with the place in `memref` that it stands for."""
+    layout = type.layout
+    extents: dict[str, Expression] = {}
+    for dimension, size in enumerate(layout.sizes):
+        if size is None:
+            extents[f"{name}_size{dimension}"] = Element(memref, dimension, "size")
+    for dimension, stride in enumerate(layout.strides or ()):
+        if stride is None:
+            extents[f"{name}_stride{dimension}"] = Element(memref, dimension, "stride")
     if layout.offset is None:
-        yield f"{name}_offset", ["offset"]
+        extents[f"{name}_offset"] = Member(memref, "offset")
+    return extents
 
 
-def _inputs(shape: Shape, name: str) -> Iterator[_Parameter]:
-    type = _public_type(shape)
-    if shape.kind == "value":
-        yield _Parameter(["pointer", ["constant", type]] if shape.vector else type, name)
+def _inputs(type: HostType, name: str, on_device: bool) -> Iterator[tuple[Type, str]]:
+    if type.kind == "value":
+        scalar = _public_scalar(type)
+        yield const_pointer(scalar) if type.vector else scalar, name
         return
-    yield _Parameter(["pointer", type], name)
-    if shape.kind == "unranked":
-        yield _Parameter(INT64, f"{name}_rank")
-        yield _Parameter(["pointer", ["constant", INT64]], f"{name}_sizes")
-    yield from (_Parameter(INT64, extent) for extent, _ in _extents(shape, name))
+    yield _memory(type, on_device), name
+    if type.kind == "unranked":
+        yield INT64, f"{name}_rank"
+        yield const_pointer(INT64), f"{name}_sizes"
+    yield from ((INT64, extent) for extent in _extents(type, name))
 
 
-def _outputs(shape: Shape, name: str) -> Iterator[_Parameter]:
-    if shape.kind == "value":
-        yield _Parameter(["pointer", _public_type(shape)], name)
+def _outputs(type: HostType, name: str, on_device: bool) -> Iterator[tuple[Type, str]]:
+    if type.kind == "value":
+        yield pointer(_public_scalar(type)), name
         return
-    yield _Parameter(["pointer", ["pointer", _public_type(shape)]], name)
-    extents = [extent for extent, _ in _extents(shape, name)]
-    if shape.kind == "unranked":
-        extents = [f"{name}_rank", f"{name}_sizes"]
-    yield from (_Parameter(["pointer", INT64], extent) for extent in extents)
+    yield pointer(_memory(type, on_device)), name
+    extents = [f"{name}_rank", f"{name}_sizes"] if type.kind == "unranked" else _extents(type, name)
+    yield from ((pointer(INT64), extent) for extent in extents)
 
 
-def entry(function: Op, callee: str) -> list[tuple[int, Tree]]:
-    """Return the statements that take the parameters, call `callee` and hand out its results."""
-    arguments, results = _shapes(function)
-    body = Body()
-    for position, shape in enumerate(results):
-        for _, name in _outputs(shape, f"result{position}"):
+def entry(function: Op, callee: str, on_device: bool) -> list[Line]:
+    """Return the statements that take the parameters, call `callee` and hand out its results.
+
+    With `on_device`, memrefs come and go as device buffers.
+    """
+    arguments, results = _passed_types(function)
+    body = StatementList()
+    for position, type in enumerate(results):
+        for _, name in _outputs(type, f"result{position}", on_device):
             _require_pointer(body, name)
-    operands = _take_arguments(body, arguments)
+    operands = _take_arguments(body, arguments, on_device)
     returned = [
-        [body.let(type, ["nothing"] if type == MEMREF else 0, "result") for type in shape.parts]
-        for shape in results
+        [body.let(part, ZEROS if part == MEMREF else 0, "result") for part in type.parts]
+        for type in results
     ]
     addresses = [address(part) for parts in returned for part in parts]
-    body.emit("try", ["call", callee, listed([CALL, *operands, *addresses])])
-    for position, (shape, parts) in enumerate(zip(results, returned, strict=True)):
-        _give_result(body, shape, f"result{position}", parts)
-    body.emit("return", ["ok"])
+    body.attempt(Call(callee, listed([CALL, *operands, *addresses])))
+    for position, (type, parts) in enumerate(zip(results, returned, strict=True)):
+        if type.is_memref:
+            _give_memref(body, type, f"result{position}", parts[0], on_device)
+        else:
+            _give_value(body, type, f"result{position}", parts)
+    body.emit(Simple(OK, "return"))
     return body.finish([])
 
 
-def _require_pointer(body: Body, name: str) -> None:
+def _require_pointer(body: StatementList, name: str) -> None:
     body.require(name, f"the parameter {name} is null", "argument_error")
 
 
-def _take_arguments(body: Body, arguments: Sequence[Shape]) -> list[Tree]:
-    operands: list[Tree] = []
-    memrefs: list[Tree] = []
-    pointers: list[Tree] = []
-    for position, shape in enumerate(arguments):
+def _take_arguments(
+    body: StatementList, arguments: Sequence[HostType], on_device: bool
+) -> list[Expression]:
+    operands: list[Expression] = []
+    memrefs: list[Expression] = []
+    names: list[Variable] = []
+    for position, type in enumerate(arguments):
         name = f"arg{position}"
-        if shape.is_memref:
-            operands.append(body.let(MEMREF, _layout(body, shape, name), name))
+        if type.is_memref:
+            operands.append(body.let(MEMREF, _layout(body, type, name), name))
             memrefs.append(address(operands[-1]))
-            pointers.append(name)
-        elif shape.vector:
+            names.append(name)
+        elif type.vector:
             _require_pointer(body, name)
-            for lane in range(prod(shape.vector)):
-                operands.append(scalars.normalised(["item", name, lane], shape.scalar))
+            for lane in range(prod(type.vector)):
+                operands.append(scalars.normalised(Element(name, lane), type.scalar))
         else:
-            operands.append(scalars.normalised(name, shape.scalar))
+            operands.append(scalars.normalised(name, type.scalar))
     if memrefs:
-        arrays = ["mutable_array", ["pointer", MEMREF], listed(memrefs)]
-        body.check("borrow", len(memrefs), arrays, ["mutable_array", ["opaque"], listed(pointers)])
+        body.check(
+            "borrow_buffers" if on_device else "borrow",
+            len(memrefs),
+            Compound(pointer(MEMREF), listed(memrefs), "mutable_array"),
+            Compound(_BUFFER if on_device else OPAQUE, listed(names), "mutable_array"),
+        )
     return operands
 
 
-def _layout(body: Body, shape: Shape, name: str) -> Tree:
-    if shape.kind == "memref":
-        return layouts.unattached(shape, [extent for extent, _ in _extents(shape, name)])
+def _layout(body: StatementList, type: HostType, name: str) -> Expression:
+    if type.kind == "memref":
+        return layouts.unattached(type, list(_extents(type, name)))
     rank, sizes = f"{name}_rank", f"{name}_sizes"
     message = f"{name} needs a rank from 0 to {MAX_RANK}, and that many sizes"
-    body.require(["is_shape", rank, sizes], message, "argument_error")
-    return ["dense", shape.argument.element_bytes, rank, sizes]
+    body.require(runtime("is_shape", rank, sizes), message, "argument_error")
+    return runtime("dense", type.argument.element_bytes, rank, sizes)
 
 
-def _give_result(body: Body, shape: Shape, name: str, parts: Sequence[str]) -> None:
-    if shape.kind == "value":
-        for lane, part in enumerate(parts):
-            value = scalars.unsigned(part, shape.scalar) if shape.unsigned else part
-            body.assign(["item", name, lane] if shape.vector else ["pointee", name], value)
-        return
-    (memref,) = parts
-    if shape.kind == "unranked":
-        memref = _packed(body, shape, name, memref)
-    block = body.declare("declare_pointer", hint="block")
-    body.check("give", address(memref), address(block))
-    body.assign(["pointee", name], block)
-    for extent, (form, *dimension) in _extents(shape, name):
-        body.assign(["pointee", extent], [form, memref, *dimension])
+def _give_value(body: StatementList, type: HostType, name: str, lanes: Sequence[Variable]) -> None:
+    for position, lane in enumerate(lanes):
+        value = scalars.unsigned(lane, type.scalar) if type.unsigned else lane
+        body.assign(Element(name, position) if type.vector else pointee(name), value)
 
 
-def _packed(body: Body, shape: Shape, name: str, memref: str) -> str:
+def _give_memref(
+    body: StatementList, type: HostType, name: str, memref: Variable, on_device: bool
+) -> None:
+    if type.kind == "unranked":
+        memref = _packed(body, type, name, memref)
+    if on_device:
+        body.check("give_buffer", address(memref), name)
+    else:
+        block = body.declare(OPAQUE, "block")
+        body.check("give", address(memref), address(block))
+        body.assign(pointee(name), block)
+    for parameter, extent in _extents(type, name, memref).items():
+        body.assign(pointee(parameter), extent)
+
+
+def _packed(body: StatementList, type: HostType, name: str, memref: Variable) -> Variable:
     """An unranked result has no strides, so the caller gets a row-major copy."""
-    layout = shape.argument.element_bytes, ["rank", memref], ["sizes", memref]
-    packed = body.let(MEMREF, ["dense", *layout], "packed")
-    body.check("allocate", address(packed), ["heap"], 0)
+    rank, sizes = Member(memref, "rank"), Member(memref, "sizes")
+    packed = body.let(MEMREF, runtime("dense", type.argument.element_bytes, rank, sizes), "packed")
+    body.check("allocate", address(packed), Constant("heap"), 0)
     body.check("copy_memref", address(packed), address(memref))
-    body.assign(["pointee", f"{name}_rank"], ["rank", memref])
-    body.emit("copy_sizes", f"{name}_sizes", memref)
+    body.assign(pointee(f"{name}_rank"), rank)
+    body.emit(Assignment(f"{name}_sizes", memref, "copy_sizes"))
     return packed

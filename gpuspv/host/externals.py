@@ -4,88 +4,95 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 from gpuspv.abi.cnames import identifier
 from gpuspv.abi.host import external_name
 from gpuspv.abi.signature import scalar_bytes
 from gpuspv.host import scalars
-from gpuspv.host.code import INT64, Tree, listed
-from gpuspv.host.shapes import Shape, UnsupportedError, shape_of
+from gpuspv.host.data import External, PlainFunction
+from gpuspv.host.expressions import INT64, OPAQUE, listed, runtime
+from gpuspv.host.host_types import HostType, UntranslatableError, host_type
+from gpuspv.host.tree import (
+    Declarator,
+    Descriptor,
+    Element,
+    Expression,
+    Member,
+    Named,
+    Simple,
+    Statement,
+    Token,
+    Type,
+    Unary,
+)
 from gpuspv.mlir.ir.op import Op
 
 
-class External(NamedTuple):
-    c_name: str
-    returns: Tree
-    parameters: list[Tree]
-    fills_record: bool
-    """Whether its results go to a struct that its first parameter points at."""
-    helper: Tree | None
-    """The statement that defines it, if it is one of the helpers that `gpuspv run` supplies."""
-    plain: dict[str, Any] | None
-    """The function that MLIR would call instead, for lack of `llvm.emit_c_interface`."""
-
-
-def foreign_type(shape: Shape) -> Tree:
+def foreign_type(shape: HostType) -> Type:
     """Return the C type of a result."""
     if shape.kind == "memref":
-        return ["descriptor", shape.rank]
-    return ["unranked"] if shape.is_memref else scalars.value_type(shape.scalar)
+        return Descriptor(shape.rank)
+    return Named("unranked") if shape.is_memref else scalars.value_type(shape.scalar)
 
 
-def descriptor_fields(descriptor: Tree, rank: int) -> list[Tree]:
+def descriptor_fields(descriptor: Expression, rank: int) -> list[Expression]:
     """Return the two pointers, the offset, the sizes and the strides."""
-    extents = [["extent", descriptor, position] for position in range(1 + 2 * rank)]
-    return [["allocated", descriptor], ["aligned", descriptor], *extents]
+    extents = [Element(descriptor, position, "extent") for position in range(1 + 2 * rank)]
+    return [Member(descriptor, "allocated"), Member(descriptor, "aligned"), *extents]
 
 
 def describe(function: Op) -> External:
     name = function.string("sym_name") or ""
-    arguments = [shape_of(type) for type in function.function_type.inputs.data]
-    results = [shape_of(type) for type in function.function_type.outputs.data]
+    arguments = [host_type(type) for type in function.function_type.inputs.data]
+    results = [host_type(type) for type in function.function_type.outputs.data]
     passable = all(map(_is_data, results)) and all(
         _is_data(shape) or shape.kind == "context" for shape in arguments
     )
     if not passable:
-        raise UnsupportedError(f"external function '{name}' can pass only scalars and memrefs")
+        raise UntranslatableError(f"external function '{name}' can pass only scalars and memrefs")
     fills_record = len(results) > 1 or any(shape.is_memref for shape in results)
-    parameters: list[Tree] = [["pointer_parameter", "results"]] if fills_record else []
+    parameters = [Declarator(OPAQUE, "results", "parameter")] if fills_record else []
     for parameter, shape in _named(arguments):
-        if shape.kind == "value":
-            parameters.append(["parameter", scalars.value_type(shape.scalar), parameter])
-        else:
-            parameters.append(["pointer_parameter", parameter])
-    returns = foreign_type(results[0]) if results and not fills_record else ["void"]
+        type = scalars.value_type(shape.scalar) if shape.kind == "value" else OPAQUE
+        parameters.append(Declarator(type, parameter, "parameter"))
+    returns = foreign_type(results[0]) if results and not fills_record else Named("void")
     helper = _helper(name, arguments, results)
     # LLVM does not return a struct as C does.
     is_plain = not (helper or fills_record or "llvm.emit_c_interface" in function.attributes)
     plain = _plain(name, arguments) if is_plain and name == identifier(name) else None
-    return External(external_name(name), returns, parameters, fills_record, helper, plain)
+    return {
+        "c_name": external_name(name),
+        "returns": returns,
+        "parameters": parameters,
+        "fills_record": fills_record,
+        "helper": helper,
+        "plain": plain,
+    }
 
 
-def _named(arguments: Sequence[Shape]) -> list[tuple[str, Shape]]:
+def _named(arguments: Sequence[HostType]) -> list[tuple[str, HostType]]:
     return [(f"arg{position}", shape) for position, shape in enumerate(arguments)]
 
 
-def _plain(name: str, arguments: Sequence[Shape]) -> dict[str, Any]:
+def _plain(name: str, arguments: Sequence[HostType]) -> PlainFunction:
     """MLIR's default convention passes each field of a descriptor by value."""
-    types: list[Tree] = []
-    operands: list[Tree] = []
+    types: list[Type] = []
+    operands: list[Expression] = []
     for parameter, shape in _named(arguments):
         if shape.kind == "memref":
-            types += [["opaque"], ["opaque"], *[INT64] * (1 + 2 * shape.rank)]
-            operands += descriptor_fields(["as_descriptor", parameter], shape.rank)
+            types += [OPAQUE, OPAQUE, *[INT64] * (1 + 2 * shape.rank)]
+            operands += descriptor_fields(Unary(parameter, "as_descriptor"), shape.rank)
         elif shape.kind == "unranked":
-            types += [INT64, ["opaque"]]
-            operands += [[field, ["as_unranked", parameter]] for field in ("rank", "ranked")]
+            types += [INT64, OPAQUE]
+            unranked = Unary(parameter, "as_unranked")
+            operands += [Member(unranked, "rank"), Member(unranked, "ranked")]
         else:
-            types.append(["opaque"] if shape.kind == "context" else foreign_type(shape))
+            types.append(OPAQUE if shape.kind == "context" else foreign_type(shape))
             operands.append(parameter)
-    return {"name": name, "types": listed(types or [["void"]]), "operands": listed(operands)}
+    return {"name": name, "types": listed(types or [Named("void")]), "operands": listed(operands)}
 
 
-def _is_data(shape: Shape) -> bool:
+def _is_data(shape: HostType) -> bool:
     return shape.is_memref or (shape.kind == "value" and not shape.vector)
 
 
@@ -115,15 +122,17 @@ _HELPERS = (
 )
 
 
-def _helper(name: str, arguments: Sequence[Shape], results: Sequence[Shape]) -> Tree | None:
+def _helper(
+    name: str, arguments: Sequence[HostType], results: Sequence[HostType]
+) -> Statement | None:
     form = _helper_form(name, _kinds(arguments), _kinds(results))
     if form == "same_memref":
         same = arguments[0].kind == "memref" and arguments[0] == results[0]
-        return [form, foreign_type(results[0])] if same else None
+        return Simple(runtime(form, foreign_type(results[0])), "do") if same else None
     if form is None:
         return None
     operands = [_helper_operand(shape, parameter) for parameter, shape in _named(arguments)]
-    return ["return" if results else "do", [form, listed(operands)]]
+    return Simple(runtime(form, *operands), "return" if results else "do")
 
 
 def _helper_form(name: str, argument_kinds: str, result_kinds: str) -> str | None:
@@ -133,8 +142,8 @@ def _helper_form(name: str, argument_kinds: str, result_kinds: str) -> str | Non
     return None
 
 
-def _kinds(shapes: Sequence[Shape]) -> str:
-    def kind(shape: Shape) -> str:
+def _kinds(shapes: Sequence[HostType]) -> str:
+    def kind(shape: HostType) -> str:
         if shape.vector or not shape.scalar:
             return "?"
         return "m" if shape.is_memref else "f" if scalars.is_float(shape.scalar) else "i"
@@ -142,7 +151,7 @@ def _kinds(shapes: Sequence[Shape]) -> str:
     return "".join(map(kind, shapes))
 
 
-def _helper_operand(shape: Shape, parameter: str) -> Tree:
+def _helper_operand(shape: HostType, parameter: str) -> Expression:
     if not shape.is_memref:
         return parameter
     if scalars.is_float(shape.scalar):
@@ -150,4 +159,5 @@ def _helper_operand(shape: Shape, parameter: str) -> Tree:
     else:
         elements = {"i8": "character", "index": "unsigned"}.get(shape.scalar, "signed")
     rank = shape.rank if shape.kind == "memref" else -1
-    return ["array_of", ["elements", elements.upper()], scalar_bytes(shape.scalar), rank, parameter]
+    kind = Token(elements.upper(), "elements")
+    return runtime("array_of", kind, scalar_bytes(shape.scalar), rank, parameter)

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from xdsl.ir import Block, SSAValue
 
 from gpuspv.diagnostics import CompileError
-from gpuspv.host.code import Body, Tree, number
-from gpuspv.host.shapes import MEMREF, Shape, UnsupportedError, shape_of
+from gpuspv.host.definitions import Definitions
+from gpuspv.host.expressions import MEMREF, ZEROS, number
+from gpuspv.host.host_types import HostType, UntranslatableError, host_type
+from gpuspv.host.statements import StatementList
+from gpuspv.host.tree import Expression
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
 
-if TYPE_CHECKING:
-    from gpuspv.host.program import Program
-
-Rule = Callable[["Function", Op], None]
+Rule = Callable[["HostFunction", Op], None]
 
 RULES: dict[str, Rule] = {}
 
@@ -38,29 +37,29 @@ def hint_for(value: SSAValue) -> str:
     return op.name.rpartition(".")[2] if isinstance(op, Op) else "arg"
 
 
-class Function(Body):
+class HostFunction(StatementList):
     """Maps each SSA value to the C variables that hold it: one for each lane of a vector."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, definitions: Definitions) -> None:
         super().__init__()
-        self.program = program
-        self._parts: dict[SSAValue, Sequence[Tree]] = {}
-        self._shapes: dict[int, Shape] = {}
+        self.definitions = definitions
+        self._parts: dict[SSAValue, Sequence[Expression]] = {}
+        self._types: dict[int, HostType] = {}
 
-    def shape(self, value: SSAValue) -> Shape:
+    def type_of(self, value: SSAValue) -> HostType:
         key = id(value.type)  # Types are interned, and slow to hash.
-        if key not in self._shapes:
-            self._shapes[key] = shape_of(value.type)
-        return self._shapes[key]
+        if key not in self._types:
+            self._types[key] = host_type(value.type)
+        return self._types[key]
 
-    def parts(self, *values: SSAValue) -> list[Tree]:
+    def parts(self, *values: SSAValue) -> list[Expression]:
         return [part for value in values for part in self._parts[value]]
 
-    def __getitem__(self, value: SSAValue) -> Tree:
+    def __getitem__(self, value: SSAValue) -> Expression:
         """Return the one variable of a scalar or a memref."""
         return self._parts[value][0]
 
-    def mixed(self, op: Op, name: str, dynamic: Iterable[SSAValue]) -> list[Tree]:
+    def mixed(self, op: Op, name: str, dynamic: Iterable[SSAValue]) -> list[Expression]:
         """Merge a property such as `static_sizes` with the operands that fill its gaps."""
         operands = iter(dynamic)
         return [
@@ -68,18 +67,18 @@ class Function(Body):
             for entry in op.integers(name)
         ]
 
-    def bind(self, value: SSAValue, parts: Sequence[Tree]) -> None:
+    def bind(self, value: SSAValue, parts: Sequence[Expression]) -> None:
         """Let a value share variables that exist."""
         self._parts[value] = parts
 
-    def bind_all(self, values: Iterable[SSAValue], parts: Iterable[Tree]) -> None:
+    def bind_all(self, values: Iterable[SSAValue], parts: Iterable[Expression]) -> None:
         rest = iter(parts)
         for value in values:
-            self.bind(value, [next(rest) for _ in self.shape(value).parts])
+            self.bind(value, [next(rest) for _ in self.type_of(value).parts])
 
-    def define(self, value: SSAValue, *parts: Tree) -> None:
+    def define(self, value: SSAValue, *parts: Expression) -> None:
         """Give a value new variables, with these contents."""
-        typed = zip(self.shape(value).parts, parts, strict=True)
+        typed = zip(self.type_of(value).parts, parts, strict=True)
         self.bind(value, [self.let(type, part, hint_for(value)) for type, part in typed])
 
     def define_all(self, values: Iterable[SSAValue], sources: Iterable[SSAValue]) -> None:
@@ -89,12 +88,12 @@ class Function(Body):
     def reserve(self, values: Iterable[SSAValue]) -> None:
         """Give values variables that are assigned later."""
         for value in values:
-            kinds = self.shape(value).parts
-            self.define(value, *[["nothing"] if kind == MEMREF else 0 for kind in kinds])
+            kinds = self.type_of(value).parts
+            self.define(value, *[ZEROS if kind == MEMREF else 0 for kind in kinds])
 
     def move(self, targets: Sequence[SSAValue], sources: Sequence[SSAValue]) -> None:
         """Assign all at once: a source may be a target too, as when a loop swaps two buffers."""
-        kinds = [kind for target in targets for kind in self.shape(target).parts]
+        kinds = [kind for target in targets for kind in self.type_of(target).parts]
         moves = [
             (kind, target, source)
             for kind, target, source in zip(
@@ -118,9 +117,9 @@ class Function(Body):
                 if op.name not in RULES:
                     raise _refusal(op)
                 if op.regions and self.depth >= MAX_DEPTH:
-                    raise UnsupportedError(f"host code can nest at most {MAX_DEPTH} levels deep")
+                    raise UntranslatableError(f"host code can nest at most {MAX_DEPTH} levels deep")
                 RULES[op.name](self, op)
-            except UnsupportedError as error:
+            except UntranslatableError as error:
                 raise op.error(*error.args) from None
         if isinstance(terminator, UnknownOp):
             raise terminator.problem

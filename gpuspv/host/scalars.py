@@ -9,14 +9,16 @@ from __future__ import annotations
 import math
 
 from gpuspv.abi.signature import scalar_bytes
-from gpuspv.host.code import INT64, Tree, number
+from gpuspv.host.expressions import DOUBLE, INT64, boolean, number, runtime
+from gpuspv.host.tree import Cast, Constant, Expression, Named, Token, Type, TypeName, Unary
 from gpuspv.mlir.ir.constants import float_value
 
 HALVES = ("f16", "bf16")
-DOUBLE: Tree = ["double"]
-NEAREST_EVEN: Tree = ["to_nearest_even"]
+NEAREST_EVEN = Constant("to_nearest_even")
 
 _NATIVE_WIDTHS = (8, 16, 32, 64)
+_SIGNED: dict[int, TypeName] = {1: "int8", 2: "int16", 4: "int32", 8: "int64"}
+_UNSIGNED: dict[int, TypeName] = {1: "uint8", 2: "uint16", 4: "uint32", 8: "uint64"}
 
 
 def is_float(scalar: str) -> bool:
@@ -27,86 +29,87 @@ def width(scalar: str) -> int:
     return 8 * scalar_bytes(scalar) if scalar == "index" or is_float(scalar) else int(scalar[1:])
 
 
-def value_type(scalar: str) -> Tree:
+def value_type(scalar: str) -> Type:
     if is_float(scalar):
-        return DOUBLE if scalar == "f64" else ["float"]
-    return ["bool"] if scalar == "i1" else [f"int{8 * scalar_bytes(scalar)}"]
+        return DOUBLE if scalar == "f64" else Named("float")
+    return Named("bool" if scalar == "i1" else _SIGNED[scalar_bytes(scalar)])
 
 
-def bits_type(scalar: str) -> Tree:
-    return [f"uint{8 * scalar_bytes(scalar)}"]
+def bits_type(scalar: str) -> Type:
+    return Named(_UNSIGNED[scalar_bytes(scalar)])
 
 
 def is_stored_as_bits(scalar: str) -> bool:
     return scalar in HALVES or width(scalar) not in _NATIVE_WIDTHS
 
 
-def stored_type(scalar: str) -> Tree:
+def stored_type(scalar: str) -> Type:
     return bits_type(scalar) if is_stored_as_bits(scalar) else value_type(scalar)
 
 
-def to_stored(value: Tree, scalar: str) -> Tree:
+def to_stored(value: Expression, scalar: str) -> Expression:
     return to_bits(value, scalar) if is_stored_as_bits(scalar) else value
 
 
-def from_stored(stored: Tree, scalar: str) -> Tree:
+def from_stored(stored: Expression, scalar: str) -> Expression:
     return from_bits(stored, scalar) if is_stored_as_bits(scalar) else stored
 
 
-def signed(value: Tree, scalar: str) -> Tree:
-    return ["negate", ["cast", INT64, value]] if scalar == "i1" else value
+def signed(value: Expression, scalar: str) -> Expression:
+    return Unary(Cast(INT64, value), "negate") if scalar == "i1" else value
 
 
-def unsigned(value: Tree, scalar: str) -> Tree:
+def unsigned(value: Expression, scalar: str) -> Expression:
     # Compilers warn of comparing with a literal unsigned zero.
     if width(scalar) in _NATIVE_WIDTHS and value != 0:
-        return ["cast", bits_type(scalar), value]
-    return value if scalar == "i1" else ["zero_extend", value, width(scalar)]
+        return Cast(bits_type(scalar), value)
+    return value if scalar == "i1" else runtime("zero_extend", value, width(scalar))
 
 
-def wrapped(value: Tree, scalar: str) -> Tree:
+def wrapped(value: Expression, scalar: str) -> Expression:
     """Cut a 64-bit result down to an integer type."""
     bits = width(scalar)
     if bits == 64:
         return value
     if bits == 1:
-        return ["low_bit", value]
-    exact = value if bits in _NATIVE_WIDTHS else ["sign_extend", value, bits]
-    return ["cast", value_type(scalar), exact]
+        return Unary(value, "low_bit")
+    exact = value if bits in _NATIVE_WIDTHS else runtime("sign_extend", value, bits)
+    return Cast(value_type(scalar), exact)
 
 
-def rounded(value: Tree, scalar: str) -> Tree:
+def rounded(value: Expression, scalar: str) -> Expression:
     """Round a double to a float type."""
     if scalar in HALVES:
-        return [f"round_{scalar}", value, NEAREST_EVEN]
-    return value if scalar == "f64" else ["cast", value_type(scalar), value]
+        return runtime(f"round_{scalar}", value, NEAREST_EVEN)
+    return value if scalar == "f64" else Cast(value_type(scalar), value)
 
 
-def normalised(value: Tree, scalar: str) -> Tree:
+def normalised(value: Expression, scalar: str) -> Expression:
     """Make what foreign code passed in a type's C type a value of that type."""
     if scalar in HALVES:
         return rounded(value, scalar)
     return wrapped(value, scalar) if scalar != "i1" and is_stored_as_bits(scalar) else value
 
 
-def to_bits(value: Tree, scalar: str) -> Tree:
-    return [f"{scalar}_bits", value] if is_float(scalar) else unsigned(value, scalar)
+def to_bits(value: Expression, scalar: str) -> Expression:
+    return runtime(f"{scalar}_bits", value) if is_float(scalar) else unsigned(value, scalar)
 
 
-def from_bits(bits: Tree, scalar: str) -> Tree:
-    return [f"{scalar}_from_bits", bits] if is_float(scalar) else wrapped(bits, scalar)
+def from_bits(bits: Expression, scalar: str) -> Expression:
+    return runtime(f"{scalar}_from_bits", bits) if is_float(scalar) else wrapped(bits, scalar)
 
 
-def literal(bits: int, scalar: str) -> Tree:
+def literal(bits: int, scalar: str) -> Expression:
     """Return the constant with these bits."""
     if scalar == "i1":
-        return ["true" if bits else "false"]
+        return boolean(bool(bits))
     if not is_float(scalar):
         sign = 1 << (width(scalar) - 1)
         return number((bits ^ sign) - sign)
     value = float_value(bits, scalar)
     if not math.isfinite(value):
-        return from_bits(["hexadecimal", f"{bits:x}"], scalar)
+        return from_bits(Token(f"{bits:x}", "hexadecimal"), scalar)
     if scalar == "f64":
-        return ["double_literal", repr(value)]
-    return ["float_literal", repr(float(f"{value:.9g}"))]  # Nine digits tell all floats apart.
+        return Token(repr(value), "double_literal")
+    # Nine digits tell all floats apart.
+    return Token(repr(float(f"{value:.9g}")), "float_literal")

@@ -3,36 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from gpuspv.diagnostics import CompileError, Diagnostic
-from gpuspv.host import (  # noqa: F401 - importing a dialect registers its rules
-    affine,
-    boundary,
-    calls,
-    control,
-    launches,
-    vectors,
-)
-from gpuspv.host.code import CALL, Tree
-from gpuspv.host.function import Function
-from gpuspv.host.program import Program
-from gpuspv.host.shapes import UnsupportedError, shape_of
+from gpuspv.host import boundary
+from gpuspv.host.data import Entry, HostProgram, Translated
+from gpuspv.host.definitions import Definitions
+from gpuspv.host.expressions import CALL, OK, pointee, pointer
+from gpuspv.host.function import HostFunction
+from gpuspv.host.host_types import UntranslatableError, host_type
+from gpuspv.host.ops import affine, calls, control, launches, vectors  # noqa: F401 - for their rules
+from gpuspv.host.tree import Simple, Type
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.spelling import spell
 
 
-def translate_program(public: Sequence[Op], modules: Sequence[DeviceModule]) -> dict[str, Any]:
-    program = Program(modules)
+def translate_program(public: Sequence[Op], modules: Sequence[DeviceModule]) -> HostProgram:
+    definitions = Definitions(modules)
     for op in public:
-        program.function(op)
-    functions: list[dict[str, Any]] = []
+        definitions.function(op)
+    functions: list[Translated] = []
     errors: list[Diagnostic] = []
-    for op in program.waiting:  # It grows as calls are found.
+    for op in definitions.waiting:  # It grows as calls are found.
         try:
-            functions.append(_translate_function(program, op))
-        except UnsupportedError as error:
+            functions.append(_translate_function(definitions, op))
+        except UntranslatableError as error:
             errors += op.error(*error.args).diagnostics
         except CompileError as error:
             errors += error.diagnostics
@@ -40,50 +35,53 @@ def translate_program(public: Sequence[Op], modules: Sequence[DeviceModule]) -> 
         raise CompileError(*dict.fromkeys(errors))
     return {
         "functions": functions,
-        "entries": [
-            {"c_name": program.name("enter", op), "lines": boundary.entry(op, program.function(op))}
-            for op in public
-        ],
-        "called": program.called,
-        "globals": list(program.globals.values()),
-        "externals": [external._asdict() for _, external in program.externals.values()],
-        "keys": [{"c_name": name, "key": key} for key, name in program.keys.items()],
-        "needs_context": program.launches or bool(program.keys),
+        "entries": [_entry(definitions, op, on_device=False) for op in public],
+        "device_entries": [_entry(definitions, op, on_device=True) for op in public],
+        "called": list(definitions.called),
+        "globals": list(definitions.globals.values()),
+        "externals": [external for _, external in definitions.externals.values()],
+        "keys": [{"c_name": name, "key": key} for key, name in definitions.keys.items()],
+        "needs_context": definitions.launches or bool(definitions.keys),
     }
 
 
-def _translate_function(program: Program, op: Op) -> dict[str, Any]:
-    function = Function(program)
+def _entry(definitions: Definitions, op: Op, on_device: bool) -> Entry:
+    return {
+        "c_name": definitions.name("queue" if on_device else "enter", op),
+        "lines": boundary.entry(op, definitions.function(op), on_device),
+    }
+
+
+def _translate_function(definitions: Definitions, op: Op) -> Translated:
+    function = HostFunction(definitions)
     region = op.regions[0]
-    inputs: list[tuple[Tree, str]] = []
+    inputs: list[tuple[Type, str]] = []
     for argument in region.blocks[0].args:
-        named = [(type, function.name("arg")) for type in function.shape(argument).parts]
+        named = [(type, function.name("arg")) for type in function.type_of(argument).parts]
         function.bind(argument, [name for _, name in named])
         inputs += named
-    returned = [part for type in op.function_type.outputs.data for part in shape_of(type).parts]
-    outputs: list[tuple[Tree, str]] = [
-        (["pointer", type], function.name("result")) for type in returned
-    ]
+    returned = [part for type in op.function_type.outputs.data for part in host_type(type).parts]
+    outputs = [(pointer(type), function.name("result")) for type in returned]
     allocates = any(inner.name == "memref.alloca" for inner in op.nested())
-    top = control.stack_top(function) if allocates else None
+    top = function.mark_stack() if allocates else None
     exits = []
 
     def leave(terminator: Op) -> None:
         for (_, name), part in zip(outputs, function.parts(*terminator.inputs), strict=True):
-            function.assign(["pointee", name], part)
+            function.assign(pointee(name), part)
         if top:
-            function.emit("do", ["unwind", CALL, top])
-        function.emit("return", ["ok"])
+            function.unwind(top)
+        function.emit(Simple(OK, "return"))
         exits.append(terminator)
 
     control.run_region(function, region, leave)
     if not exits:  # Compilers warn of a function without a return.
-        function.emit("return", ["ok"])
+        function.emit(Simple(OK, "return"))
     parameters = inputs + outputs
     return {
-        "name": op.string("sym_name"),
+        "name": op.string("sym_name") or "",
         "type": spell(op.function_type),
-        "c_name": program.function(op),
+        "c_name": definitions.function(op),
         "parameters": [{"type": type, "name": name} for type, name in parameters],
         "lines": function.finish([CALL, *(name for _, name in parameters)]),
     }

@@ -96,8 +96,8 @@ gpuspv_memref gpuspv_strided(gpuspv_memref base, int64_t offset, int64_t rank, c
                              const int64_t *strides);
 
 /* Puts `view` on the bytes of `source`, `shift` bytes in. */
-gpuspv_status gpuspv_view(gpuspv_call *call, gpuspv_memref *view, const gpuspv_memref *source,
-                          int64_t shift);
+gpuspv_status gpuspv_view_memref(gpuspv_call *call, gpuspv_memref *view,
+                                 const gpuspv_memref *source, int64_t shift);
 
 /* The size of a dimension, or zero if there is no such dimension. */
 int64_t gpuspv_dim(const gpuspv_memref *memref, int64_t dimension);
@@ -169,6 +169,7 @@ typedef struct gpuspv_binding {
     const gpuspv_memref *memref;
     bool writes;           /* whether the kernel may */
     bool takes_offset;     /* whether the kernel's type has `offset: ?` */
+    bool reaches_outside;  /* whether the kernel may touch more than the memref's elements */
     gpuspv_buffer *buffer; /* this member and the next are set by gpuspv_bind */
     int64_t offset;
     size_t start, end; /* the bytes of the memory that the buffer has to hold */

@@ -134,8 +134,8 @@ gpuspv_status gpuspv_locate(gpuspv_call *call, const gpuspv_memref *memref, gpus
     return check_inside(call, memref->memory, span->first, span->end - span->first);
 }
 
-gpuspv_status gpuspv_view(gpuspv_call *call, gpuspv_memref *view, const gpuspv_memref *source,
-                          int64_t shift)
+gpuspv_status gpuspv_view_memref(gpuspv_call *call, gpuspv_memref *view,
+                                 const gpuspv_memref *source, int64_t shift)
 {
     gpuspv_span span;
     GPUSPV_TRY(gpuspv_check_alive(call, source));

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import prod
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
 from xdsl.ir import Attribute
@@ -11,21 +11,22 @@ from xdsl.ir import Attribute
 from gpuspv.abi.host import MAX_RANK
 from gpuspv.abi.signature import Argument, Layout
 from gpuspv.host import scalars
-from gpuspv.host.code import Tree
+from gpuspv.host.data import TypeClass
+from gpuspv.host.expressions import MEMREF
+from gpuspv.host.tree import Type
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import AsyncValueType, HandleType
 from gpuspv.mlir.ir.spelling import spell
 
 MAX_LANES = 1024
-MEMREF: Tree = ["memref"]
 
 
-class UnsupportedError(Exception):
+class UntranslatableError(Exception):
     """Host code that has no C. The translator adds the place of the op."""
 
 
-class Shape(NamedTuple):
-    kind: Literal["value", "memref", "unranked", "context", "token"]
+class HostType(NamedTuple):
+    kind: TypeClass
     scalar: str = ""
     vector: tuple[int, ...] = ()
     """Of the value, or of a memref's elements."""
@@ -46,37 +47,37 @@ class Shape(NamedTuple):
         return Argument(self.scalar, self.vector, self.layout if self.is_memref else None)
 
     @property
-    def parts(self) -> list[Tree]:
+    def parts(self) -> list[Type]:
         """The C type of each variable that holds it. Running in order needs no tokens."""
         if self.kind == "value":
             return [scalars.value_type(self.scalar)] * prod(self.vector)
         return [MEMREF] if self.is_memref else []
 
 
-def shape_of(type: Attribute) -> Shape:
+def host_type(type: Attribute) -> HostType:
     if isinstance(type, AsyncValueType):
-        return shape_of(type.data)
+        return host_type(type.data)
     if isinstance(type, HandleType):
-        return Shape("context" if type == types.CONTEXT else "token")
+        return HostType("context" if type == types.CONTEXT else "token")
     is_memref = isinstance(type, MemRefType | UnrankedMemRefType)
     element = types.element_of(type) if is_memref else type
     scalar = types.element_of(element) if isinstance(element, VectorType) else element
     if not types.is_scalar(scalar):
-        raise UnsupportedError(f"host code cannot use the type {spell(type)}")
+        raise UntranslatableError(f"host code cannot use the type {spell(type)}")
     if not 1 <= types.bit_width(scalar) <= 64:
-        raise UnsupportedError(f"host code has integers of 1 to 64 bits, not {spell(scalar)}")
+        raise UntranslatableError(f"host code has integers of 1 to 64 bits, not {spell(scalar)}")
     name = types.scalar_name(scalar)
     unsigned = types.is_unsigned(scalar) and name != "i1"
-    shape = Shape("value", name, types.shape_of(element), unsigned=unsigned)
-    if prod(shape.vector) > MAX_LANES:
-        raise UnsupportedError(f"a vector in host code has at most {MAX_LANES} elements")
+    value = HostType("value", name, types.shape_of(element), unsigned=unsigned)
+    if prod(value.vector) > MAX_LANES:
+        raise UntranslatableError(f"a vector in host code has at most {MAX_LANES} elements")
     if isinstance(type, MemRefType):
-        return shape._replace(kind="memref", layout=_layout(type))
-    return shape._replace(kind="unranked") if is_memref else shape
+        return value._replace(kind="memref", layout=_layout(type))
+    return value._replace(kind="unranked") if is_memref else value
 
 
 def _layout(type: MemRefType[Attribute]) -> Layout:
     layout = types.layout_of(type)
     if len(layout.sizes) > MAX_RANK:
-        raise UnsupportedError(f"a memref in host code has at most {MAX_RANK} dimensions")
+        raise UntranslatableError(f"a memref in host code has at most {MAX_RANK} dimensions")
     return layout

@@ -4,93 +4,112 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
+from typing import Literal
 
 from xdsl.ir import SSAValue
 
 from gpuspv.abi.signature import padded_shape
-from gpuspv.host import layouts, scalars
-from gpuspv.host.arithmetic import combine
-from gpuspv.host.code import INT64, Tree, add, address, array, dot, multiply
-from gpuspv.host.function import Function, rule
-from gpuspv.host.shapes import MEMREF, UnsupportedError
+from gpuspv.host import scalars
+from gpuspv.host.expressions import (
+    INT64,
+    MEMREF,
+    add,
+    address,
+    array,
+    dot,
+    multiply,
+    runtime,
+    temporary,
+)
+from gpuspv.host.function import HostFunction, rule
+from gpuspv.host.host_types import UntranslatableError
+from gpuspv.host.ops import layouts
+from gpuspv.host.ops.arithmetic import combine
+from gpuspv.host.tree import Constant, Expression, SizeOf, Unary
 from gpuspv.mlir.analysis import vector_lanes
 from gpuspv.mlir.ir.op import Op
 
 
-def position(function: Function, memref: SSAValue, indices: Sequence[Tree]) -> Tree:
+def position(function: HostFunction, memref: SSAValue, indices: Sequence[Expression]) -> Expression:
     """Count the elements from the aligned pointer to one of them."""
     return dot(indices, layouts.strides(function, memref), layouts.offset(function, memref))
 
 
 def _lane_positions(
-    function: Function, value: SSAValue, memref: SSAValue, indices: Sequence[Tree]
-) -> list[Tree]:
+    function: HostFunction, value: SSAValue, memref: SSAValue, indices: Sequence[Expression]
+) -> list[Expression]:
     """Count the scalars up to each lane of an element, or of a slice of scalar elements."""
-    element, vector = function.shape(memref).vector, function.shape(value).vector
+    element, vector = function.type_of(memref).vector, function.type_of(value).vector
     first = multiply(position(function, memref, indices), prod(padded_shape(element)))
     if prod(vector) == 1:
         return [first]
-    first = function.let(INT64, first, "at") if isinstance(first, list) else first
+    first = function.let(INT64, first, "at") if isinstance(first, tuple) else first
     if element:
         return [add(first, lane) for lane in vector_lanes.lane_offsets(element)]
     steps = layouts.strides(function, memref)[-len(vector) :]
     if len(steps) < len(vector):
-        raise UnsupportedError("the vector has more dimensions than the memref")
+        raise UntranslatableError("the vector has more dimensions than the memref")
     return [dot(lane, steps, first) for lane in vector_lanes.positions(vector)]
 
 
-def load_scalar(function: Function, memref: SSAValue, at: Tree) -> Tree:
-    scalar = function.shape(memref).scalar
+def load_scalar(function: HostFunction, memref: SSAValue, at: Expression) -> Expression:
+    scalar = function.type_of(memref).scalar
     encoded = scalars.is_stored_as_bits(scalar)
     hint = "bits" if encoded else "load"
-    stored = function.declare("declare", scalars.stored_type(scalar), hint=hint)
-    function.check("load", address(function[memref]), at, address(stored), ["size_of", stored])
+    stored = function.declare(scalars.stored_type(scalar), hint)
+    function.check("load", address(function[memref]), at, address(stored), Unary(stored, "size_of"))
     if not encoded:
         return stored
     return function.let(scalars.value_type(scalar), scalars.from_stored(stored, scalar), "load")
 
 
-def store_scalar(function: Function, memref: SSAValue, at: Tree, value: Tree) -> None:
-    scalar = function.shape(memref).scalar
+def store_scalar(
+    function: HostFunction, memref: SSAValue, at: Expression, value: Expression
+) -> None:
+    scalar = function.type_of(memref).scalar
     type = scalars.stored_type(scalar)
-    stored = ["temporary", type, scalars.to_stored(value, scalar)]
-    function.check("store", address(function[memref]), at, stored, ["size_of_type", type])
+    stored = temporary(type, scalars.to_stored(value, scalar))
+    function.check("store", address(function[memref]), at, stored, SizeOf(type))
 
 
-def load(function: Function, result: SSAValue, memref: SSAValue, indices: Sequence[Tree]) -> None:
+def load(
+    function: HostFunction, result: SSAValue, memref: SSAValue, indices: Sequence[Expression]
+) -> None:
     positions = _lane_positions(function, result, memref, indices)
     function.bind(result, [load_scalar(function, memref, at) for at in positions])
 
 
-def store(function: Function, value: SSAValue, memref: SSAValue, indices: Sequence[Tree]) -> None:
+def store(
+    function: HostFunction, value: SSAValue, memref: SSAValue, indices: Sequence[Expression]
+) -> None:
     positions = _lane_positions(function, value, memref, indices)
     for at, lane in zip(positions, function.parts(value), strict=True):
         store_scalar(function, memref, at, lane)
 
 
 @rule("memref.load", "vector.load")
-def _load(function: Function, op: Op) -> None:
+def _load(function: HostFunction, op: Op) -> None:
     memref, *indices = op.inputs
     load(function, op.results[0], memref, function.parts(*indices))
 
 
 @rule("memref.store", "vector.store")
-def _store(function: Function, op: Op) -> None:
+def _store(function: HostFunction, op: Op) -> None:
     value, memref, *indices = op.inputs
     store(function, value, memref, function.parts(*indices))
 
 
 @rule("memref.atomic_rmw")
-def _atomic(function: Function, op: Op) -> None:
+def _atomic(function: HostFunction, op: Op) -> None:
     """Host code runs on one thread."""
     (value, memref, *indices), (old,) = op.inputs, op.results
     load(function, old, memref, function.parts(*indices))
-    new = combine(op.words("kind")[0], function.shape(old).scalar, function[old], function[value])
+    new = combine(op.words("kind")[0], function.type_of(old).scalar, function[old], function[value])
     store_scalar(function, memref, position(function, memref, function.parts(*indices)), new)
 
 
 @rule("memref.generic_atomic_rmw")
-def _generic_atomic(function: Function, op: Op) -> None:
+def _generic_atomic(function: HostFunction, op: Op) -> None:
     (memref, *indices), (result,) = op.inputs, op.results
     body = op.regions[0].block
     load(function, body.args[0], memref, function.parts(*indices))
@@ -99,32 +118,41 @@ def _generic_atomic(function: Function, op: Op) -> None:
     function.bind(result, function.parts(body.args[0]))
 
 
-def allocate(function: Function, op: Op, dynamic: Sequence[SSAValue], owner: str = "heap") -> None:
+def allocate(
+    function: HostFunction,
+    op: Op,
+    dynamic: Sequence[SSAValue],
+    owner: Literal["heap", "stack"] = "heap",
+) -> None:
     result = op.results[0]
-    shape = function.shape(result)
+    shape = function.type_of(result)
     sizes = function.parts(*dynamic)[: shape.layout.sizes.count(None)]
     function.define(result, layouts.unattached(shape, sizes))
-    function.check("allocate", address(function[result]), [owner], op.integer("alignment") or 0)
+    function.check(
+        "allocate", address(function[result]), Constant(owner), op.integer("alignment") or 0
+    )
 
 
 @rule("memref.alloc", "memref.alloca")
-def _alloc(function: Function, op: Op) -> None:
+def _alloc(function: HostFunction, op: Op) -> None:
     allocate(function, op, op.inputs, "stack" if op.name == "memref.alloca" else "heap")
 
 
 @rule("memref.dealloc")
-def _dealloc(function: Function, op: Op) -> None:
+def _dealloc(function: HostFunction, op: Op) -> None:
     function.check("deallocate", address(function[op.inputs[0]]))
 
 
 @rule("memref.realloc")
-def _realloc(function: Function, op: Op) -> None:
+def _realloc(function: HostFunction, op: Op) -> None:
     (source, *dynamic), (result,) = op.inputs, op.results
     allocate(function, op, dynamic)
     (old_size,), (new_size,) = layouts.sizes(function, source), layouts.sizes(function, result)
-    shared = array(INT64, [["minsi", old_size, new_size]])
+    shared = array(INT64, [runtime("minsi", old_size, new_size)])
     to, origin = (
-        function.let(MEMREF, ["strided", function[each], 0, 1, shared, array(INT64, [1])], "kept")
+        function.let(
+            MEMREF, runtime("strided", function[each], 0, 1, shared, array(INT64, [1])), "kept"
+        )
         for each in (result, source)
     )
     function.check("copy_memref", address(to), address(origin))
@@ -132,31 +160,34 @@ def _realloc(function: Function, op: Op) -> None:
 
 
 @rule("memref.reshape")
-def _reshape(function: Function, op: Op) -> None:
+def _reshape(function: HostFunction, op: Op) -> None:
     (source, shape), (result,) = op.inputs, op.results
-    if function.shape(result).kind == "unranked":
-        raise UnsupportedError("in host code, memref.reshape needs a result of known rank")
-    scalar = function.shape(shape).scalar
+    if function.type_of(result).kind == "unranked":
+        raise UntranslatableError("in host code, memref.reshape needs a result of known rank")
+    scalar = function.type_of(shape).scalar
     dynamic = [
         scalars.signed(load_scalar(function, shape, position(function, shape, [dimension])), scalar)
-        for dimension, size in enumerate(function.shape(result).layout.sizes)
+        for dimension, size in enumerate(function.type_of(result).layout.sizes)
         if size is None
     ]
-    function.define(result, layouts.unattached(function.shape(result), dynamic))
-    function.check("view", address(function[result]), address(function[source]), 0)
+    function.define(result, layouts.unattached(function.type_of(result), dynamic))
+    function.check("view_memref", address(function[result]), address(function[source]), 0)
 
 
 @rule("memref.copy")
-def _copy(function: Function, op: Op) -> None:
+def _copy(function: HostFunction, op: Op) -> None:
     source, target = op.inputs
     function.check("copy_memref", address(function[target]), address(function[source]))
 
 
-def fill(function: Function, memref: SSAValue, value: SSAValue) -> None:
-    shape = function.shape(memref)
-    if (function.shape(value).scalar, function.shape(value).vector) != (shape.scalar, shape.vector):
-        raise UnsupportedError("the value must have the type of the memref's elements")
-    element: list[Tree] = [0] * prod(padded_shape(shape.vector))
+def fill(function: HostFunction, memref: SSAValue, value: SSAValue) -> None:
+    shape = function.type_of(memref)
+    if (function.type_of(value).scalar, function.type_of(value).vector) != (
+        shape.scalar,
+        shape.vector,
+    ):
+        raise UntranslatableError("the value must have the type of the memref's elements")
+    element: list[Expression] = [0] * prod(padded_shape(shape.vector))
     for at, lane in zip(
         vector_lanes.lane_offsets(shape.vector), function.parts(value), strict=True
     ):
@@ -166,13 +197,13 @@ def fill(function: Function, memref: SSAValue, value: SSAValue) -> None:
 
 
 @rule("memref.get_global")
-def _get_global(function: Function, op: Op) -> None:
+def _get_global(function: HostFunction, op: Op) -> None:
     (result,) = op.results
-    function.define(result, layouts.unattached(function.shape(result), []))
-    variable = function.program.global_named_by(op)
+    function.define(result, layouts.unattached(function.type_of(result), []))
+    variable = function.definitions.global_named_by(op)
     function.check("get_global", address(function[result]), address(variable))
 
 
 @rule("memref.prefetch")
-def _hint(function: Function, op: Op) -> None:
+def _hint(function: HostFunction, op: Op) -> None:
     """A hint changes no result."""

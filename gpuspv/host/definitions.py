@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 
 from gpuspv.abi.cnames import Scope, c_name_part
 from gpuspv.abi.signature import Signature
 from gpuspv.host import externals
-from gpuspv.host.externals import External
-from gpuspv.host.shapes import UnsupportedError, shape_of
+from gpuspv.host.data import External, Global
+from gpuspv.host.host_types import UntranslatableError, host_type
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.symbols import Symbols
@@ -21,23 +20,23 @@ _LARGEST_SPELT_SPLAT = 1024  # bytes
 _LEAST_ALIGNMENT = 8
 
 
-class Program:
+class Definitions:
     """Collects what is used, so that the C defines nothing else."""
 
     def __init__(self, modules: Sequence[DeviceModule]) -> None:
         self.functions: dict[Op, str] = {}
         self.waiting: list[Op] = []
         """The functions that have a name and no translation yet."""
-        self.called: dict[str, bool] = {}
-        """The C names of those that need a declaration, because another function calls them."""
-        self.globals: dict[Op, dict[str, Any]] = {}
+        self.called: dict[str, None] = {}
+        self.globals: dict[Op, Global] = {}
         self.externals: dict[str, tuple[Op, External]] = {}
         self.keys: dict[str, str] = {}
         self.launches = False
         self.names = Scope()
         self.symbols = Symbols()
+        self._reinterprets: dict[str, bool] = {}
         self._kernels = {
-            launch: (module.key, kernel.signature)
+            launch: (module, kernel.signature)
             for module in modules
             for kernel in module.kernels
             for launch in kernel.launches
@@ -54,41 +53,48 @@ class Program:
 
     def external(self, op: Op) -> External:
         external = externals.describe(op)
-        first, known = self.externals.setdefault(external.c_name, (op, external))
+        first, known = self.externals.setdefault(external["c_name"], (op, external))
         names = first.string("sym_name"), op.string("sym_name")
         if known != external or names[0] != names[1]:
             raise op.error(
                 f"'{names[0]}' and '{names[1]}' are different declarations of the C function "
-                f"{external.c_name}",
+                f"{external['c_name']}",
                 "rename one of them",
             )
         return known
 
     def key(self, key: str, target: str) -> str:
         if "\0" in key:
-            raise UnsupportedError("a RAL key cannot hold a NUL byte")
+            raise UntranslatableError("a RAL key cannot hold a NUL byte")
         if key not in self.keys:
             self.keys[key] = self.names.claim(f"host_key_{c_name_part(target)}")
         return self.keys[key]
 
-    def kernel_launched_by(self, op: Op) -> tuple[str, Signature]:
-        """Return the key of the kernel's module, and its signature."""
+    def kernel_launched_by(self, op: Op) -> tuple[DeviceModule, Signature]:
+        """Return the kernel's module, and its signature."""
         if op not in self._kernels:
-            raise UnsupportedError(
+            raise UntranslatableError(
                 "this launch names no gpu.func of this file",
                 "gpuspv compiles kernels itself, and cannot launch from a gpu.binary",
             )
         self.launches = True
         return self._kernels[op]
 
+    def reinterprets(self, module: DeviceModule) -> bool:
+        """Tell whether a module's kernels may touch memory that their memrefs do not cover."""
+        if module.key not in self._reinterprets:
+            names = (op.name for op in module.op.nested())
+            self._reinterprets[module.key] = "memref.reinterpret_cast" in names
+        return self._reinterprets[module.key]
+
     def global_named_by(self, user: Op) -> str:
         op = self.symbols.resolve(user, user.string("name") or "", "memref.global")
         if op not in self.globals:
             self.globals[op] = self._describe_global(op)
-        return str(self.globals[op]["c_name"])
+        return self.globals[op]["c_name"]
 
-    def _describe_global(self, op: Op) -> dict[str, Any]:
-        shape, value = shape_of(op.properties["type"]), op.get("initial_value")
+    def _describe_global(self, op: Op) -> Global:
+        shape, value = host_type(op.properties["type"]), op.get("initial_value")
         if value is None:
             raise op.error("this global is only declared", "give it a value, or `= uninitialized`")
         if shape.layout.strides is not None:
@@ -102,12 +108,13 @@ class Program:
         elif not is_large_splat:
             data *= total // len(data)
         return {
-            "name": op.string("sym_name"),
+            "name": op.string("sym_name") or "",
             "c_name": self.name("global", op),
             "data_name": self.name("data", op),
             "splat_name": self.name("splat", op),
             "bytes": total,
             "alignment": max(op.integer("alignment") or 0, _LEAST_ALIGNMENT),
+            "constant": op.get("constant") is not None,
             "data": "" if is_large_splat else data.hex(),
             "splat": data.hex() if is_large_splat else "",
             "per_call": is_large_splat and op.get("constant") is not None,

@@ -4,64 +4,87 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from math import prod
+from typing import cast
 
 from gpuspv.host import scalars
-from gpuspv.host.code import INT64, Tree
-from gpuspv.host.function import Function, rule
-from gpuspv.host.scalars import DOUBLE, HALVES, rounded, signed, unsigned, width, wrapped
+from gpuspv.host.expressions import DOUBLE, INT64, boolean, runtime
+from gpuspv.host.function import HostFunction, rule
+from gpuspv.host.scalars import HALVES, rounded, signed, unsigned, width, wrapped
+from gpuspv.host.tree import (
+    Binary,
+    BinaryOperator,
+    Call,
+    Cast,
+    Constant,
+    ConstantName,
+    Expression,
+    Items,
+    Select,
+    Unary,
+    UnaryOperator,
+)
 from gpuspv.mlir.ir.combining import combining_op
 from gpuspv.mlir.ir.constants import element_bits
 from gpuspv.mlir.ir.op import Op
 
-Formula = Callable[..., Tree]
+Formula = Callable[..., Expression]
 """Takes the scalar type that operands and result share, then the operands."""
-Reading = Callable[[Tree, str], Tree]
+Reading = Callable[[Expression, str], Expression]
 
 _LEAST_NAMED_INDEX = 1 << 31
 """A smaller index constant is written where it is used, as a reader expects."""
 
 
 def _integer(form: str, *readings: Reading, with_width: bool = False) -> Formula:
-    def formula(scalar: str, *operands: Tree) -> Tree:
+    def formula(scalar: str, *operands: Expression) -> Expression:
         read = [reading(each, scalar) for reading, each in zip(readings, operands, strict=True)]
-        return wrapped([form, *read, *([width(scalar)] if with_width else [])], scalar)
+        return wrapped(runtime(form, *read, *([width(scalar)] if with_width else [])), scalar)
 
     return formula
 
 
-def _exact(form: str) -> Formula:
-    """For a result that needs neither wrapping nor rounding."""
-    return lambda scalar, *operands: [form, *operands]
+def _unary(operator: UnaryOperator) -> Formula:
+    """For a result that needs neither wrapping nor rounding, as is the next."""
+    return lambda scalar, operand: Unary(operand, operator)
 
 
-def _float(form: str, single: str | None = None, double: str | None = None) -> Formula:
+def _binary(operator: BinaryOperator) -> Formula:
+    return lambda scalar, left, right: Binary(left, right, operator)
+
+
+def _float(operator: BinaryOperator) -> Formula:
     """Compute in the type itself, or for `f16` and `bf16` in double, and round once."""
 
-    def formula(scalar: str, *operands: Tree) -> Tree:
+    def formula(scalar: str, left: Expression, right: Expression) -> Expression:
         if scalar in HALVES:
-            return rounded([form, *(["cast", DOUBLE, each] for each in operands)], scalar)
-        return [(double if scalar == "f64" else single) or form, *operands]
+            return rounded(Binary(Cast(DOUBLE, left), Cast(DOUBLE, right), operator), scalar)
+        if operator == "times":  # The runtime's product cannot be fused into a sum.
+            return runtime(f"mul_{scalar}", left, right)
+        return Binary(left, right, operator)
 
     return formula
 
 
 def _in_double(form: str) -> Formula:
-    return lambda scalar, *operands: rounded([form, *operands], scalar)
+    return lambda scalar, *operands: rounded(runtime(form, *operands), scalar)
 
 
 def _library(name: str, for_halves: str | None = None) -> Formula:
-    def formula(scalar: str, *operands: Tree) -> Tree:
+    def formula(scalar: str, *operands: Expression) -> Expression:
         if for_halves and scalar in HALVES:
-            return rounded([for_halves, *operands], scalar)
-        form = "math_float" if scalar == "f32" else "math_double"
-        call: Tree = [form, name, ["list", *operands]]
+            return rounded(runtime(for_halves, *operands), scalar)
+        call = Call(name, Items(operands), "math_float" if scalar == "f32" else "math_double")
         return rounded(call, scalar) if scalar in HALVES else call
 
     return formula
 
 
-def _clamp(scalar: str, value: Tree, low: Tree, high: Tree) -> Tree:
-    return rounded(["maximumf", ["minimumf", value, high], low], scalar)
+def _clamp(scalar: str, value: Expression, low: Expression, high: Expression) -> Expression:
+    return rounded(runtime("maximumf", runtime("minimumf", value, high), low), scalar)
+
+
+def _is_normal(scalar: str, value: Expression) -> Expression:
+    return runtime("isnormal_f16", value) if scalar == "f16" else Unary(value, "is_normal")
 
 
 _SIGNED = "addi subi muli divsi remsi ceildivsi floordivsi minsi maxsi"
@@ -75,15 +98,15 @@ FORMULAS: dict[str, Formula] = {
     **{f"arith.{name}": _integer(name, signed, signed) for name in _SIGNED.split()},
     **{f"arith.{name}": _integer(name, unsigned, unsigned) for name in _UNSIGNED.split()},
     "arith.shrsi": _integer("shrsi", signed, unsigned),
-    "arith.andi": _exact("bit_and"),
-    "arith.ori": _exact("bit_or"),
-    "arith.xori": _exact("bit_xor"),
+    "arith.andi": _binary("bit_and"),
+    "arith.ori": _binary("bit_or"),
+    "arith.xori": _binary("bit_xor"),
     "arith.addf": _float("plus"),
     "arith.subf": _float("minus"),
-    "arith.mulf": _float("times", "mul_f32", "mul_f64"),
+    "arith.mulf": _float("times"),
     "arith.divf": _float("over"),
     "arith.remf": _library("fmod"),
-    "arith.negf": _exact("negate"),
+    "arith.negf": _unary("negate"),
     "arith.minimumf": _in_double("minimumf"),
     "arith.maximumf": _in_double("maximumf"),
     "arith.minnumf": _in_double("minnumf"),
@@ -100,10 +123,10 @@ FORMULAS: dict[str, Formula] = {
     "math.ctpop": _integer("ctpop", unsigned),
     "math.ctlz": _integer("ctlz", unsigned, with_width=True),
     "math.cttz": _integer("cttz", unsigned, with_width=True),
-    "math.isnan": _exact("is_nan"),
-    "math.isinf": _exact("is_infinite"),
-    "math.isfinite": _exact("is_finite"),
-    "math.isnormal": lambda scalar, x: ["isnormal_f16" if scalar == "f16" else "is_normal", x],
+    "math.isnan": _unary("is_nan"),
+    "math.isinf": _unary("is_infinite"),
+    "math.isfinite": _unary("is_finite"),
+    "math.isnormal": _is_normal,
 }
 
 _INDEX_OPS = (
@@ -113,9 +136,9 @@ _INDEX_OPS = (
 FORMULAS.update({f"index.{name}": FORMULAS[f"arith.{name}i"] for name in _INDEX_OPS.split()})
 
 
-def _carry(scalar: str, left: Tree, right: Tree) -> Tree:
+def _carry(scalar: str, left: Expression, right: Expression) -> Expression:
     total = FORMULAS["arith.addi"](scalar, left, right)
-    return ["wraps", unsigned(left, scalar), unsigned(total, scalar)]
+    return Binary(unsigned(left, scalar), unsigned(total, scalar), "wraps")
 
 
 _SEVERAL_RESULTS: dict[str, Sequence[Formula]] = {
@@ -133,32 +156,34 @@ _SEVERAL_RESULTS: dict[str, Sequence[Formula]] = {
 
 
 @rule(*FORMULAS, *_SEVERAL_RESULTS)
-def _elementwise(function: Function, op: Op) -> None:
-    scalar = function.shape(op.inputs[0]).scalar
+def _elementwise(function: HostFunction, op: Op) -> None:
+    scalar = function.type_of(op.inputs[0]).scalar
     formulas = _SEVERAL_RESULTS.get(op.name) or [FORMULAS[op.name]]
     for result, formula in zip(op.results, formulas, strict=True):
         function.define(result, *(formula(scalar, *lane) for lane in _lanes(function, op)))
 
 
-def _lanes(function: Function, op: Op) -> list[tuple[Tree, ...]]:
+def _lanes(function: HostFunction, op: Op) -> list[tuple[Expression, ...]]:
     return list(zip(*map(function.parts, op.inputs), strict=True))
 
 
 @rule("math.fpowi")
-def _integer_power(function: Function, op: Op) -> None:
-    scalar, integer = (function.shape(operand).scalar for operand in op.inputs)
-    powers = (["fpowi", base, signed(power, integer)] for base, power in _lanes(function, op))
+def _integer_power(function: HostFunction, op: Op) -> None:
+    scalar, integer = (function.type_of(operand).scalar for operand in op.inputs)
+    powers = (
+        runtime("fpowi", base, signed(power, integer)) for base, power in _lanes(function, op)
+    )
     function.define(op.results[0], *(rounded(power, scalar) for power in powers))
 
 
 @rule("arith.constant", "index.constant", "index.bool.constant")
-def _constant(function: Function, op: Op) -> None:
+def _constant(function: HostFunction, op: Op) -> None:
     result = op.results[0]
-    shape = function.shape(result)
+    shape = function.type_of(result)
     type = scalars.value_type(shape.scalar)
     elements = element_bits(op.properties["value"])
 
-    def named(bits: int) -> Tree:
+    def named(bits: int) -> Expression:
         literal = scalars.literal(bits, shape.scalar)
         if shape.scalar == "index" and bits < _LEAST_NAMED_INDEX:
             return literal
@@ -170,25 +195,25 @@ def _constant(function: Function, op: Op) -> None:
 
 
 @rule("index.sizeof")
-def _index_width(function: Function, op: Op) -> None:
+def _index_width(function: HostFunction, op: Op) -> None:
     function.define(op.results[0], width("index"))
 
 
 @rule("ub.poison")
-def _poison(function: Function, op: Op) -> None:
+def _poison(function: HostFunction, op: Op) -> None:
     function.reserve(op.results)
 
 
 @rule("arith.select")
-def _select(function: Function, op: Op) -> None:
+def _select(function: HostFunction, op: Op) -> None:
     conditions, chosen, others = map(function.parts, op.inputs)
     if len(conditions) == 1:
         conditions *= len(chosen)
     lanes = zip(conditions, chosen, others, strict=True)
-    function.define(op.results[0], *(["select", *lane] for lane in lanes))
+    function.define(op.results[0], *(Select(test, a, b) for test, a, b in lanes))
 
 
-_FLOAT_PREDICATES = {
+_FLOAT_PREDICATES: dict[str, BinaryOperator] = {
     "oeq": "equal",
     "ogt": "greater",
     "oge": "at_least",
@@ -206,7 +231,7 @@ _OPPOSITES = {
     "ueq": "one",
     "ord": "uno",
 }
-_RELATIONS = {
+_RELATIONS: dict[str, BinaryOperator] = {
     "eq": "equal",
     "ne": "unequal",
     "lt": "less",
@@ -216,68 +241,70 @@ _RELATIONS = {
 }
 
 
-def _compare_floats(predicate: str, left: Tree, right: Tree) -> Tree:
+def _compare_floats(predicate: str, left: Expression, right: Expression) -> Expression:
     if predicate in ("true", "false"):
-        return [predicate]
+        return boolean(predicate == "true")
     if predicate in _OPPOSITES:
-        return ["not", _compare_floats(_OPPOSITES[predicate], left, right)]
-    return [_FLOAT_PREDICATES[predicate], left, right]
+        return Unary(_compare_floats(_OPPOSITES[predicate], left, right), "not")
+    return Binary(left, right, _FLOAT_PREDICATES[predicate])
 
 
-def _compare_integers(predicate: str, scalar: str, left: Tree, right: Tree) -> Tree:
+def _compare_integers(
+    predicate: str, scalar: str, left: Expression, right: Expression
+) -> Expression:
     relation = predicate[-2:]
     if left == right:  # Compilers warn of comparing a variable with itself.
-        return ["true" if relation in ("eq", "le", "ge") else "false"]
+        return boolean(relation in ("eq", "le", "ge"))
     if predicate[0] == "u":
         left, right = unsigned(left, scalar), unsigned(right, scalar)
     elif predicate[0] == "s" and scalar == "i1":  # True is -1.
         left, right = right, left
-    return [_RELATIONS[relation], left, right]
+    return Binary(left, right, _RELATIONS[relation])
 
 
 @rule("arith.cmpf")
-def _cmpf(function: Function, op: Op) -> None:
+def _cmpf(function: HostFunction, op: Op) -> None:
     (predicate,) = op.words("predicate")
     compared = (_compare_floats(predicate, *lane) for lane in _lanes(function, op))
     function.define(op.results[0], *compared)
 
 
 @rule("arith.cmpi", "index.cmp")
-def _cmpi(function: Function, op: Op) -> None:
+def _cmpi(function: HostFunction, op: Op) -> None:
     (predicate,) = op.words("predicate") or op.words("pred")
-    scalar = function.shape(op.inputs[0]).scalar
+    scalar = function.type_of(op.inputs[0]).scalar
     compared = (_compare_integers(predicate, scalar, *lane) for lane in _lanes(function, op))
     function.define(op.results[0], *compared)
 
 
-Conversion = Callable[[Tree, str, str], Tree]
+Conversion = Callable[[Expression, str, str], Expression]
 """Takes a value, its type and the result's type."""
 
 
 def _resize(reading: Reading) -> Conversion:
-    def conversion(value: Tree, source: str, target: str) -> Tree:
+    def conversion(value: Expression, source: str, target: str) -> Expression:
         read = reading(value, source)
-        return ["cast", INT64, read] if width(target) == 64 else wrapped(read, target)
+        return Cast(INT64, read) if width(target) == 64 else wrapped(read, target)
 
     return conversion
 
 
 def _to_float(reading: Reading, for_halves: str) -> Conversion:
-    def conversion(value: Tree, source: str, target: str) -> Tree:
+    def conversion(value: Expression, source: str, target: str) -> Expression:
         if target in HALVES:
-            return rounded([for_halves, reading(value, source)], target)
-        return ["cast", scalars.value_type(target), reading(value, source)]
+            return rounded(runtime(for_halves, reading(value, source)), target)
+        return Cast(scalars.value_type(target), reading(value, source))
 
     return conversion
 
 
 def _to_integer(form: str) -> Conversion:
-    return lambda value, source, target: wrapped([form, value, width(target)], target)
+    return lambda value, source, target: wrapped(runtime(form, value, width(target)), target)
 
 
-def _bitcast(value: Tree, source: str, target: str) -> Tree:
+def _bitcast(value: Expression, source: str, target: str) -> Expression:
     bits = scalars.to_bits(value, source)
-    return ["cast", INT64, bits] if target == "i64" else scalars.from_bits(bits, target)
+    return Cast(INT64, bits) if target == "i64" else scalars.from_bits(bits, target)
 
 
 _CONVERSIONS: dict[str, Conversion] = {
@@ -296,9 +323,9 @@ _CONVERSIONS: dict[str, Conversion] = {
 
 
 @rule(*_CONVERSIONS)
-def _convert(function: Function, op: Op) -> None:
+def _convert(function: HostFunction, op: Op) -> None:
     (operand,), (result,) = op.inputs, op.results
-    source, target = function.shape(operand), function.shape(result)
+    source, target = function.type_of(operand), function.type_of(result)
     lanes = function.parts(operand)
     if source.is_memref:
         _convert_memref(function, op)
@@ -309,17 +336,18 @@ def _convert(function: Function, op: Op) -> None:
         function.define(result, *(convert(lane, source.scalar, target.scalar) for lane in lanes))
 
 
-def _narrowed(op: Op, value: Tree, target: str) -> Tree:
-    mode = op.words("roundingmode")
-    return [f"round_{target}", value, [*mode]] if mode else rounded(value, target)
+def _narrowed(op: Op, value: Expression, target: str) -> Expression:
+    for mode in op.words("roundingmode"):
+        return runtime(f"round_{target}", value, Constant(cast("ConstantName", mode)))
+    return rounded(value, target)
 
 
 @rule("arith.scaling_extf", "arith.scaling_truncf")
-def _scale(function: Function, op: Op) -> None:
-    source, target = function.shape(op.inputs[0]).scalar, function.shape(op.results[0]).scalar
+def _scale(function: HostFunction, op: Op) -> None:
+    source, target = function.type_of(op.inputs[0]).scalar, function.type_of(op.results[0]).scalar
 
-    def scaled(value: Tree, scale: Tree) -> Tree:
-        power: Tree = ["power_of_two", rounded(scale, "f32")]
+    def scaled(value: Expression, scale: Expression) -> Expression:
+        power = runtime("power_of_two", rounded(scale, "f32"))
         if op.name == "arith.scaling_extf":
             return FORMULAS["arith.mulf"](target, value, rounded(power, target))
         return _narrowed(op, FORMULAS["arith.divf"](source, value, rounded(power, source)), target)
@@ -327,15 +355,15 @@ def _scale(function: Function, op: Op) -> None:
     function.define(op.results[0], *(scaled(*lane) for lane in _lanes(function, op)))
 
 
-def _convert_memref(function: Function, op: Op) -> None:
+def _convert_memref(function: HostFunction, op: Op) -> None:
     """A cast between memrefs renames their elements, which it cannot resize."""
     (operand,), (result,) = op.inputs, op.results
-    if width(function.shape(operand).scalar) != width(function.shape(result).scalar):
+    if width(function.type_of(operand).scalar) != width(function.type_of(result).scalar):
         raise op.error(f"'{op.name}' cannot change the width of a memref's elements")
     function.bind(result, function.parts(operand))
 
 
-def combine(kind: str, scalar: str, old: Tree, new: Tree) -> Tree:
+def combine(kind: str, scalar: str, old: Expression, new: Expression) -> Expression:
     """Apply the combining kind of a reduction or of an atomic update."""
     if kind == "assign":
         return new

@@ -1,0 +1,105 @@
+"""What the templates and the Python runner are told of a file's host code. It is all JSON data."""
+
+from __future__ import annotations
+
+from typing import Literal, TypedDict
+
+from gpuspv.host.tree import Declarator, Items, Line, Statement, Type
+
+TypeClass = Literal["value", "memref", "unranked", "context", "token"]
+
+
+class Parameter(TypedDict):
+    type: Type
+    name: str
+
+
+class Described(TypedDict):
+    """An argument or a result, for a caller that is not C."""
+
+    kind: TypeClass
+    scalar: str
+    unsigned: bool
+    vector: tuple[int, ...]
+    sizes: tuple[int | None, ...]
+    strides: tuple[int | None, ...] | None
+    offset: int | None
+
+
+class PublicSignature(TypedDict):
+    name: str
+    type: str
+    arguments: list[Described]
+    results: list[Described]
+    parameters: list[Parameter]
+    device_parameters: list[Parameter]
+    """Those of the form that takes and returns device buffers."""
+
+
+class Translated(TypedDict):
+    """The C function that holds a `func.func`'s ops."""
+
+    name: str
+    type: str
+    c_name: str
+    parameters: list[Parameter]
+    lines: list[Line]
+
+
+class Entry(TypedDict):
+    """The C function between a public function's parameters and its translation."""
+
+    c_name: str
+    lines: list[Line]
+
+
+class Global(TypedDict):
+    name: str
+    c_name: str
+    data_name: str
+    splat_name: str
+    bytes: int
+    alignment: int
+    constant: bool
+    data: str
+    """The first contents in hexadecimal; empty if they are zeros or a `splat`."""
+    splat: str
+    """The one element that fills a large global, in hexadecimal."""
+    per_call: bool
+
+
+class PlainFunction(TypedDict):
+    """What MLIR calls in place of an external function that lacks `llvm.emit_c_interface`."""
+
+    name: str
+    types: Items
+    operands: Items
+
+
+class External(TypedDict):
+    c_name: str
+    returns: Type
+    parameters: list[Declarator]
+    fills_record: bool
+    """Whether its results go to a struct that its first parameter points at."""
+    helper: Statement | None
+    """The statement that defines it, if it is one of the helpers that `gpuspv run` supplies."""
+    plain: PlainFunction | None
+
+
+class RalKey(TypedDict):
+    c_name: str
+    key: str
+
+
+class HostProgram(TypedDict):
+    functions: list[Translated]
+    entries: list[Entry]
+    """One for each public function, as are the next."""
+    device_entries: list[Entry]
+    called: list[str]
+    """The C names of the functions that need a declaration, because another calls them."""
+    globals: list[Global]
+    externals: list[External]
+    keys: list[RalKey]
+    needs_context: bool
