@@ -4,14 +4,19 @@ import pytest
 
 import gpuspv
 from gpuspv.diagnostics import CompileError
-from tests.kernels import KERNELS, NEED_OPTIONAL_FEATURES, case
-from tests.support.kernels import BARE_VULKAN, TARGETS, run_kernel, target_id
+from tests.kernels import KERNELS, NEED_64_BITS, NEED_OPTIONAL_FEATURES, case
+from tests.support.kernels import BARE_VULKAN, SUBGROUP_VULKAN, TARGETS, run_kernel, target_id
 
 RUNS = [
     pytest.param(name, target, id=f"{name}-{target_id(target)}")
     for name in KERNELS
     for target in TARGETS
     if target != BARE_VULKAN or name not in NEED_OPTIONAL_FEATURES
+]
+RUNS += [
+    pytest.param(name, SUBGROUP_VULKAN, id=f"{name}-subgroups", marks=pytest.mark.system)
+    for name in KERNELS
+    if name not in NEED_64_BITS
 ]
 
 

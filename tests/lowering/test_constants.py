@@ -40,6 +40,7 @@ def test_vector_elements_move_in_whole_chunks(target, lanes):
     np.testing.assert_array_equal(out, [[0] * lanes, values[2], [0] * lanes])
 
 
+@pytest.mark.also_on("intel")
 def test_a_function_may_be_named_like_an_intrinsic():
     callee = (
         "func.func @llvm.twice(%x: i32) -> i32 { %y = arith.addi %x, %x : i32 return %y : i32 }"

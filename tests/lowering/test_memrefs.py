@@ -90,6 +90,7 @@ def test_space_4_is_opencl_s_constant_memory():
     assert "OpTypePointer UniformConstant" in text
 
 
+@pytest.mark.also_on("intel")
 def test_addresses_on_opencl():
     body = """%eight = arith.constant 8 : index
     %view = memref.view %bytes[%eight][] : memref<16xi8> to memref<2xf32>

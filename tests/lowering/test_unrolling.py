@@ -20,6 +20,7 @@ def summing(stop, more=""):
     return kernel("%n: i32, %out: memref<i32>", body)
 
 
+@pytest.mark.also_on("intel")
 def test_a_short_loop_is_unrolled_on_opencl():
     source = summing("arith.constant 20")
     assert "Unroll" in built(source, OPENCL)[1]
@@ -58,6 +59,7 @@ def laddering(step):
     return kernel("%n: i32, %out: memref<i32>", body)
 
 
+@pytest.mark.also_on("intel")
 def test_a_while_loop_is_unrolled_if_it_halves_a_constant():
     assert "Unroll" in built(laddering("shrui"), OPENCL)[1]
     assert "Unroll" not in built(laddering("subi"), OPENCL)[1]

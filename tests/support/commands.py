@@ -2,20 +2,25 @@
 
 import shutil
 import subprocess
+import tempfile
 
 from tests.support.tools import PYTHON_BIN, ROOT, environment
 
 
 def run(*command, cwd=None, api=None, status=0, env=None):
-    """Run a command that sees only `api`'s driver, and require an exit status."""
-    result = subprocess.run(
-        [str(word) for word in command],
-        cwd=cwd,
-        env=environment(api) | (env or {}),
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+    """Run a command that sees only `api`'s driver, and require an exit status.
+
+    Without `cwd` it runs in an empty folder, since a driver that aborts may leave files.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        result = subprocess.run(
+            [str(word) for word in command],
+            cwd=cwd or scratch,
+            env=environment(api) | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
     assert result.returncode == status, result.stdout + result.stderr
     assert "Traceback" not in result.stderr, result.stderr
     return result

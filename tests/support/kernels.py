@@ -16,6 +16,10 @@ _LAVAPIPE_FEATURES = """
     GroupNonUniformArithmetic GroupNonUniformBallot GroupNonUniformClustered GroupNonUniformVote
     GroupNonUniformShuffle GroupNonUniformShuffleRelative
 """
+_SWIFTSHADER_FEATURES = """
+    SignedZeroInfNanPreserve GroupNonUniformArithmetic GroupNonUniformBallot GroupNonUniformVote
+    GroupNonUniformShuffle GroupNonUniformShuffleRelative
+"""
 _POCL_FEATURES = """
     Float64 Int64Atomics AtomicFloat32AddEXT AtomicFloat64AddEXT
     Groups GroupNonUniformShuffle GroupNonUniformBallot
@@ -26,6 +30,9 @@ BARE_VULKAN = "bare=vulkan1.0"
 
 RICH_VULKAN = "+".join(["rich=vulkan1.3", *_LAVAPIPE_FEATURES.split()])
 """The optional features that lavapipe has."""
+
+SUBGROUP_VULKAN = "+".join(["subgroups=vulkan1.3", *_SWIFTSHADER_FEATURES.split()])
+"""The optional features that SwiftShader has: subgroup ops, but only 32-bit types."""
 
 OPENCL = "+".join(["opencl=opencl3.0", *_POCL_FEATURES.split()])
 """The optional features that PoCL has."""
