@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import Enum, auto
-from functools import wraps
+from functools import partial, wraps
 from operator import attrgetter
 from typing import NamedTuple, TypeVar, TypeVarTuple, cast
 
@@ -53,6 +53,17 @@ class Pace(Enum):
     """All take the same number, meet at barriers on the way, and test only at the end."""
     SUBGROUP = auto()
     """Like `LOCKSTEP`, but they meet only at subgroup instructions."""
+
+
+class LoopHints(NamedTuple):
+    pace: Pace = Pace.OWN
+    unrolls: bool = False
+    """Whether to ask the driver to unroll it."""
+    has_pure_test: bool = False
+    """Whether its test only computes from its state."""
+
+
+NO_HINTS = LoopHints()
 
 
 class Builder(Declarations):
@@ -109,6 +120,11 @@ class Builder(Declarations):
         """Return the id of the constant that holds these memory semantics."""
         return self.u32.from_bits(sum(ENUMS["MemorySemantics"][name] for name in names)).id
 
+    @property
+    def barrier_order(self) -> str:
+        """The memory order of a barrier. OpenCL 1.2 takes no other, and Vulkan has no stronger."""
+        return "SequentiallyConsistent" if self.is_opencl else "AcquireRelease"
+
     def barrier(self, semantics: int) -> None:
         workgroup = self.scope("Workgroup")
         self.statement("ControlBarrier", workgroup, workgroup, semantics)
@@ -131,6 +147,12 @@ class Builder(Declarations):
         variable = Value(self.new_id(), self.pointer("Function", pointee))
         storage = ENUMS["StorageClass"]["Function"]
         self._variables += instruction("Variable", variable.type.id, variable.id, storage)
+        return variable
+
+    def spill(self, value: Value) -> Value:
+        """Store a value in a new variable, and return the variable."""
+        variable = self.variable(value.type)
+        self.store(variable, value)
         return variable
 
     def element_pointer(self, base: Value, element: Type, *indices: Value) -> Value:
@@ -171,8 +193,7 @@ class Builder(Declarations):
         words += self._variables
         words += self.code
         words += instruction("FunctionEnd")
-        # OpenCL drivers link by debug name, and merge functions that share one.
-        self.name(function, f"{name}.{function}" if self.is_opencl and not is_kernel else name)
+        self.name(function, name)
         self.code, self._variables, self._label = outer
         return Function(function, return_type, [result.type for result in results])
 
@@ -254,11 +275,43 @@ class Builder(Declarations):
         self,
         initial: Sequence[Value],
         test: Test,
-        body: Body = lambda passed: passed,
-        pace: Pace = Pace.OWN,
-        unrolls: bool = False,
+        body: Body | None = None,
+        hints: LoopHints = NO_HINTS,
     ) -> list[Value]:
-        """Emit a loop shaped like `scf.while`."""
+        """Emit a loop shaped like `scf.while`. With no body, the test gives the next state."""
+        return self._loop(initial, test, body, hints)
+
+    def count(
+        self,
+        bounds: Bounds,
+        initial: Sequence[Value],
+        body: Step,
+        is_signed: bool = True,
+        hints: LoopHints = NO_HINTS,
+        condition: Value | None = None,
+    ) -> list[Value]:
+        """Emit a loop shaped like `scf.for`, which takes no steps where a `condition` fails."""
+        if condition is None:
+            return self._count(bounds, initial, body, is_signed, hints)
+        starts = _is_before(bounds[0], bounds[1], is_signed) & condition
+        emit = partial(self._count, bounds, initial, body, is_signed, hints)
+        return self.if_else(starts, emit, lambda: initial)
+
+    def _count(
+        self,
+        bounds: Bounds,
+        initial: Sequence[Value],
+        body: Step,
+        is_signed: bool,
+        hints: LoopHints,
+    ) -> list[Value]:
+        test, advance = counting(bounds, body, is_signed)
+        hints = LoopHints(hints.pace, hints.unrolls, has_pure_test=True)
+        return self._loop([bounds[0], *initial], test, advance, hints)[1:]
+
+    def _loop(
+        self, initial: Sequence[Value], test: Test, body: Body | None, hints: LoopHints
+    ) -> list[Value]:
         header, test_label, body_label, latch, merge = (self.new_id() for _ in range(5))
         before = self._label
         self.code += (_BRANCH, header)
@@ -267,25 +320,19 @@ class Builder(Declarations):
         for value in initial:
             state.append(self._phi((value, value), (before, latch)))
             pending.append(len(self.code) - 2)  # The body decides what comes round the latch.
-        control = ENUMS["LoopControl"]["Unroll"] if unrolls else _NO_CONTROL
+        control = ENUMS["LoopControl"]["Unroll"] if hints.unrolls else _NO_CONTROL
         self.code += instruction("LoopMerge", merge, latch, control)
         self._fall_into(test_label)
         goes_on, passed = test(state)
         self.code += instruction("BranchConditional", goes_on.id, body_label, merge)
         self._start_block(body_label)
-        for position, value in zip(pending, body(list(passed)), strict=True):
+        following = passed if body is None else body(list(passed))
+        for position, value in zip(pending, following, strict=True):
             self.code[position] = value.id
         self._fall_into(latch)
         self.code += (_BRANCH, header)
         self._start_block(merge)
         return list(passed)
-
-    def count(
-        self, bounds: Bounds, initial: Sequence[Value], body: Step, is_signed: bool = True
-    ) -> list[Value]:
-        """Emit a loop shaped like `scf.for`."""
-        test, advance = counting(bounds, body, is_signed)
-        return self.loop([bounds[0], *initial], test, advance)[1:]
 
     def _start_block(self, label: int) -> None:
         self.code += (_LABEL, label)
@@ -305,12 +352,16 @@ def trip_count(bounds: Bounds) -> int | None:
     return max(-((start - stop) // step), 0)
 
 
+def _is_before(counter: Value, stop: Value, is_signed: bool) -> Value:
+    return counter.slt(stop) if is_signed else counter < stop
+
+
 def counting(bounds: Bounds, body: Step, is_signed: bool) -> tuple[Test, Body]:
     """Return the parts of a counted loop, whose state starts with its counter."""
     _, stop, step = bounds
 
     def test(state: list[Value]) -> tuple[Value, list[Value]]:
-        return state[0].slt(stop) if is_signed else state[0] < stop, state
+        return _is_before(state[0], stop, is_signed), state
 
     def advance(state: list[Value]) -> list[Value]:
         carried = body(state[0], state[1:])

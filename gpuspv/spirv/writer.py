@@ -75,8 +75,6 @@ class Writer:
 
     def name(self, target: int, text: str) -> None:
         if self._keeps_names:
-            if self.is_opencl and text.startswith("llvm."):  # Drivers take it for an intrinsic.
-                text = f"_{text}"
             self._names += instruction("Name", target, *string_words(text))
 
     def decorate(self, target: int, decoration: str, *operands: int) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 from gpuspv.lowering import quirks
 
-NAMES = [module.name for module in iter_modules(quirks.__path__)]
+NAMES = [module.name for module in iter_modules(quirks.__path__) if module.name[0] != "_"]
 
 
 def is_in_system_group(holder):

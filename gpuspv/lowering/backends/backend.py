@@ -4,24 +4,21 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING
-
-from xdsl.dialects.builtin import MemRefType
 
 from gpuspv.abi.manifest import KernelRecord, Param
 from gpuspv.abi.signature import Space
+from gpuspv.lowering.core.builders import with_workarounds
 from gpuspv.lowering.core.kinds import Kind, kind_named
+from gpuspv.lowering.core.state import HasStates
 from gpuspv.lowering.core.survey import Survey
 from gpuspv.lowering.memory.tables import Table
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.mlir.ir.attributes import MmaMatrixType
 from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.ir.types import space_of
 from gpuspv.options import Options
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.memory_model import VulkanModelBuilder
-from gpuspv.spirv.opencl_builder import OpenCLBuilder
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
 from gpuspv.spirv.values import Type, Value
 from gpuspv.targets.env import TargetEnv
@@ -34,16 +31,16 @@ Fetch = Callable[[], Value]
 """Reads a parameter, so that one that is not used costs nothing."""
 
 
-class Backend(ABC):
+class Backend(HasStates, ABC):
     """One module on its way to one target."""
 
-    barrier_order: str
     buffer_semantics: str
     """Makes a barrier order buffers."""
 
     def __init__(
         self, module: DeviceModule, survey: Survey, env: TargetEnv, options: Options
     ) -> None:
+        super().__init__()
         self.module = module
         self.survey = survey
         self.env = env
@@ -53,40 +50,17 @@ class Backend(ABC):
         results = (result for op in module.op.nested() for result in op.results)
         uses_matrices = has_matrices and any(isinstance(r.type, MmaMatrixType) for r in results)
         builder = VulkanModelBuilder if uses_matrices and needs.at_least((1, 3)) else Builder
-        if env.api == "opencl":
-            builder = OpenCLBuilder
+        builder = with_workarounds(builder, env.api)
         self.spirv = builder(needs, env.api == "opencl", not options.strip_names)
         self._kinds: dict[str, Kind] = {}
 
         self.tables: dict[Op, Table] = {}
         """By their `memref.global`."""
-        self.format_strings: dict[str, Value] = {}
-        """The variable that holds each of OpenCL's printf formats."""
-        self.inlined_ops = 0
 
     def kind(self, name: str) -> Kind:
         if name not in self._kinds:
             self._kinds[name] = kind_named(self.spirv, name)
         return self._kinds[name]
-
-    @cached_property
-    def collectives(self) -> set[Op]:
-        """The ops that all threads of a workgroup must run together, and those that lead to one."""
-        return self.survey.leading_to(self._is_collective)
-
-    @cached_property
-    def inlines_every_call(self) -> bool:
-        """Whether a function can reach memory that only a kernel's own code can use."""
-        if self.spirv.is_opencl and self._functions_name_workgroup_memory():
-            return True  # PoCL gives a function that it does not inline a copy of that memory.
-        symbols = self.module.symbols.values()
-        types = (op.properties["type"] for op in symbols if op.name == "memref.global")
-        return any(isinstance(t, MemRefType) and space_of(t) == "private" for t in types)
-
-    def _functions_name_workgroup_memory(self) -> bool:
-        functions = (op for op in self.module.symbols.values() if op.name == "func.func")
-        types = (result.type for f in functions for op in f.nested() for result in op.results)
-        return any(isinstance(t, MemRefType) and space_of(t) == "workgroup" for t in types)
 
     def builtin(self, context: Context, name: str, type_: Type) -> Value:
         """Load a built-in variable."""
@@ -94,7 +68,7 @@ class Backend(ABC):
 
     def barrier(self, *memories: str) -> None:
         """Wait for the whole workgroup, and order its accesses to some kinds of memory."""
-        self.spirv.barrier(self.spirv.semantics(self.barrier_order, *memories))
+        self.spirv.barrier(self.spirv.semantics(self.spirv.barrier_order, *memories))
 
     def grid_position(self, context: Context, name: str, axis: int) -> Value:
         """Return one axis of a three-dimensional built-in, as an index."""
@@ -114,10 +88,6 @@ class Backend(ABC):
                 message = f"sets target_width, which {error.message}"
                 raise UnsupportedError(message, *error.notes) from None
             record.setdefault("preserved_float_widths", []).append(width)
-
-    @abstractmethod
-    def _is_collective(self, op: Op) -> bool:
-        """Tell whether gpuspv has to bring all threads of a workgroup to one of the `gpu` ops."""
 
     @abstractmethod
     def _launched_size(self, context: Context, axis: int) -> Value:

@@ -11,6 +11,7 @@ from gpuspv.abi.manifest import KernelRecord, Param
 from gpuspv.abi.params import DYNAMIC_SHARED_MEMORY, parameters
 from gpuspv.abi.signature import Argument, Space
 from gpuspv.lowering.backends.backend import Backend
+from gpuspv.lowering.collectives.active_count import Counters
 from gpuspv.lowering.core.context import Context, located
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.vectors import Vector
@@ -138,7 +139,7 @@ def _check_limits(context: Context) -> None:
     check_at_most(prod(size), f"workgroup_size {list(size)}", "max_compute_workgroup_invocations")
     memory = context.workgroup_bytes
     what = f"{memory} bytes of workgroup memory"
-    if context.roll_call_cell is not None:
+    if context.state(Counters).cell is not None:
         what += ", 4 of them to count the threads that reach an op"
     check_at_most(memory, what, "max_compute_shared_memory_size")
     if subgroup_size is not None:

@@ -10,9 +10,7 @@ from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.opencl import ALIGNMENT, Pointer, cell_for, new_variable
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Table
-from gpuspv.mlir.ir.op import Op
-from gpuspv.spirv.held_loads import hold_loads
-from gpuspv.spirv.opencl_builder import OpenCLBuilder
+from gpuspv.lowering.quirks.volatile_loads import Loads, VolatileLoads
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
@@ -21,11 +19,7 @@ _MAY_FUSE = frozenset({"contract"})
 
 
 class OpenCL(Backend):
-    spirv: OpenCLBuilder
-    barrier_order = "SequentiallyConsistent"
     buffer_semantics = "CrossWorkgroupMemory"
-    _finished_words = 0
-    """Where the current kernel's functions start among the module's."""
 
     def parameter_types(self, context: Context, params: list[Param]) -> list[Type]:
         if len(params) > _MAX_PARAMETERS:
@@ -78,10 +72,6 @@ class OpenCL(Backend):
     def table(self, context: Context, table: Table) -> Storage:
         return Pointer(context, "constant", context.use(table.variable))
 
-    def _is_collective(self, op: Op) -> bool:
-        # PoCL makes a barrier of every subgroup op, and miscompiles barriers in branches.
-        return True
-
     def _launched_size(self, context: Context, axis: int) -> Value:
         return self.grid_position(context, "WorkgroupSize", axis)
 
@@ -89,9 +79,8 @@ class OpenCL(Backend):
         self, context: Context, function: int, memories: list[Storage], record: KernelRecord
     ) -> None:
         kernel, spirv = context.kernel, self.spirv
-        self._hold_loads(context, memories)
-        for variable in spirv.tested_builtins.values():
-            context.use(variable)
+        if isinstance(spirv, VolatileLoads):
+            spirv.finish_kernel(context.state(Loads), memories)
         if kernel.signature.workgroup_size is not None:
             spirv.execution_mode(function, "LocalSize", *kernel.signature.workgroup_size)
         if kernel.subgroup_size is not None:
@@ -105,18 +94,6 @@ class OpenCL(Backend):
         # OpenCL preserves these values anyway, and some drivers refuse the mode.
         if kernel.target_width and spirv.needs.lists("SignedZeroInfNanPreserve"):
             self._preserve_special_values(function, record, kernel.target_width)
-
-    def _hold_loads(self, context: Context, memories: list[Storage]) -> None:
-        # Two arguments may be one buffer.
-        written = {memory.space for memory in memories if memory.is_written}
-        shared, private = set[int](), set[int]()
-        for load, memory in context.loads.items():
-            if (memory.is_written or memory.space in written) and not memory.fits_registers:
-                (private if memory.space == "private" else shared).add(load)
-        words, start = self.spirv.definitions, self._finished_words
-        words[start:] = hold_loads(words[start:], self.spirv.loops, shared, private)
-        self.spirv.loops.clear()
-        self._finished_words = len(words)
 
 
 def _space(context: Context, param: Param) -> Space:

@@ -14,7 +14,6 @@ from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Table
 from gpuspv.lowering.memory.vulkan import Array, Buffer, TableArray, buffer_variable, new_array
 from gpuspv.mlir.analysis.device import DeviceModule
-from gpuspv.mlir.ir.op import Op
 from gpuspv.options import Options
 from gpuspv.spirv.grammar import ENUMS, OPCODES
 from gpuspv.spirv.requirements import UnsupportedError
@@ -28,7 +27,6 @@ _MAX_MEMBERS = 16_383
 
 
 class Vulkan(Backend):
-    barrier_order = "AcquireRelease"
     buffer_semantics = "UniformMemory"
 
     def __init__(
@@ -90,9 +88,6 @@ class Vulkan(Backend):
 
     def table(self, context: Context, table: Table) -> Storage:
         return TableArray(context, table)
-
-    def _is_collective(self, op: Op) -> bool:
-        return op.name == "gpu.all_reduce" and op.get("uniform") is None
 
     def _launched_size(self, context: Context, axis: int) -> Value:
         return self._specialized_size[axis]

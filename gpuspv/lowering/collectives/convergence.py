@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, cast
 
@@ -9,6 +10,7 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Block, BlockArgument, OpResult, SSAValue
 
 from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.quirks import unconditional_barriers
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import layout_of
 
@@ -36,9 +38,37 @@ _SUBGROUP_RESULTS = frozenset({"gpu.subgroup_broadcast", "gpu.subgroup_reduce"})
 _LOOPS = frozenset({"scf.for", "affine.for"})
 
 
+class _Uniformity(defaultdict[Scope, dict[Cause, bool]]):
+    """What has been found for one kernel."""
+
+    def __init__(self) -> None:
+        super().__init__(dict)
+
+
+def collectives(context: Context) -> set[Op]:
+    """Return the ops that all threads of a workgroup are brought to, and those that lead there."""
+    spirv, survey = context.spirv, context.backend.survey
+    if unconditional_barriers.QUIRK.applies(spirv):
+        return survey.leading_to(_any_op)
+    return survey.leading_to(_needs_all_on_opencl if spirv.is_opencl else _needs_all_on_vulkan)
+
+
+def _any_op(op: Op) -> bool:
+    return True
+
+
+def _needs_all_on_opencl(op: Op) -> bool:
+    """The instructions of `Groups` demand every lane."""
+    return op.name != "gpu.barrier" and op.get("uniform") is None
+
+
+def _needs_all_on_vulkan(op: Op) -> bool:
+    return op.name == "gpu.all_reduce" and op.get("uniform") is None
+
+
 def all_lanes_reach(context: Context, op: Op) -> bool:
     """Tell whether a subgroup op will be run by whole subgroups."""
-    if op.get("uniform") is not None or op in context.backend.collectives:
+    if op.get("uniform") is not None or op in collectives(context):
         return True
     return _is_uniform(context, op, "Subgroup")
 
@@ -55,7 +85,7 @@ def is_steered_alike(context: Context, op: Op) -> bool:
 
 def _is_uniform(context: Context, start: Op | SSAValue, scope: Scope) -> bool:
     """Search back through all that decides whether an op is reached, or what a value is."""
-    known = context.uniformity[scope]
+    known = context.state(_Uniformity)[scope]
     needed_by: dict[Cause, Cause] = {start: None}
     waiting = [] if start in known else [start]
     while waiting:

@@ -7,24 +7,26 @@ becomes
     if c { before };  reduce(x if c, else neutral);  if c { after }
 
 `gpu.all_reduce` needs that for its barriers. On OpenCL so do subgroup ops, whose older instructions
-demand all lanes, and plain barriers, which PoCL miscompiles in branches.
+demand all lanes.
 
-So every thread runs every op of `Backend.collectives`, and `Context.predicate` says for which of
-them it is meant. In the others, all values are zero or otherwise harmless.
+So every thread runs every op of `collectives`, and `Context.predicate` says for which of them it is
+meant. In the others, all values are zero or otherwise harmless.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
 from typing import Any
 
 from xdsl.ir import Block, SSAValue
 
-from gpuspv.lowering.collectives.convergence import is_run_alike, is_steered_alike
-from gpuspv.lowering.core.carrying import map_parts
-from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.collectives.convergence import collectives, is_run_alike, is_steered_alike
+from gpuspv.lowering.core.context import Context, walk_in_order
+from gpuspv.lowering.memory.carrying import map_parts
+from gpuspv.lowering.quirks import unconditional_barriers, unguarded_loops
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.spirv.values import Value
 
@@ -33,13 +35,24 @@ def must_predicate(
     context: Context, op: Op, goes_alike: Callable[[Context, Op], bool] = is_steered_alike
 ) -> bool:
     """Tell whether all threads must be taken through a branch or loop, whatever their own way."""
-    if op not in context.backend.collectives:
+    if op not in collectives(context):
         return False
-    return context.predicate is not None or context.spirv.is_opencl or not goes_alike(context, op)
+    if context.predicate is not None or unconditional_barriers.QUIRK.applies(context.spirv):
+        return True
+    return not goes_alike(context, op)
 
 
-def lower_predicated(context: Context, block: Block) -> None:
-    """Lower a block up to its terminator, under the current predicate."""
+@contextmanager
+def under(context: Context, predicate: Value | None) -> Iterator[None]:
+    """Lower ops for the threads where a run-time predicate holds, or with None for all."""
+    outer = context.predicate, context.walk
+    context.predicate = predicate
+    context.walk = walk_in_order if predicate is None else _walk_predicated
+    yield
+    context.predicate, context.walk = outer
+
+
+def _walk_predicated(context: Context, block: Block) -> None:
     for is_for_all, group in groupby(ops_of(block)[:-1], partial(_is_run_by_all, context)):
         run = list(group)
         if is_for_all:
@@ -51,10 +64,9 @@ def lower_predicated(context: Context, block: Block) -> None:
 
 
 def _is_run_by_all(context: Context, op: Op) -> bool:
-    if op in context.backend.collectives:
+    if op in collectives(context):
         return True
-    # Out of a branch, PoCL may run such a loop for several threads at once.
-    is_counted = op.name == "scf.for" and context.spirv.is_opencl
+    is_counted = op.name == "scf.for" and unguarded_loops.QUIRK.applies(context.spirv)
     return is_counted and is_run_alike(context, op)
 
 
@@ -84,7 +96,7 @@ def guarded(context: Context, lower: Callable[[], list[Any]]) -> list[Any]:
             parts.append(part)
             return part
 
-        with context.under(None):
+        with under(context, None):
             values.extend(map_parts(value, note) for value in lower())
         return parts
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,6 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from gpuspv.diagnostics import CompileError
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import RULES, find_rule
+from gpuspv.lowering.core.state import HasStates
 from gpuspv.lowering.core.vectors import Vector
 from gpuspv.mlir.analysis.device import Kernel
 from gpuspv.mlir.analysis.lookup import line_and_column
@@ -22,24 +22,26 @@ from gpuspv.spirv.values import Value
 
 if TYPE_CHECKING:
     from gpuspv.lowering.backends.backend import Backend
-    from gpuspv.lowering.collectives.convergence import Cause, Scope
     from gpuspv.lowering.memory.descriptor import Memref
-    from gpuspv.lowering.memory.opencl import Pointer
-    from gpuspv.lowering.memory.storage import Storage
-    from gpuspv.spirv.builder import Function
+
 
 ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 _NO_SPECIAL_VALUES = frozenset({"nnan", "ninf", "nsz"})
+_BRANCHES = frozenset({"cf.br", "cf.cond_br", "cf.switch", "ub.unreachable"})
 
 
 def located(error: UnsupportedError, op: Op) -> CompileError:
     return op.error(f"'{op.name}' {error.message}", *error.notes)
 
 
-class Context:
-    """What rules work with. It also gathers what the kernel's entry point has to declare."""
+class Context(HasStates):
+    """What rules work with. It also gathers what the kernel's entry point has to declare.
+
+    A feature keeps what is its own in `state`, here for a kernel and on the backend for a module.
+    """
 
     def __init__(self, backend: Backend, kernel: Kernel) -> None:
+        super().__init__()
         self.backend = backend
         self.spirv = backend.spirv
         self.kernel = kernel
@@ -56,21 +58,11 @@ class Context:
         """The mask of the enclosing `vector.mask`."""
         self.predicate: Value | None = None
         """Which invocations the current op is meant for, when all of them are made to run it."""
-
-        self.functions: dict[Op, Function] = {}
-        """The callees that are not inlined."""
-        self.allocations: dict[tuple[Op, tuple[Op, ...]], Memref] = {}
-        """By the op that allocates, and the call stack that reaches it."""
-        self.globals: dict[Op, Memref] = {}
-        self.reduction_cells: dict[Kind, Storage] = {}
-        """The workgroup memory that every `gpu.all_reduce` of one kind shares."""
-        self.roll_call_cell: Storage | None = None
-        self.uniformity: dict[Scope, dict[Cause, bool]] = {"Subgroup": {}, "Workgroup": {}}
+        self.walk: Callable[[Context, Block], None] = walk_in_order
+        """Lowers a block up to its terminator. A predicate comes with a walk of its own."""
 
         self.variables: dict[int, Value] = {}
         """The module-scope variables that the kernel uses, by id."""
-        self.loads: dict[int, Pointer] = {}
-        """On OpenCL, the memory behind each load, by id."""
         self.features: set[str] = set()
         self.workgroup_bytes = 0
         self.has_barrier = False
@@ -108,13 +100,6 @@ class Context:
         """Tell whether the kernel computes with floats, and every such op has these flags."""
         return bool(self._flags) and all(liberties <= flags for flags in self._flags.values())
 
-    @contextmanager
-    def under(self, predicate: Value | None) -> Iterator[None]:
-        """Lower ops for the threads where a run-time predicate holds, or with None for all."""
-        outer, self.predicate = self.predicate, predicate
-        yield
-        self.predicate = outer
-
     def narrowed(self, condition: Value) -> Value:
         """Return whether the current op is meant for this thread, and a condition holds too."""
         return condition if self.predicate is None else condition & self.predicate
@@ -126,14 +111,8 @@ class Context:
         """Lower a block up to its terminator, and return the terminator's lowered operands."""
         if arguments:
             self.values.update(zip(map(id, block.args), arguments, strict=True))
-        terminator = cast("Op", block.last_op)
-        if self.predicate is not None:
-            from gpuspv.lowering.collectives.predication import lower_predicated
-
-            lower_predicated(self, block)
-        elif block.first_op is not terminator:
-            self.lower_ops(cast("Op", block.first_op), terminator)
-        return self.lowered(terminator.inputs)
+        self.walk(self, block)
+        return self.lowered(cast("Op", block.last_op).inputs)
 
     def lower_ops(self, op: Op, stop: Operation | None) -> None:
         """Lower an op and those that follow it, up to `stop`."""
@@ -174,8 +153,12 @@ class Context:
         """Lower a region that may have several blocks, and return what it yields or returns."""
         entry = region.first_block
         assert entry is not None
-        if entry is region.last_block and cast("Op", entry.last_op).name != "ub.unreachable":
+        terminator = cast("Op", entry.last_op).name
+        if terminator not in _BRANCHES:
             return self.lower_block(entry, arguments)
-        from gpuspv.lowering.ops.branches import lower_graph
+        # A branch's rule lowers the whole region.
+        return cast("list[Any]", find_rule(terminator)(self, region, arguments, results))
 
-        return lower_graph(self, region, arguments, results)
+
+def walk_in_order(context: Context, block: Block) -> None:
+    context.lower_ops(cast("Op", block.first_op), block.last_op)

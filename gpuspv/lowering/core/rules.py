@@ -32,6 +32,7 @@ RULE_FILES = {
     "affine": ("affine", "parallel"),
     "arith": ("constants", "integer_arithmetic", "float_arithmetic", "casts", "scaling"),
     "builtin": ("casts",),
+    "cf": ("branches",),
     "func": ("calls",),
     "gpu": (
         "grid",
@@ -46,7 +47,7 @@ RULE_FILES = {
     "math": ("math_basics", "math_integers", "math_functions"),
     "memref": ("memref", "allocation", "views", "atomics", "structured"),
     "scf": ("structured", "parallel"),
-    "ub": ("constants",),
+    "ub": ("constants", "branches"),
     "vector": ("vector_shapes", "vector_memory", "vector_reductions", "views", "printing"),
 }
 

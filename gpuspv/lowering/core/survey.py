@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from xdsl.ir import Region
 
+from gpuspv.lowering.core.flow_graph import FlowGraph
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import scalar_name
-
-if TYPE_CHECKING:
-    from gpuspv.lowering.core.flow_graph import FlowGraph
 
 _ATOMIC_OPS = frozenset({"memref.atomic_rmw", "memref.generic_atomic_rmw"})
 _GROUP_OPS = frozenset(
@@ -37,6 +35,7 @@ class Survey:
     def __init__(self, module: Op) -> None:
         self._module = module
         self._flow_graphs: dict[Region, FlowGraph] = {}
+        self._leading: dict[Callable[[Op], bool], set[Op]] = {}
 
     @cached_property
     def _ops_by_name(self) -> dict[str, list[Op]]:
@@ -61,7 +60,9 @@ class Survey:
 
     def leading_to(self, is_wanted: Callable[[Op], bool]) -> set[Op]:
         """Return some of the ops that threads run as a group, and the flow and calls round them."""
-        found: set[Op] = set()
+        if is_wanted in self._leading:
+            return self._leading[is_wanted]
+        found = self._leading[is_wanted] = set()
         waiting = [op for op in self._named(_GROUP_OPS) if is_wanted(op)]
         while waiting:
             op = waiting.pop()
@@ -85,8 +86,6 @@ class Survey:
         return calls
 
     def flow_graph(self, region: Region) -> FlowGraph:
-        from gpuspv.lowering.core.flow_graph import FlowGraph
-
         if region not in self._flow_graphs:
             self._flow_graphs[region] = FlowGraph(region)
         return self._flow_graphs[region]

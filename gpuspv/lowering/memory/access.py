@@ -56,7 +56,9 @@ def decode(kind: Kind, pattern: Value) -> Value:
 def atomic(instruction: str, storage: Storage, pointer: Value, *operands: Value) -> Value:
     """Emit a relaxed atomic instruction, among all invocations that can reach the memory."""
     spirv = storage.context.spirv
-    scope = spirv.scope("Workgroup" if storage.space == "workgroup" else "Device")
+    # OpenCL 1.2 has no other scope for atomics than Device.
+    is_narrow = storage.space == "workgroup" and not spirv.is_opencl
+    scope = spirv.scope("Workgroup" if is_narrow else "Device")
     semantics = [spirv.semantics()] * (2 if instruction == "AtomicCompareExchange" else 1)
     ids = [operand.id for operand in operands]
     return spirv.emit(instruction, pointer.type.element, pointer.id, scope, *semantics, *ids)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from gpuspv.abi.signature import Space
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.quirks.volatile_loads import Loads
 from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Pointer(Storage):
 
     def read(self, cell: Type, index: Value) -> Value:
         value = super().read(cell, index)
-        self.context.loads[value.id] = self
+        self.context.state(Loads)[value.id] = self
         return value
 
     def address(self) -> Value:

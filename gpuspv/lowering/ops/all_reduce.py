@@ -7,15 +7,18 @@ from functools import partial
 from math import isqrt
 
 from gpuspv.lowering.collectives import lanes
-from gpuspv.lowering.collectives.active_count import roll_call
+from gpuspv.lowering.collectives.active_count import count_active
+from gpuspv.lowering.collectives.predication import under
 from gpuspv.lowering.collectives.reducing import Reduction, Widening
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.access import load_scalar, store_scalar
 from gpuspv.lowering.memory.descriptor import Index
+from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.quirks import plain_subgroup_ops
 from gpuspv.mlir.ir.op import Op
-from gpuspv.spirv.builder import Pace
+from gpuspv.spirv.builder import LoopHints, Pace
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.values import Value
 
@@ -38,7 +41,8 @@ def all_reduce(context: Context, op: Op, value: Value) -> Value:
         return _by_region(context, op, Widening(context, kind), value)
     reduction = Reduction(context, keywords[0], kind)
     scratch, term = _Scratch(context, reduction.kind, reduction.combine), reduction.term(value)
-    if context.spirv.needs.allows(lanes.ARITHMETIC) and not context.spirv.is_opencl:
+    spirv = context.spirv
+    if spirv.needs.allows(lanes.ARITHMETIC) and not plain_subgroup_ops.QUIRK.applies(spirv):
         return reduction.narrow(_over_subgroups(context, scratch, reduction, term))
     return reduction.narrow(_over_invocations(context, scratch, term))
 
@@ -53,11 +57,11 @@ def _by_region(context: Context, op: Op, widening: Widening, value: Value) -> Va
     if predicate is None:
         return widening.narrow(_over_invocations(context, scratch, term))
     # A region has no neutral value, so the terms of the threads that take part close ranks.
-    count, position = (n.resize(context.index.type) for n in roll_call(context, predicate))
+    count, position = (n.resize(context.index.type) for n in count_active(context, predicate))
     position = count.eq(lanes.invocations(context)).select(
         lanes.invocation_number(context), position
     )
-    with context.under(None):
+    with under(context, None):
         return widening.narrow(_in_runs(context, scratch, term, predicate, position, count))
 
 
@@ -117,6 +121,10 @@ def _over_subgroups(
     return scratch.reduce(part, is_elected, subgroup, subgroups, fold_round)
 
 
+class _Cells(dict[Kind, Storage]):
+    """The workgroup memory of a kernel's reductions."""
+
+
 class _Scratch:
     """Cells for the terms, then one for the total. A kernel's reductions of one kind share them.
 
@@ -131,7 +139,7 @@ class _Scratch:
         known = lanes.invocations(context).known
         self.capacity = _MOST_TERMS_IF_UNKNOWN if known is None else min(known, _MOST_TERMS)
         self._takes_one_round = known == self.capacity
-        shared = context.reduction_cells
+        shared = context.state(_Cells)
         if kind not in shared:
             name, cells = f"{context.kernel.signature.name}_reduce_{kind.name}", self.capacity + 1
             shared[kind] = context.backend.variable(context, "workgroup", kind, cells, name)
@@ -159,7 +167,7 @@ class _Scratch:
             fold_round(count, partial(self.store, capacity))
             self.barrier()
         else:
-            spirv.loop([index.constant(0)], one_of_several_rounds, pace=Pace.LOCKSTEP)
+            spirv.loop([index.constant(0)], one_of_several_rounds, hints=LoopHints(Pace.LOCKSTEP))
         return self.load(capacity)
 
     def _add_to_total(self, has_total: Value, part: Value) -> None:

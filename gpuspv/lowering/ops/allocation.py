@@ -18,13 +18,21 @@ from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
 
+class _Allocations(dict[tuple[Op, tuple[Op, ...]], Memref]):
+    """By the op that allocates, and the call stack that reaches it."""
+
+
+class _Globals(dict[Op, Memref]):
+    """By their `memref.global`."""
+
+
 @rule("memref.alloc", "memref.alloca")
 def variable(context: Context, op: Op, *sizes: Value) -> Memref:
-    key = (op, context.call_stack)
-    if key not in context.allocations:
-        name = f"{op.name.partition('.')[2]}_{len(context.allocations)}"
-        context.allocations[key] = allocate(context, op.results[0].type, sizes, name)
-    return context.allocations[key]
+    allocations, key = context.state(_Allocations), (op, context.call_stack)
+    if key not in allocations:
+        name = f"{op.name.partition('.')[2]}_{len(allocations)}"
+        allocations[key] = allocate(context, op.results[0].type, sizes, name)
+    return allocations[key]
 
 
 @rule("gpu.dynamic_shared_memory")
@@ -37,10 +45,11 @@ def get_global(context: Context, op: Op) -> Memref:
     name, type_ = op.string("name") or "", op.results[0].type
     assert isinstance(type_, MemRefType)
     declaration = context.backend.module.symbols[name]
-    if declaration not in context.globals:
+    memrefs = context.state(_Globals)
+    if declaration not in memrefs:
         make = _table if _is_table(declaration, type_) else _global_variable
-        context.globals[declaration] = make(context, declaration, type_, name)
-    return context.globals[declaration]
+        memrefs[declaration] = make(context, declaration, type_, name)
+    return memrefs[declaration]
 
 
 def _is_table(declaration: Op, type_: MemRefType[Any]) -> bool:

@@ -15,17 +15,19 @@ from typing import Any, cast
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Block, Region, SSAValue
 
-from gpuspv.lowering.collectives.active_count import roll_call
-from gpuspv.lowering.collectives.predication import guarded
-from gpuspv.lowering.core.carrying import Carrier, map_parts
+from gpuspv.lowering.collectives.active_count import count_active
+from gpuspv.lowering.collectives.convergence import collectives
+from gpuspv.lowering.collectives.loops import has_barrier
+from gpuspv.lowering.collectives.predication import guarded, under
 from gpuspv.lowering.core.context import Context, located
 from gpuspv.lowering.core.flow_graph import Loop
-from gpuspv.lowering.core.loops import has_barrier
+from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.memory.carrying import Carrier, map_parts
 from gpuspv.lowering.ops.constants import scalar_constant
 from gpuspv.mlir.ir.constants import element_bits
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.mlir.ir.types import shape_of
-from gpuspv.spirv.builder import Pace
+from gpuspv.spirv.builder import LoopHints, Pace
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
@@ -33,6 +35,7 @@ Destination = Block | None
 """None is the end of the region."""
 
 
+@rule("cf.br", "cf.cond_br", "cf.switch", "ub.unreachable")
 def lower_graph(
     context: Context, region: Region, arguments: Sequence[Any], results: Sequence[SSAValue]
 ) -> list[Any]:
@@ -56,7 +59,7 @@ class _Graph:
         if context.predicate is not None:  # The other threads go straight to the end.
             self._go_to(self._await(None))
         self._run(self._graph.tree.header, arguments)
-        with context.under(None):
+        with under(context, None):
             self._lay_out(self._graph.tree.members[1:])
         return guarded(context, lambda: self._receive(None))
 
@@ -77,15 +80,15 @@ class _Graph:
         if not self._awaited:  # No branch goes past it.
             emit()
         elif self._is_collective(member):
-            with self._context.under(self._is_next(block)):
+            with under(self._context, self._is_next(block)):
                 emit()
         else:
             self._spirv.if_else(self._is_next(block), emit)
 
     def _is_collective(self, member: Block | Loop) -> bool:
-        collectives = self._context.backend.collectives
+        wanted = collectives(self._context)
         blocks = member.blocks() if isinstance(member, Loop) else (member,)
-        return bool(collectives) and any(not collectives.isdisjoint(ops_of(b)) for b in blocks)
+        return bool(wanted) and any(not wanted.isdisjoint(ops_of(b)) for b in blocks)
 
     def _is_next(self, block: Block) -> Value:
         return self._spirv.load(self._next).eq(self._graph.numbers[block])
@@ -98,13 +101,15 @@ class _Graph:
             self._when_next(loop.header, loop.header)
             self._lay_out(loop.members[1:])
             again = self._is_next(loop.header)
-            return roll_call(context, again).present.ne(0) if ends_apart else again, []
+            return count_active(context, again).threads.ne(0) if ends_apart else again, []
 
         # Threads that have left the loop, or are not to enter it, go past all of its blocks.
         has_idlers = ends_apart or context.predicate is not None
         outside, self._awaited = self._awaited, {loop.header} if has_idlers else set()
-        with context.under(None):
-            self._spirv.loop([], once, pace=Pace.LOCKSTEP if is_collective else Pace.OWN)
+        with under(context, None):
+            self._spirv.loop(
+                [], once, hints=LoopHints(Pace.LOCKSTEP if is_collective else Pace.OWN)
+            )
         self._awaited.discard(loop.header)
         self._awaited |= outside
 
@@ -125,18 +130,13 @@ class _Graph:
 
     def _finish(self, block: Block, operands: list[Any]) -> list[Any]:
         for value in self._graph.lent.get(block, ()):
-            self._spilled[value] = map_parts(self._context.values[id(value)], self._spill)
+            self._spilled[value] = map_parts(self._context.values[id(value)], self._spirv.spill)
         terminator = cast("Op", block.last_op)
         try:
             self._leave(terminator, operands)
         except UnsupportedError as error:
             raise located(error, terminator) from None
         return []
-
-    def _spill(self, value: Value) -> Value:
-        variable = self._spirv.variable(value.type)
-        self._spirv.store(variable, value)
-        return variable
 
     def _leave(self, op: Op, operands: list[Any]) -> None:
         if op.name == "ub.unreachable":

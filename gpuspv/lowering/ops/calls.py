@@ -7,15 +7,30 @@ from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 
-from gpuspv.lowering.core.carrying import Carrier
+from gpuspv.lowering.collectives.convergence import collectives
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.memory.carrying import Carrier
+from gpuspv.lowering.quirks import inlined_workgroup_memory, unconditional_barriers
 from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import space_of
+from gpuspv.spirv.builder import Function
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
 _MAX_PARAMETERS = 255
 _MAX_INLINED_OPS = 2_000_000
+
+
+class _Functions(dict[Op, Function]):
+    """A kernel's callees that are not inlined."""
+
+
+class _Inlining:
+    """Of a whole module."""
+
+    ops = 0
+    takes_every_call: bool | None = None
 
 
 @rule("func.call")
@@ -40,26 +55,43 @@ def call(context: Context, op: Op, *arguments: Any) -> list[Any]:
     def body(flat: list[Value]) -> list[Value]:
         return results.flatten(_lower_body(context, op, callee, parameters.rebuild(flat)))
 
-    if callee not in context.functions:
-        context.functions[callee] = context.spirv.define(name, parameters.types, body)
-    returned = context.spirv.call(context.functions[callee], parameters.flatten(arguments))
+    functions = context.state(_Functions)
+    if callee not in functions:
+        functions[callee] = context.spirv.define(name, parameters.types, body)
+    returned = context.spirv.call(functions[callee], parameters.flatten(arguments))
     return results.rebuild(returned)
 
 
 def _must_inline(context: Context, op: Op) -> bool:
     """Tell whether the callee depends on more of its caller than values."""
-    is_collective_on_opencl = context.spirv.is_opencl and op in context.backend.collectives
-    if is_collective_on_opencl or context.predicate is not None:
+    if context.predicate is not None:
+        return True
+    if unconditional_barriers.QUIRK.applies(context.spirv) and op in collectives(context):
         return True
     types = (value.type for value in (*op.inputs, *op.results))
     passes_memory = any(isinstance(type_, MemRefType | UnrankedMemRefType) for type_ in types)
-    has_own_memory = context.dynamic_shared_memory is not None or context.backend.inlines_every_call
-    return passes_memory or has_own_memory
+    if passes_memory or context.dynamic_shared_memory is not None:
+        return True
+    inlining = context.backend.state(_Inlining)
+    if inlining.takes_every_call is None:
+        inlining.takes_every_call = _functions_reach_kernel_memory(context)
+    return inlining.takes_every_call
+
+
+def _functions_reach_kernel_memory(context: Context) -> bool:
+    """Tell whether a function may use memory that only a kernel's own code can."""
+    module = context.backend.module
+    types = (op.properties["type"] for op in module.symbols.values() if op.name == "memref.global")
+    if any(isinstance(t, MemRefType) and space_of(t) == "private" for t in types):
+        return True
+    is_copied = inlined_workgroup_memory.QUIRK.applies(context.spirv)
+    return is_copied and inlined_workgroup_memory.is_named_by_a_function(module)
 
 
 def _count_inlined_ops(context: Context, callee: Op) -> None:
-    context.backend.inlined_ops += sum(1 for _ in callee.nested())
-    if context.backend.inlined_ops > _MAX_INLINED_OPS:
+    inlining = context.backend.state(_Inlining)
+    inlining.ops += sum(1 for _ in callee.nested())
+    if inlining.ops > _MAX_INLINED_OPS:
         raise UnsupportedError(
             f"takes the module past {_MAX_INLINED_OPS:,} inlined ops",
             "a function is inlined at every call if it takes or returns memrefs, and may be if it "

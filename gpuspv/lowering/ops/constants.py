@@ -10,6 +10,7 @@ from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.core.vectors import Vector
+from gpuspv.lowering.memory.carrying import Carrier
 from gpuspv.lowering.numerics import floats
 from gpuspv.mlir.ir.constants import element_bits
 from gpuspv.mlir.ir.op import Op
@@ -59,7 +60,5 @@ def index_width(context: Context, op: Op) -> Value:
 @rule("ub.poison")
 def poison(context: Context, op: Op) -> Any:
     """Poison may be any value, and zero is the one that no driver trips over."""
-    from gpuspv.lowering.core.carrying import Carrier
-
     carrier = Carrier(context, op.results)
     return carrier.rebuild([context.spirv.null(part) for part in carrier.types])

@@ -6,11 +6,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from gpuspv.lowering.core.carrying import Carrier
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import elementwise, rule
 from gpuspv.lowering.core.vectors import Vector, chunkwise
+from gpuspv.lowering.memory.carrying import Carrier
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.values import Value
 

@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.matrix_types import matrix_type
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.access import note_write
 from gpuspv.lowering.memory.descriptor import Memref
@@ -20,9 +21,8 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.memory_model import NON_PRIVATE
 from gpuspv.spirv.requirements import UnsupportedError
-from gpuspv.spirv.values import Type, Value
+from gpuspv.spirv.values import Value
 
-_USES = {"AOp": "MatrixAKHR", "BOp": "MatrixBKHR", "COp": "MatrixAccumulatorKHR"}
 _MOST_ALIGNMENT = 16
 
 # Each elementwise op's instruction, or else the `arith` op of an element.
@@ -44,32 +44,6 @@ _INTEGER_OPS = {
     "divu": "UDiv",
     "negates": "SNegate",
 }
-
-
-def matrix_type(context: Context, matrix: MmaMatrixType) -> Type:
-    spirv = context.spirv
-    if spirv.is_opencl:
-        raise UnsupportedError(
-            "uses cooperative matrices, which only Vulkan has",
-            "build this module for a Vulkan target with +CooperativeMatrixKHR",
-        )
-    if not spirv.needs.at_least((1, 3)):
-        raise UnsupportedError(
-            "needs the capability CooperativeMatrixKHR and SPIR-V 1.3",
-            "use vulkan1.1+CooperativeMatrixKHR, or a later version",
-        )
-    spirv.needs.require("CooperativeMatrixKHR")
-    kind = context.kind(matrix.element)
-    # A component has to be the type itself, never an emulation of it.
-    component = (spirv.floating if kind.is_float else spirv.integer)(kind.bits)
-    rows, columns = matrix.shape
-    context.features.add(f"matrix{matrix.operand[0]}:{rows}x{columns}:{kind.name}")
-    use = ENUMS["CooperativeMatrixUse"][_USES[matrix.operand]]
-    sizes = [spirv.u32.constant(number).id for number in (rows, columns, use)]
-    scope = spirv.scope("Subgroup")
-    type_ = spirv.declare_type("TypeCooperativeMatrixKHR", component.id, scope, *sizes)
-    type_.element = component
-    return type_
 
 
 def _matrix(value: SSAValue) -> MmaMatrixType:

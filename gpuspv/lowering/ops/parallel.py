@@ -10,11 +10,11 @@ from typing import Any, cast
 
 from xdsl.ir import Block
 
-from gpuspv.lowering.core import loops
-from gpuspv.lowering.core.carrying import Carrier
+from gpuspv.lowering.collectives import loops
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.core.vectors import Vector, chunkwise
+from gpuspv.lowering.memory.carrying import Carrier
 from gpuspv.lowering.memory.descriptor import vector_shape
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.combining import combine

@@ -24,6 +24,10 @@ _MOST_PARTS = 32
 """The layer notes which values are doubles in one 32-bit mask."""
 
 
+class _FormatStrings(dict[str, Value]):
+    """The variable that holds each of a module's formats, on OpenCL."""
+
+
 @rule("gpu.printf")
 def printf(context: Context, op: Op, *values: Value) -> None:
     kinds = [context.kind(operand.type) for operand in op.inputs]
@@ -90,7 +94,7 @@ def _print_on_opencl(context: Context, parts: list[Part]) -> None:
 
 
 def _format_string(context: Context, text: str) -> Value:
-    spirv, variables = context.spirv, context.backend.format_strings
+    spirv, variables = context.spirv, context.backend.state(_FormatStrings)
     if text not in variables:
         byte = spirv.integer(8)
         characters = [byte.constant(code) for code in text.encode(errors="surrogateescape") + b"\0"]

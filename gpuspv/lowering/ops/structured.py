@@ -9,13 +9,13 @@ from typing import Any
 
 from xdsl.ir import Region
 
-from gpuspv.lowering.collectives.predication import must_predicate
-from gpuspv.lowering.core import loops
-from gpuspv.lowering.core.carrying import Carrier
+from gpuspv.lowering.collectives import loops
+from gpuspv.lowering.collectives.predication import must_predicate, under
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
-from gpuspv.lowering.core.unrolling import is_short_count, is_short_ladder
+from gpuspv.lowering.memory.carrying import Carrier
 from gpuspv.lowering.ops.constants import index_constant
+from gpuspv.lowering.quirks import unroll_hints
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.builder import Arm, Bounds
 from gpuspv.spirv.values import Value
@@ -32,7 +32,7 @@ def _predicated_arms(
     """Lower every region in turn, and return arms that only hand on what each yields."""
     arms: list[Arm] = []
     for region, is_taken in zip(op.regions, conditions, strict=True):
-        with context.under(context.narrowed(is_taken)):
+        with under(context, context.narrowed(is_taken)):
             arms.append(_arm(context, carrier, region).copy)
     return arms
 
@@ -68,6 +68,10 @@ def execute_region(context: Context, op: Op) -> list[Any]:
     return context.lower_region(op.regions[0], [], op.results)
 
 
+def _may_unroll(context: Context) -> bool:
+    return unroll_hints.QUIRK.applies(context.spirv)
+
+
 @rule("scf.for")
 def for_loop(
     context: Context, op: Op, start: Value, stop: Value, step: Value, *initial: Any
@@ -89,7 +93,7 @@ def counted_loop(context: Context, op: Op, bounds: Bounds, initial: Sequence[Any
         position = kind.from_integer(counter) if is_narrow else counter
         return carrier.flatten(context.lower_block(body, [position, *carrier.rebuild(state)]))
 
-    unrolls = context.spirv.is_opencl and is_short_count(body, bounds)
+    unrolls = _may_unroll(context) and unroll_hints.is_short_counted_loop(body, bounds)
     flat = loops.count(context, op, bounds, carrier.flatten(initial), iterate, is_signed, unrolls)
     return carrier.rebuild(flat)
 
@@ -106,6 +110,6 @@ def while_loop(context: Context, op: Op, *initial: Any) -> list[Any]:
     def body(passed: list[Value]) -> list[Value]:
         return looping.flatten(context.lower_block(after, passing.rebuild(passed)))
 
-    unrolls = context.spirv.is_opencl and is_short_ladder(op, initial)
+    unrolls = _may_unroll(context) and unroll_hints.is_short_geometric_loop(op, initial)
     state = looping.flatten(initial)
     return passing.rebuild(loops.loop(context, op, state, passing.types, test, body, unrolls))

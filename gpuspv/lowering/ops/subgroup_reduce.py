@@ -14,7 +14,7 @@ from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.core.vectors import Vector, lanes_of
 from gpuspv.mlir.ir.op import Op
-from gpuspv.spirv.builder import Pace, Step
+from gpuspv.spirv.builder import LoopHints, Pace, Step
 from gpuspv.spirv.values import Value
 
 Method = Callable[[list[Value]], list[Value]]
@@ -153,4 +153,4 @@ def _repeat(
         return following < stop, [following, *step(state[0], state[1:])]
 
     initial = [stop.type.constant(start), *totals]
-    return stop.type.builder.loop(initial, once, pace=Pace.SUBGROUP)[1:]
+    return stop.type.builder.loop(initial, once, hints=LoopHints(Pace.SUBGROUP))[1:]

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from gpuspv.lowering.quirks import unroll_hints
 from tests.lowering.sources import built, kernel
+from tests.quirks.switching import fails_without
 from tests.support.kernels import OPENCL, run_kernel
 
 
@@ -21,6 +23,7 @@ def summing(stop, more=""):
 
 
 @pytest.mark.also_on("intel")
+@fails_without(unroll_hints.QUIRK)
 def test_a_short_loop_is_unrolled_on_opencl():
     source = summing("arith.constant 20")
     assert "Unroll" in built(source, OPENCL)[1]
@@ -43,7 +46,7 @@ def test_other_loops_are_left_alone(source):
     assert "Unroll" not in built(source, OPENCL)[1]
 
 
-def laddering(step):
+def stepping_down(step):
     body = f"""%start = arith.constant 64 : i32
     %one = arith.constant 1 : i32
     %last, %sum = scf.while (%i = %start, %s = %n) : (i32, i32) -> (i32, i32) {{
@@ -60,7 +63,8 @@ def laddering(step):
 
 
 @pytest.mark.also_on("intel")
+@fails_without(unroll_hints.QUIRK)
 def test_a_while_loop_is_unrolled_if_it_halves_a_constant():
-    assert "Unroll" in built(laddering("shrui"), OPENCL)[1]
-    assert "Unroll" not in built(laddering("subi"), OPENCL)[1]
-    assert run_kernel(laddering("shrui"), OPENCL, [100, np.zeros((), np.int32)])[1] == 227
+    assert "Unroll" in built(stepping_down("shrui"), OPENCL)[1]
+    assert "Unroll" not in built(stepping_down("subi"), OPENCL)[1]
+    assert run_kernel(stepping_down("shrui"), OPENCL, [100, np.zeros((), np.int32)])[1] == 227

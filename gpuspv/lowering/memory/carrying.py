@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, VectorType
 from xdsl.ir import SSAValue
 
 from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.matrix_types import matrix_type
 from gpuspv.lowering.core.vectors import Vector, chunk_types
 from gpuspv.lowering.memory.descriptor import (
     Index,
@@ -118,7 +119,5 @@ def _slot(context: Context, destination: SSAValue) -> _Slot:
     if isinstance(type_, VectorType):
         return _VectorSlot(chunk_types(context.kind(type_).type, prod(shape_of(type_))))
     if isinstance(type_, MmaMatrixType):
-        from gpuspv.lowering.ops.matrices import matrix_type
-
         return _Slot([matrix_type(context, type_)])
     raise UnsupportedError(f"passes on a {type_}, which a kernel cannot hold")

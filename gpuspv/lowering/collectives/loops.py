@@ -10,13 +10,13 @@ from collections.abc import Sequence
 
 from xdsl.ir import Block
 
-from gpuspv.lowering.collectives.active_count import roll_call
-from gpuspv.lowering.collectives.convergence import is_run_alike, is_steered_alike
-from gpuspv.lowering.collectives.predication import must_predicate
+from gpuspv.lowering.collectives.active_count import count_active
+from gpuspv.lowering.collectives.convergence import collectives, is_run_alike, is_steered_alike
+from gpuspv.lowering.collectives.predication import must_predicate, under
 from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.quirks import hidden_loops
 from gpuspv.mlir.ir.op import Op, ops_of
-from gpuspv.spirv.builder import Body, Bounds, Pace, Step, Test, counting
-from gpuspv.spirv.opencl_builder import OpenCLBuilder
+from gpuspv.spirv.builder import Body, Bounds, LoopHints, Pace, Step, Test, counting
 from gpuspv.spirv.values import Type, Value
 
 
@@ -34,13 +34,16 @@ def count(
         test, body = counting(bounds, step, is_signed)
         return _test_first(context, op, [bounds[0], *initial], test, body, unrolls)[1:]
     spirv, predicate = context.spirv, context.predicate
-    if not isinstance(spirv, OpenCLBuilder):
-        return spirv.count(bounds, initial, step, is_signed)
-    # LLVM may replace a loop by its last step, if a value does not depend on the steps before.
+    is_shared = hidden_loops.QUIRK.applies(spirv) and _has_shared_steps(context, op)
+    hints = LoopHints(Pace.SHARED if is_shared else Pace.OWN, unrolls)
+    with under(context, None):
+        return spirv.count(bounds, initial, step, is_signed, hints, predicate)
+
+
+def _has_shared_steps(context: Context, op: Op) -> bool:
+    # A compiler may replace a loop by its last step, if a value does not depend on those before.
     accumulates = all(arg.first_use is not None for arg in op.regions[0].blocks[0].args[1:])
-    pace = Pace.SHARED if accumulates and is_steered_alike(context, op) else Pace.OWN
-    with context.under(None):
-        return spirv.count(bounds, initial, step, is_signed, pace, unrolls, predicate)
+    return accumulates and is_steered_alike(context, op)
 
 
 def loop(
@@ -53,16 +56,18 @@ def loop(
     unrolls: bool,
 ) -> list[Value]:
     """Emit an `scf.while`."""
+    testing = ops_of(op.regions[0].blocks[0])[:-1]
     if not must_predicate(context, op, _ends_alike):
-        return context.spirv.loop(initial, test, body, Pace.OWN, unrolls)
-    if context.backend.collectives.isdisjoint(ops_of(op.regions[0].blocks[0])):
+        is_pure = all(each.name.startswith(("arith.", "index.")) for each in testing)
+        return context.spirv.loop(initial, test, body, LoopHints(Pace.OWN, unrolls, is_pure))
+    if collectives(context).isdisjoint(testing):
         return _test_first(context, op, initial, test, body, unrolls)
 
     def once(state: list[Value]) -> tuple[Value, list[Value]]:
         own = state[: len(initial)]
         goes_on, passed = test(own)
         if goes_on.known is None:
-            with context.under(context.narrowed(goes_on)):
+            with under(context, context.narrowed(goes_on)):
                 own = list(body(list(passed)))
         elif goes_on.known:
             own = list(body(list(passed)))
@@ -94,7 +99,7 @@ def _test_first(
     starts, passed = test(initial)
     if starts.known == 0:
         return list(passed)
-    with context.under(context.predicate if starts.known else context.narrowed(starts)):
+    with under(context, context.predicate if starts.known else context.narrowed(starts)):
         return _repeat(context, op, list(passed), lambda state: test(list(body(state))), unrolls)
 
 
@@ -111,14 +116,16 @@ def _repeat(
         return context.narrowed(again), list(following)
 
     def step_while_any_is_busy(state: list[Value]) -> tuple[Value, list[Value]]:
-        with context.under(state[0]):
+        with under(context, state[0]):
             is_busy, following = step(state[1:])
-        return roll_call(context, is_busy).present.ne(0), [is_busy, *following]
+        return count_active(context, is_busy).threads.ne(0), [is_busy, *following]
 
     if _ends_alike(context, op):
-        return spirv.loop(initial, step, pace=Pace.LOCKSTEP, unrolls=unrolls)
+        return spirv.loop(initial, step, hints=LoopHints(Pace.LOCKSTEP, unrolls))
     starts = context.narrowed(spirv.boolean().constant(True))
-    return spirv.loop([starts, *initial], step_while_any_is_busy, pace=Pace.LOCKSTEP)[1:]
+    return spirv.loop([starts, *initial], step_while_any_is_busy, hints=LoopHints(Pace.LOCKSTEP))[
+        1:
+    ]
 
 
 def _chosen(condition: Value, if_true: Sequence[Value], if_false: Sequence[Value]) -> list[Value]:

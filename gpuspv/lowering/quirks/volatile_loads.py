@@ -1,4 +1,4 @@
-"""Keeps PoCL from repeating a load after its memory has changed.
+"""Makes a load volatile if repeating it later could read something else.
 
 PoCL 7.1 cuts a kernel into regions: at barriers, at group instructions, and round the loops that it
 swaps with its own. Where a value lives on past a cut, it computes the value anew at each use, loads
@@ -11,14 +11,78 @@ branches into selects, merges loads, and hands a stored value to the loads that 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
+from gpuspv.lowering.quirks import Quirk
+from gpuspv.spirv.builder import Body, Bounds, Builder, LoopHints, Pace, Step, Test, trip_count
 from gpuspv.spirv.grammar import ENUMS, OPCODES
+from gpuspv.spirv.values import Value
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.memory.opencl import Pointer
+    from gpuspv.lowering.memory.storage import Storage
+
+QUIRK = Quirk(
+    "opencl",
+    "PoCL 7.1",
+    "Repeats a load after a barrier or a loop, when the memory may have changed",
+)
+
+_MOST_STEPS_UNROLLED_UNASKED = 32
 
 
-class LoopFacts(NamedTuple):
+class Loads(dict[int, "Pointer"]):
+    """The memory behind each load of a kernel, by id."""
+
+
+class VolatileLoads(Builder):
+    _finished_words = 0
+    """Where the current kernel's functions start among the module's."""
+
+    @cached_property
+    def _loops(self) -> dict[int, _LoopFacts]:
+        """Those of the current kernel, by the label that follows each."""
+        return {}
+
+    def _loop(
+        self, initial: Sequence[Value], test: Test, body: Body | None, hints: LoopHints
+    ) -> list[Value]:
+        results = super()._loop(initial, test, body, hints)
+        is_kept = hints.pace is Pace.LOCKSTEP and not hints.unrolls
+        ids = [result.id for result in results]
+        self._loops[self._label] = _LoopFacts(ids, hints.pace is not Pace.OWN, is_kept)
+        return results
+
+    def _count(
+        self,
+        bounds: Bounds,
+        initial: Sequence[Value],
+        body: Step,
+        is_signed: bool,
+        hints: LoopHints,
+    ) -> list[Value]:
+        results, trips = super()._count(bounds, initial, body, is_signed, hints), trip_count(bounds)
+        if hints.pace is Pace.SHARED and (trips is None or trips > _MOST_STEPS_UNROLLED_UNASKED):
+            self._loops[self._label] = self._loops[self._label]._replace(is_kept=True)
+        return results
+
+    def finish_kernel(self, loads: Loads, arguments: Sequence[Storage]) -> None:
+        # Two arguments may be one buffer.
+        written = {memory.space for memory in arguments if memory.is_written}
+        shared, private = set[int](), set[int]()
+        for load, memory in loads.items():
+            if (memory.is_written or memory.space in written) and not memory.fits_registers:
+                (private if memory.space == "private" else shared).add(load)
+        words, start = self.definitions, self._finished_words
+        words[start:] = _hold_loads(words[start:], self._loops, shared, private)
+        self._loops.clear()
+        self._finished_words = len(words)
+
+
+class _LoopFacts(NamedTuple):
     results: list[int]
     is_cut: bool
     is_kept: bool
@@ -47,9 +111,9 @@ _NOTABLE |= _opcodes("Label Load LoopMerge Phi ReturnValue SelectionMerge Store 
 _READ_NO_VALUE = _opcodes("Branch Function FunctionEnd Line MemoryBarrier Return")
 
 
-def hold_loads(
+def _hold_loads(
     words: list[int],
-    loops: Mapping[int, LoopFacts],
+    loops: Mapping[int, _LoopFacts],
     shared: Collection[int],
     private: Collection[int],
 ) -> list[int]:
@@ -83,7 +147,7 @@ class _Age(NamedTuple):
 class _Loop:
     end: int
     """The label that follows it."""
-    facts: LoopFacts
+    facts: _LoopFacts
     carried: list[int]
     """The values that come round to its phis."""
     outer_loop_cuts: int
@@ -99,7 +163,7 @@ class _Flow:
     """
 
     def __init__(
-        self, loads: Iterable[int], is_private: bool, loops: Mapping[int, LoopFacts]
+        self, loads: Iterable[int], is_private: bool, loops: Mapping[int, _LoopFacts]
     ) -> None:
         self._loads = set(loads)
         self._is_private = is_private
