@@ -49,9 +49,11 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("system_driver", [first, *repeats], indirect=True)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    items[:] = filter(_applies, items)
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem():
+    """Drop the others before pytest counts them."""
+    made = yield
+    return list(filter(_applies, made)) if isinstance(made, list) else made
 
 
 def _is_in_folders(node):
