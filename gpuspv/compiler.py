@@ -1,10 +1,11 @@
-"""The pipeline: read a source, outline its launches, and lower each module for each target."""
+"""The pipeline: read a source, run the passes, and lower each module for each target."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -25,16 +26,36 @@ from gpuspv.mlir.analysis.device import DeviceModule, Kernel, device_modules
 from gpuspv.mlir.analysis.lookup import host_ops
 from gpuspv.mlir.ir.op import Op, UnknownOp
 from gpuspv.options import Options, options_from
-from gpuspv.targets import Target, parse_targets
+from gpuspv.passes import manager
+from gpuspv.passes.manager import Pass
+from gpuspv.targets import Target, TargetEnv, parse_targets
 
 if TYPE_CHECKING:
     from gpuspv.mlir.passes import ModuleOp
 
+# First the whole file, host code included.
+FILE_PASSES = [
+    Pass("outline", "outline:outline", ("gpu.launch",)),
+]
+# Then each gpu.module, once for all its targets. What this leaves is the module's rebuild key.
+MODULE_PASSES = [
+    Pass("fold", "fold:fold_constants"),
+    Pass("hoist", "hoist:hoist_invariants"),
+    Pass("cse", "cse:merge_common_subexpressions"),
+    Pass("dead-code", "dead_code:remove_dead_code"),
+    Pass("dead-symbols", "dead_code:remove_dead_symbols"),
+]
+# Then a copy of the module, for the targets that a pass has something to decide for.
+TARGET_PASSES: list[Pass] = []
+
+PASS_NAMES = ["read", *(each.name for each in FILE_PASSES + MODULE_PASSES + TARGET_PASSES)]
+
+_DEFAULTS = Options()
 _TARGET_NOTE = "while building for "
 
 
 class Unit(NamedTuple):
-    """One source, read, checked and outlined."""
+    """One source, after the passes that all targets share."""
 
     source: Source
     stem: str
@@ -50,7 +71,7 @@ class Unit(NamedTuple):
 def compile(
     source: os.PathLike[str] | str | ModuleOp,
     targets: Iterable[str] | str | None = None,
-    **options: bool,
+    **options: int,
 ) -> list[Artefact]:
     """Compile a file, MLIR text or an xDSL module, in memory.
 
@@ -61,19 +82,24 @@ def compile(
     checked = options_from(options)
     chosen = parse_targets([targets] if isinstance(targets, str) else targets or ())
     with reader.paused_collection():
-        return build_all(read(source), chosen, checked)
+        return build_all(read(source, options=checked), chosen, checked)
 
 
-def read(source: os.PathLike[str] | str | Source | ModuleOp, glue: bool = False) -> Unit:
+def read(
+    source: os.PathLike[str] | str | Source | ModuleOp,
+    glue: bool = False,
+    options: Options = _DEFAULTS,
+) -> Unit:
     """Read a source. With `glue`, host functions are of use even if it has no kernel."""
     source = _as_source(source)
     roots = reader.read(source)
     for root in roots:
-        if any(op.name == "gpu.launch" for op in host_ops(root)):
-            from gpuspv.passes.outline import outline
-
-            outline(root)
+        manager.show("read", root)
+        manager.run(FILE_PASSES, root)
     modules = device_modules(roots)
+    for module in modules:
+        manager.run(MODULE_PASSES, module.op)
+    modules = [module.rewritten(module.op) for module in modules]
     if not modules and not (glue and host.signatures(roots)):
         raise _no_kernel(source, roots)
     return Unit(source, _stem(source), roots, modules)
@@ -101,7 +127,7 @@ def build(
 ) -> list[Artefact | CompileError]:
     """Return an artefact, or the reason why there is none, for each target."""
     results: list[Artefact | CompileError] = []
-    outcomes = lowering.lower(module, [target.env for target in targets], options)
+    outcomes = _lower(module, [target.env for target in targets], options)
     for target, lowered in zip(targets, outcomes, strict=True):
         try:
             if isinstance(lowered, CompileError):
@@ -111,6 +137,25 @@ def build(
         except CompileError as error:
             results.append(_placed(error, module.op).with_note(_TARGET_NOTE + target.name))
     return results
+
+
+def ir_after(name: str, source: Path | str, targets: Sequence[Target], options: Options) -> str:
+    """Return the IR as one of `PASS_NAMES` leaves it, in parts between `// -----` lines."""
+    from gpuspv.mlir.syntax.printer import print_parts
+
+    parts: list[Op] = []
+
+    def keep(passed: str, op: Op) -> None:
+        if passed == name:
+            parts.append(op.clone())
+
+    with manager.observing(keep):
+        unit = read(source, glue=True, options=options)
+        if any(each.name == name for each in TARGET_PASSES):
+            for module in unit.modules:
+                for target in targets or module.targets:
+                    _for_target(module, _choices(target.env, options))
+    return print_parts(parts)
 
 
 def merge(errors: Iterable[CompileError]) -> CompileError:
@@ -173,6 +218,36 @@ def host_module(unit: Unit, targets: Sequence[Target], artefacts: Sequence[Artef
         for module in unit.modules
     }
     return host_module_text(unit.roots, objects)
+
+
+def _lower(
+    module: DeviceModule, envs: Sequence[TargetEnv], options: Options
+) -> list[lowering.Lowered | CompileError]:
+    groups: defaultdict[tuple[Hashable, ...], list[int]] = defaultdict(list)
+    contents = manager.Contents(module.op)
+    for position, env in enumerate(envs):
+        choices = _choices(env, options)
+        is_changed = any(map(contents.trigger, compress(TARGET_PASSES, choices)))
+        groups[choices if is_changed else ()].append(position)
+    outcomes: dict[int, lowering.Lowered | CompileError] = {}
+    for choices, positions in groups.items():
+        try:
+            chosen = _for_target(module, choices) if choices else module
+            lowered = lowering.lower(chosen, [envs[position] for position in positions], options)
+            outcomes.update(zip(positions, lowered, strict=True))
+        except CompileError as error:
+            outcomes.update(dict.fromkeys(positions, error))
+    return [outcomes[position] for position in range(len(envs))]
+
+
+def _choices(env: TargetEnv, options: Options) -> tuple[Hashable, ...]:
+    return tuple(each.choice is None or each.choice(env, options) for each in TARGET_PASSES)
+
+
+def _for_target(module: DeviceModule, choices: Sequence[Hashable]) -> DeviceModule:
+    op = module.op.clone()
+    manager.run(TARGET_PASSES, op, choices)
+    return module.rewritten(op)
 
 
 def _as_source(source: os.PathLike[str] | str | Source | ModuleOp) -> Source:

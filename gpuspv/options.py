@@ -1,7 +1,7 @@
 """Build options that change what is made from a source."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpuspv.diagnostics import suggest
 
@@ -23,7 +23,7 @@ class Options(NamedTuple):
     """Run spirv-val on each artefact."""
 
 
-def options_from(keywords: Mapping[str, bool]) -> Options:
+def options_from(keywords: Mapping[str, Any]) -> Options:
     """Check the keyword arguments that a user passed to a function."""
     for name in keywords.keys() - Options._fields:
         raise TypeError("; ".join([f"unknown option '{name}'", *suggest(name, Options._fields)]))

@@ -4,6 +4,9 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from gpuspv.diagnostics import CompileError  # noqa: E402
+from gpuspv.mlir.verifier import verify  # noqa: E402
+from gpuspv.passes import manager  # noqa: E402
 from tests.support import tools  # noqa: E402
 
 pytest_plugins = ["tests.support.every_driver"]
@@ -15,6 +18,18 @@ def pytest_configure():
     os.environ["PATH"] = os.pathsep.join(map(str, folders))
     # Tests start Python hundreds of times, and compiling gpuspv anew would be most of each start.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def verify_after_every_pass():
+    def check(name, op):
+        try:
+            verify(op)
+        except CompileError as error:
+            pytest.fail(f"the pass '{name}' left invalid IR:\n{error}")
+
+    with manager.observing(check, idle=False):
+        yield
 
 
 @pytest.fixture(params=["vulkan", "opencl"])

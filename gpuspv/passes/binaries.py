@@ -11,7 +11,7 @@ from gpuspv.mlir.analysis.lookup import host_ops
 from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir.attributes import Opaque
 from gpuspv.mlir.ir.op import Op, UnknownOp
-from gpuspv.mlir.syntax.printer import print_op, quote
+from gpuspv.mlir.syntax.printer import print_parts, quote
 from gpuspv.targets import TargetEnv
 
 Objects = Sequence[tuple[TargetEnv, bytes]]
@@ -29,7 +29,7 @@ def host_module_text(roots: Sequence[Op], objects: Mapping[Op, Objects]) -> str:
             Rewriter.replace_op(op, [_binary(op, objects[op])] if op in objects else [])
         elif op.name == "gpu.launch_func":
             _simplify_dependencies(op)
-    return "\n// -----\n\n".join(print_op(root).rstrip("\n") + "\n" for root in roots)
+    return print_parts(roots)
 
 
 def _simplify_dependencies(launch: Op) -> None:

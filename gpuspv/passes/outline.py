@@ -17,7 +17,7 @@ from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import Choice, Keywords
 from gpuspv.mlir.ir.constants import dense_array
 from gpuspv.mlir.ir.op import Op, UnknownOp
-from gpuspv.mlir.ir.symbols import symbol_table
+from gpuspv.mlir.ir.symbols import SYMBOL_PROPERTIES, symbol_table
 from gpuspv.passes.captures import Captures, find_captures
 from gpuspv.passes.mutable_globals import MutableGlobals
 
@@ -27,8 +27,6 @@ _ID_OPS = [
     for axis in "xyz"
 ]
 """What the first arguments of a launch's region stand for. The attributions follow."""
-
-_SYMBOL_PROPERTIES = {"func.call": "callee", "memref.get_global": "name"}
 
 
 def outline(root: Op) -> None:
@@ -83,7 +81,7 @@ class _Container:
             for op in host_ops(waiting.pop()):
                 if isinstance(op, UnknownOp):
                     return  # It may refer to any of them.
-                name = op.string(_SYMBOL_PROPERTIES.get(op.name, ""))
+                name = op.string(SYMBOL_PROPERTIES.get(op.name, ""))
                 if name in unused:
                     unused.remove(name)
                     waiting.append(self.symbols[name])
@@ -150,8 +148,8 @@ def _symbol_uses(function: Op) -> Iterator[tuple[Op, str]]:
     for op in function.nested():
         if isinstance(op, UnknownOp):
             raise op.problem
-        if op.name in _SYMBOL_PROPERTIES:
-            yield op, _SYMBOL_PROPERTIES[op.name]
+        if op.name in SYMBOL_PROPERTIES:
+            yield op, SYMBOL_PROPERTIES[op.name]
 
 
 def _insert_call(launch: Op, kernel: SymbolRefAttr, arguments: Sequence[SSAValue]) -> None:

@@ -10,7 +10,7 @@ import pytest
 
 from gpuspv.diagnostics import CompileError, Source
 from gpuspv.mlir import reader
-from gpuspv.mlir.syntax.printer import print_op
+from gpuspv.mlir.syntax.printer import print_parts
 from tests.kernels import KERNELS
 from tests.support.tools import mlir_tool
 
@@ -34,7 +34,7 @@ def read(text):
 
 def generic(text):
     """Return the IR of a source as text, which is equal where the IR is."""
-    return [print_op(module) for module in read(text)]
+    return [print_parts([module]) for module in read(text)]
 
 
 def kernel(body):

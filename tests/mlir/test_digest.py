@@ -6,6 +6,7 @@ from gpuspv import compiler
 from gpuspv.diagnostics import Source
 from gpuspv.options import Options
 from tests.support.commands import run
+from tests.support.tools import ROOT
 
 ENV = "#spirv.target_env<#spirv.vce<v1.3, [Shader], []>, #spirv.resource_limits<>>"
 SOURCE = """module attributes {gpu.container_module} {
@@ -15,6 +16,9 @@ SOURCE = """module attributes {gpu.container_module} {
       %i = gpu.thread_id x
       %nan = arith.constant 0x7FC00001 : f32
       %zero = arith.constant 0.0 : f32
+      %table = memref.get_global @table : memref<2xi32>
+      %entry = memref.load %table[%i] : memref<2xi32>
+      gpu.printf "%d", %entry : i32
       %d = arith.subf %nan, %zero : f32
       scf.if %p {
         memref.store %d, %x[%i] : memref<4xf32>
@@ -100,4 +104,5 @@ def test_lines_count_only_when_they_are_recorded():
 
 def test_another_process_gets_the_same_digest():
     code = "from tests.mlir.test_digest import digest; print(digest())"
-    assert run(sys.executable, "-c", code, env={"PYTHONHASHSEED": "7"}).stdout.strip() == digest()
+    printed = run(sys.executable, "-c", code, env={"PYTHONHASHSEED": "7"}, cwd=ROOT).stdout
+    assert printed.strip() == digest()

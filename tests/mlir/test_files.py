@@ -6,7 +6,7 @@ import pytest
 
 from gpuspv.diagnostics import CompileError
 from gpuspv.mlir import reader
-from gpuspv.mlir.syntax.printer import print_op
+from gpuspv.mlir.syntax.printer import print_parts
 from gpuspv.targets import parse_target
 from tests.kernels import KERNELS
 from tests.mlir.reading import SAMPLES, SPLIT, generic, kernel, ops_named, read, refusal
@@ -33,7 +33,7 @@ def test_layout_and_encoding_change_nothing(habit, tmp_path):
     for name, sample in SAMPLES.items():
         path = tmp_path / f"{name} é $#.mlir"
         path.write_bytes(HABITS[habit](sample.read_text()))
-        printed = [print_op(module) for module in reader.read(reader.load(path))]
+        printed = [print_parts([module]) for module in reader.read(reader.load(path))]
         expected = generic(sample.read_text())
         # Attributes of other vendors are kept as they were written.
         assert ["".join(text.split()) for text in printed] == ["".join(expected[0].split())], name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 
 from xdsl.dialects.builtin import SymbolRefAttr
 
@@ -33,18 +34,29 @@ class DeviceModule:
         """Unique in the file, where modules may share a name, and safe in a file name."""
         self.symbols = symbols
         self.kernels = kernels
+        """Their signatures are those of the source, whatever passes do afterwards."""
         self.targets = targets_of(op)
         self.argument_types = {
             kernel.signature.name: [type_text(argument) for argument in kernel.signature.arguments]
             for kernel in kernels
         }
 
+    def rewritten(self, op: Op) -> DeviceModule:
+        """Return the same module, with the functions that passes have left in `op`."""
+        module = copy(self)
+        module.op, module.symbols = op, symbol_table(op)
+        module.kernels = [
+            kernel._replace(op=module.symbols[kernel.signature.name]) for kernel in self.kernels
+        ]
+        return module
+
     def digest(self, options: Options) -> str:
         """Return a hash of all that lowering reads, apart from the target."""
         from gpuspv.mlir.analysis.digest import digest
 
-        # A workgroup size may come from launches, which lie outside the module.
-        blocks = [kernel.signature.workgroup_size for kernel in self.kernels]
+        # A signature may come from launches, which lie outside the module, or from dead code.
+        signatures = [kernel.signature for kernel in self.kernels]
+        blocks = [(each.workgroup_size, each.dynamic_shared_memory) for each in signatures]
         return digest(self.op, [self.name, blocks, options], with_lines=options.source_lines)
 
 
@@ -86,7 +98,7 @@ def _kernels(
     module: Op, symbols: Mapping[str, Op], launches: _Launches, errors: list[Diagnostic]
 ) -> list[Kernel]:
     container, module_name = module.enclosing, module.string("sym_name") or ""
-    sharing = _users_of_dynamic_shared_memory(symbols) if _may_share(module) else ()
+    sharing = _users_of_dynamic_shared_memory(symbols)
     kernels = []
     for name, op in symbols.items():
         if op.name == "gpu.func" and op.get("gpu.kernel") is not None:
@@ -96,12 +108,6 @@ def _kernels(
             except CompileError as error:
                 errors += error.diagnostics
     return kernels
-
-
-def _may_share(module: Op) -> bool:
-    """Spare most files a walk over their ops. In quotes, an op's name may have escapes."""
-    text = None if module.source is None else module.source.text
-    return text is None or "dynamic_shared_memory" in text or "\\" in text
 
 
 def _users_of_dynamic_shared_memory(symbols: Mapping[str, Op]) -> set[str]:

@@ -11,6 +11,7 @@ from xdsl.ir import Attribute
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap, AffineSymExpr
 
 from gpuspv.mlir.dialects import properties as kinds
+from gpuspv.mlir.dialects.atomic_kinds import renumber
 from gpuspv.mlir.dialects.rules import (
     combines,
     gives_results,
@@ -26,6 +27,7 @@ from gpuspv.mlir.dialects.scf import carried_values, else_region
 from gpuspv.mlir.dialects.scf_parallel import counters
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import dense_array, dense_attribute, element_bits, integer_attribute
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.rows import Draft, Regions, Row, Step, rows, table
 from gpuspv.mlir.syntax.affine import AffineParser
@@ -238,6 +240,7 @@ ROWS = table(
         "attrs",
         properties=_MAP,
         check=_check_apply,
+        effect=Effect.GUARDED,
     ),
     Row(
         "affine.load",
@@ -245,6 +248,7 @@ ROWS = table(
         *("%memref", _subscripts, "attrs : Memref"),
         properties=_MAP,
         check=_check_access,
+        effect=Effect.READS,
     ),
     Row(
         "affine.store",
@@ -252,6 +256,7 @@ ROWS = table(
         *("%value , %memref", _subscripts, "attrs : Memref"),
         properties=_MAP,
         check=_check_access,
+        effect=Effect.WRITES,
     ),
     Row(
         "affine.vector_load",
@@ -259,6 +264,7 @@ ROWS = table(
         *("%memref", _subscripts, "attrs : Memref , Vector"),
         properties=_MAP,
         check=_check_access,
+        effect=Effect.READS,
     ),
     Row(
         "affine.vector_store",
@@ -266,6 +272,7 @@ ROWS = table(
         *("%value , %memref", _subscripts, "attrs : Memref , Vector"),
         properties=_MAP,
         check=_check_access,
+        effect=Effect.WRITES,
     ),
     Row(
         "affine.for",
@@ -293,6 +300,7 @@ ROWS = table(
         "operands:index* -> Types",
         _parallel,
         "attrs",
+        upgrade=renumber("reductions"),
         properties={
             "reductions": kinds.array_of(
                 "a list of atomic kinds", lambda kind: kinds.ATOMIC_KIND.accept(kind) is not None
@@ -314,6 +322,7 @@ ROWS = table(
         properties={"static_basis": kinds.I64_ARRAY},
         upgrade=_static_basis,
         check=_check_basis,
+        effect=Effect.GUARDED,
     ),
     Row(
         "affine.linearize_index",
@@ -321,5 +330,7 @@ ROWS = table(
         *("(? disjoint !disjoint ?) [ %indices ] by", _BASIS, "attrs : index"),
         properties={"static_basis": kinds.I64_ARRAY, "disjoint": kinds.FLAG},
         check=_check_basis,
+        effect=Effect.GUARDED,
     ),
+    effect=Effect.NESTED,
 )

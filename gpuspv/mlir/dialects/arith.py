@@ -17,8 +17,10 @@ from gpuspv.mlir.dialects.properties import FASTMATH, FLAG, enum, instance_of, n
 from gpuspv.mlir.dialects.rules import ends, require, same_shape
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import ForeignType, Opaque, Refusal
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.ir.rows import Draft, Row, is_signless, rows, table
+from gpuspv.mlir.ir.rows import Draft, Row, rows, table
+from gpuspv.mlir.ir.signatures import is_signless
 from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.ir.types import bit_width, element_of
 from gpuspv.mlir.syntax.enums import keywords
@@ -28,6 +30,9 @@ from gpuspv.mlir.syntax.types import TENSOR_ADVICE
 FAST = {"fastmath": FASTMATH}
 FAST_SYNTAX = "(? fastmath @fastmath ?) attrs :"
 
+_BINARY = "lhs:Int rhs:Int -> Int", "%lhs , %rhs attrs : Int"
+_MAYBE_EXACT = "lhs:Int rhs:Int -> Int", "%lhs , %rhs (? exact !isExact ?) attrs : Int"
+_EXACT = {"isExact": FLAG}
 _TYPED = (IntegerAttr, FloatAttr, DenseIntOrFPElementsAttr)
 _OVERFLOW = {"overflowFlags": enum("arith.overflow", True).optional(keywords("arith.overflow"))}
 _CAST_FASTMATH = {"fastmath": FASTMATH._replace(default=None, omitted=FASTMATH.default)}
@@ -141,19 +146,10 @@ ROWS = table(
         "%lhs , %rhs (? overflow @overflowFlags ?) attrs : Int",
         properties=_OVERFLOW,
     ),
-    rows(
-        "divsi divui shrsi shrui",
-        "arith",
-        "lhs:Int rhs:Int -> Int",
-        "%lhs , %rhs (? exact !isExact ?) attrs : Int",
-        properties={"isExact": FLAG},
-    ),
-    rows(
-        "andi ori xori remsi remui ceildivsi ceildivui floordivsi maxsi maxui minsi minui",
-        "arith",
-        "lhs:Int rhs:Int -> Int",
-        "%lhs , %rhs attrs : Int",
-    ),
+    rows("divsi divui", "arith", *_MAYBE_EXACT, properties=_EXACT, effect=Effect.GUARDED),
+    rows("shrsi shrui", "arith", *_MAYBE_EXACT, properties=_EXACT),
+    rows("remsi remui ceildivsi ceildivui floordivsi", "arith", *_BINARY, effect=Effect.GUARDED),
+    rows("andi ori xori maxsi maxui minsi minui", "arith", *_BINARY),
     rows(
         "mulsi_extended mului_extended",
         "arith",
@@ -257,4 +253,5 @@ ROWS = table(
         check=CASTS_INDEX,
     ),
     Row("arith.bitcast", "in:Any -> Any2", "%in attrs : Any to Any2", check=_check_bitcast),
+    effect=Effect.PURE,
 )

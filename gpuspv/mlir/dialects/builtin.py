@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gpuspv.mlir.dialects.properties import SYMBOL_NAME, VISIBILITY
 from gpuspv.mlir.dialects.rules import only_inside, takes
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
 from gpuspv.mlir.ir.symbols import Symbols
@@ -35,5 +36,6 @@ ROWS = table(
         "builtin.unrealized_conversion_cast",
         "inputs:Types -> Types2",
         "(? %inputs : Types ?) to Types2 attrs",
+        effect=Effect.PURE,
     ),
 )

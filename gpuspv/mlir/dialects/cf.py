@@ -13,7 +13,8 @@ from gpuspv.mlir.dialects.rules import require, types_of
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import dense_array, dense_attribute
 from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.ir.rows import Draft, Row, Step, is_signless, table
+from gpuspv.mlir.ir.rows import Draft, Row, Step, table
+from gpuspv.mlir.ir.signatures import is_signless
 from gpuspv.mlir.ir.symbols import Symbols
 from gpuspv.mlir.syntax.regions import RegionParser
 

@@ -12,6 +12,7 @@ from gpuspv.mlir.dialects.rules import BRANCHES, only_inside, require, terminato
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import Keywords
 from gpuspv.mlir.ir.constants import integer_attribute
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.rows import Draft, Regions, Row, rows, table
 from gpuspv.mlir.syntax.attributes import UNIT
@@ -154,14 +155,22 @@ ROWS = table(
         "-> index",
         "@dimension (? upper_bound @upper_bound ?) attrs",
         properties={"dimension": kinds.enum("gpu.dim"), **_UPPER_BOUND},
+        effect=Effect.PURE,
     ),
-    Row("gpu.lane_id", "-> index", "(? upper_bound @upper_bound ?) attrs", properties=_UPPER_BOUND),
+    Row(
+        "gpu.lane_id",
+        "-> index",
+        "(? upper_bound @upper_bound ?) attrs",
+        properties=_UPPER_BOUND,
+        effect=Effect.PURE,
+    ),
     rows(
         "subgroup_id subgroup_size num_subgroups",
         "gpu",
         "-> index",
         "(? upper_bound @upper_bound ?) attrs : index",
         properties=_UPPER_BOUND,
+        effect=Effect.PURE,
     ),
     Row("gpu.barrier", "", "attrs"),
     Row(
@@ -172,5 +181,11 @@ ROWS = table(
         properties={"format": kinds.STRING},
         check=_check_printf,
     ),
-    Row("gpu.dynamic_shared_memory", "-> Memref", "attrs : Memref", check=_check_shared_memory),
+    Row(
+        "gpu.dynamic_shared_memory",
+        "-> Memref",
+        "attrs : Memref",
+        check=_check_shared_memory,
+        effect=Effect.PURE,
+    ),
 )

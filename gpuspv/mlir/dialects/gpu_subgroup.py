@@ -21,6 +21,7 @@ from gpuspv.mlir.dialects.rules import (
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import Keywords, MmaMatrixType
 from gpuspv.mlir.ir.constants import integer_attribute
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
 from gpuspv.mlir.syntax.enums import keywords
@@ -184,6 +185,7 @@ ROWS = table(
         "%matrix , %memref [ %indices ] attrs : Matrix , Memref",
         properties=_MATRIX_ACCESS,
         check=_check_matrix_access,
+        effect=Effect.WRITES,
     ),
     Row(
         "gpu.subgroup_mma_compute",
@@ -217,4 +219,5 @@ ROWS = table(
         "%value , %matrix [ %indices ] attrs : Scalar , Matrix -> Matrix",
         check=lambda op: same_elements(op, op.inputs[0].type, op.results[0].type),
     ),
+    effect=Effect.CONVERGENT,
 )

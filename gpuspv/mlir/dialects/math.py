@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gpuspv.mlir.dialects.arith import FAST, FAST_SYNTAX
 from gpuspv.mlir.dialects.rules import same_shape
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.rows import Row, rows, table
 
 ROWS = table(
@@ -55,5 +56,6 @@ ROWS = table(
         check=lambda op: same_shape(op, *op.operand_types),
     ),
     rows("absi ctlz cttz ctpop", "math", "operand:Int -> Int", "%operand attrs : Int"),
-    Row("math.ipowi", "lhs:Int rhs:Int -> Int", "%lhs , %rhs attrs : Int"),
+    Row("math.ipowi", "lhs:Int rhs:Int -> Int", "%lhs , %rhs attrs : Int", effect=Effect.GUARDED),
+    effect=Effect.PURE,
 )

@@ -8,6 +8,7 @@ from xdsl.dialects import builtin
 from xdsl.dialects.builtin import MemRefType
 
 from gpuspv.mlir.dialects import properties as kinds
+from gpuspv.mlir.dialects.atomic_kinds import renumber
 from gpuspv.mlir.dialects.rules import (
     combines,
     ends,
@@ -22,9 +23,10 @@ from gpuspv.mlir.dialects.rules import (
 )
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import ForeignType
-from gpuspv.mlir.ir.constants import integer_attribute
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, ops_of
-from gpuspv.mlir.ir.rows import Draft, Regions, Row, is_signless, rows, table
+from gpuspv.mlir.ir.rows import Draft, Regions, Row, rows, table
+from gpuspv.mlir.ir.signatures import is_signless
 from gpuspv.mlir.ir.symbols import SYMBOL_TABLES, Symbols
 from gpuspv.mlir.ir.types import DYNAMIC, element_of, shape_of
 from gpuspv.mlir.syntax.attributes import FALSE, TRUE, UNIT
@@ -33,10 +35,6 @@ from gpuspv.mlir.syntax.regions import RegionParser
 
 ACCESS_HINTS = {"nontemporal": kinds.HINT, "alignment": kinds.ALIGNMENT}
 
-# MLIR 22 renumbered the kinds.
-_ATOMIC_KINDS_IN_19 = (
-    "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
-)
 _LOCALITY = kinds.number(types.I32, "a number below 4", lambda hint: 0 <= hint < 4)
 _PURE_OPS = (
     "arith.",
@@ -93,14 +91,6 @@ def _check_rmw(op: Op) -> None:
     _check_atomic(op)
     same_elements(op, op.inputs[0].type, op.inputs[1].type)
     combines(op, op.words("kind")[0], op.results[0].type)
-
-
-def _renumber_kind(parser: RegionParser, draft: Draft) -> None:
-    kind, old = draft.attributes.get("kind"), _ATOMIC_KINDS_IN_19.split()
-    number = kind.value.data if isinstance(kind, builtin.IntegerAttr) else -1
-    if 0 <= number < len(old) and parser.printed_by("MLIR 19"):
-        renumbered = kinds.ATOMIC_KIND.cases.index(old[number])
-        draft.attributes["kind"] = integer_attribute(renumbered, types.I64)
 
 
 def _check_generic_rmw(op: Op) -> None:
@@ -180,6 +170,7 @@ ROWS = table(
         "%memref [ %indices ] attrs : Memref",
         properties=ACCESS_HINTS,
         check=_check_access,
+        effect=Effect.READS,
     ),
     Row(
         "memref.store",
@@ -187,6 +178,7 @@ ROWS = table(
         "%value , %memref [ %indices ] attrs : Memref",
         properties=ACCESS_HINTS,
         check=_check_access,
+        effect=Effect.WRITES,
     ),
     rows(
         "alloc alloca",
@@ -195,6 +187,7 @@ ROWS = table(
         "( %sizes ) (? [ %symbols ] ?) attrs : Memref",
         properties={"alignment": kinds.ALIGNMENT},
         check=check_allocation,
+        effect=Effect.ALLOCATES,
     ),
     Row("memref.dealloc", "memref:Buffer", "%memref attrs : Buffer"),
     Row(
@@ -211,6 +204,7 @@ ROWS = table(
         "region attrs",
         regions=Regions(1, ("memref.alloca_scope.return",), implicit=True),
         check=gives_results,
+        effect=Effect.NESTED,
     ),
     terminator("memref.alloca_scope.return"),
     Row(
@@ -218,22 +212,25 @@ ROWS = table(
         "source:Buffer target:Buffer2",
         "%source , %target attrs : Buffer to Buffer2",
         check=check_copy,
+        effect=Effect.WRITES,
     ),
     Row(
         "memref.dim",
         "source:Buffer index:index -> index",
         "attrs %source , %index : Buffer",
         check=_check_dim,
+        effect=Effect.GUARDED,
     ),
-    Row("memref.rank", "memref:Buffer -> index", "%memref attrs : Buffer"),
+    Row("memref.rank", "memref:Buffer -> index", "%memref attrs : Buffer", effect=Effect.PURE),
     Row(
         "memref.atomic_rmw",
         "value:Scalar memref:Memref indices:index* -> Scalar",
         "@kind %value , %memref [ %indices ] attrs :",
         functional("Scalar Memref", "Scalar"),
         properties={"kind": kinds.ATOMIC_KIND},
-        upgrade=_renumber_kind,
+        upgrade=renumber("kind"),
         check=_check_rmw,
+        effect=Effect.WRITES,
     ),
     Row(
         "memref.generic_atomic_rmw",
@@ -241,6 +238,7 @@ ROWS = table(
         "%memref [ %indices ] : Memref region attrs",
         regions=Regions(1, ("memref.atomic_yield",)),
         check=_check_generic_rmw,
+        effect=Effect.WRITES,
     ),
     Row("memref.atomic_yield", "value:Any", "%value attrs : Any", terminator=True),
     Row(
@@ -269,6 +267,7 @@ ROWS = table(
         "@name : Memref attrs",
         properties={"name": kinds.SYMBOL},
         link=_link_get_global,
+        effect=Effect.PURE,
     ),
     Row(
         "memref.prefetch",
@@ -282,5 +281,6 @@ ROWS = table(
             "isDataCache": kinds.BOOLEAN,
         },
         check=_check_access,
+        effect=Effect.READS,
     ),
 )

@@ -13,6 +13,7 @@ from gpuspv.mlir.dialects.memref import compatible
 from gpuspv.mlir.dialects.rules import ends, mixed_list, require, same_elements
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.affine import dimensions_of
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, integers_of
 from gpuspv.mlir.ir.rows import Draft, Row, table
 from gpuspv.mlir.ir.types import NONE, Sizes, static
@@ -198,7 +199,9 @@ def _check_collapse(op: Op) -> None:
             stride = _times(stride, sizes[dimension])
             adjacent = sizes[dimension - 1] == 1 or compatible((stride,), (strides[dimension - 1],))
             require(op, adjacent, "cannot join {} of {}: they are not contiguous", group, source)
-    _check_reshaped(op, collapsed)
+    # With no dimension left, any layout that starts where the source does is the same one.
+    if collapsed or _strided(result)[1] != _strided(source)[1]:
+        _check_reshaped(op, collapsed)
 
 
 def _check_view(op: Op) -> None:
@@ -322,6 +325,7 @@ ROWS = table(
         "source:Buffer shape:Memref -> Buffer2",
         "%source ( %shape ) attrs : ( Buffer , Memref ) -> Buffer2",
         check=_check_reshape,
+        effect=Effect.READS,
     ),
     Row(
         "memref.extract_strided_metadata",
@@ -347,4 +351,5 @@ ROWS = table(
         properties={"alignment": kinds.number(types.I32, "a power of two", kinds.is_power_of_two)},
         upgrade=_add_result,
     ),
+    effect=Effect.GUARDED,
 )

@@ -16,6 +16,7 @@ from gpuspv.mlir.dialects.rules import (
 )
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import dense_array
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, UnknownOp
 from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
 from gpuspv.mlir.syntax.formats import arrow, assignments
@@ -120,6 +121,7 @@ ROWS = table(
         "do region attributes",
         regions=Regions(2, ("scf.condition", "scf.yield")),
         check=_check_while,
+        effect=Effect.UNKNOWN,
     ),
     Row(
         "scf.index_switch",
@@ -138,6 +140,7 @@ ROWS = table(
         properties={"no_inline": FLAG},
         regions=Regions(1, ("scf.yield", *BRANCHES), branching=True),
         check=gives_results,
+        effect=Effect.UNKNOWN,
     ),
     Row(
         "scf.condition",
@@ -146,4 +149,5 @@ ROWS = table(
         terminator=True,
     ),
     terminator("scf.yield"),
+    effect=Effect.NESTED,
 )

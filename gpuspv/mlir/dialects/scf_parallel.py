@@ -6,6 +6,7 @@ from gpuspv.mlir.dialects.properties import ANYTHING, I64_ARRAY
 from gpuspv.mlir.dialects.rules import mixed_list, require, takes, yields
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import dense_array
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
 from gpuspv.mlir.syntax.formats import arrow, mixed
@@ -116,4 +117,5 @@ ROWS = table(
         terminator=True,
         check=_check_in_parallel,
     ),
+    effect=Effect.NESTED,
 )

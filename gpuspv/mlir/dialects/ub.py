@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gpuspv.mlir.dialects.properties import ANYTHING
 from gpuspv.mlir.ir.attributes import Opaque
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.rows import Row, table
 
 ROWS = table(
@@ -12,6 +13,7 @@ ROWS = table(
         "-> Any",
         "attrs (? < @value > ?) : Any",
         properties={"value": ANYTHING.optional(Opaque("#ub.poison"))},
+        effect=Effect.PURE,
     ),
-    Row("ub.unreachable", "", "attrs", terminator=True),
+    Row("ub.unreachable", "", "attrs", terminator=True, effect=Effect.UNKNOWN),
 )

@@ -12,6 +12,7 @@ from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.arith import FAST
 from gpuspv.mlir.dialects.rules import combines, ends, mixed_list, require, same_elements
 from gpuspv.mlir.ir import limits, types
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, integers_of
 from gpuspv.mlir.ir.rows import Draft, Row, table
 from gpuspv.mlir.ir.types import element_of, shape_of
@@ -204,6 +205,7 @@ ROWS = table(
         *("%source", _POSITION, "attrs : Any from Vector"),
         properties={"static_position": kinds.I64_ARRAY},
         check=lambda op: _check_position(op, *ends(op)),
+        effect=Effect.GUARDED,
     ),
     Row(
         "vector.insert",
@@ -211,6 +213,7 @@ ROWS = table(
         *("%value , %dest", _POSITION, "attrs : Any into Vector"),
         properties={"static_position": kinds.I64_ARRAY},
         check=lambda op: _check_position(op, *ends(op)[::-1]),
+        effect=Effect.GUARDED,
     ),
     Row(
         "vector.shuffle",
@@ -317,5 +320,7 @@ ROWS = table(
             "stringLiteral": kinds.STRING.optional(),
         },
         check=_check_print,
+        effect=Effect.UNKNOWN,
     ),
+    effect=Effect.PURE,
 )

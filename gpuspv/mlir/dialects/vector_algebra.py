@@ -14,6 +14,7 @@ from gpuspv.mlir.dialects.vector import check_length, gives, shaped_like
 from gpuspv.mlir.dialects.vector_memory import transfer_mask
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.affine import dimensions_of
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
 from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
 from gpuspv.mlir.ir.types import element_of, shape_of
@@ -201,6 +202,8 @@ ROWS = table(
         infer("Any", lambda draft: (draft.variables["Types"] or [types.I1])[0]),
         regions=Regions(1, ("vector.yield",), implicit=True),
         check=_check_mask,
+        effect=Effect.NESTED,
     ),
     terminator("vector.yield"),
+    effect=Effect.PURE,
 )

@@ -14,6 +14,7 @@ from gpuspv.mlir.dialects.memref import ACCESS_HINTS
 from gpuspv.mlir.dialects.rules import ends, indexed, require, same_elements, same_shape
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.affine import dimensions_of, projection
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.rows import Draft, Row, rows, table
 from gpuspv.mlir.ir.types import element_of, shape_of
@@ -133,6 +134,7 @@ def _masked(
         signature + " -> Vector" * reads,
         f"%base [ %indices ] {'[ %offsets ]' * offsets} , %mask , %value attrs",
         f": Memref , {'Vector2 ,' * offsets} Mask , Vector {'into Vector' * reads}",
+        effect=Effect.READS if reads else Effect.WRITES,
         properties=_ALIGNED,
         check=check,
     )
@@ -145,6 +147,7 @@ ROWS = table(
         "%base [ %indices ] attrs : Memref , Vector",
         properties=ACCESS_HINTS,
         check=_check_plain,
+        effect=Effect.READS,
     ),
     Row(
         "vector.store",
@@ -158,6 +161,7 @@ ROWS = table(
         "source:Memref -> Memref2",
         "%source attrs : Memref to Memref2",
         check=_check_type_cast,
+        effect=Effect.PURE,
     ),
     _masked("maskedload expandload", reads=True, check=_check_masked),
     _masked("maskedstore compressstore", reads=False, check=_check_masked),
@@ -170,6 +174,7 @@ ROWS = table(
         properties=_TRANSFER,
         upgrade=_complete_transfer,
         check=_check_transfer,
+        effect=Effect.READS,
     ),
     Row(
         "vector.transfer_write",
@@ -179,4 +184,5 @@ ROWS = table(
         upgrade=_complete_transfer,
         check=_check_transfer,
     ),
+    effect=Effect.WRITES,
 )

@@ -6,7 +6,7 @@ An op has the operands, properties and regions of its generic form in MLIR 22.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from xdsl.dialects.builtin import (
     UNKNOWN_LOC,
@@ -34,7 +34,12 @@ from xdsl.ir.affine import AffineMap
 
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir.ir.attributes import Keywords
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.locations import location_notes
+from gpuspv.mlir.ir.types import interned
+
+if TYPE_CHECKING:
+    from gpuspv.mlir.ir.rows import Row
 
 SEGMENT_SIZES = "operandSegmentSizes"
 
@@ -59,6 +64,8 @@ class Op(Operation):
     The accessors look among the properties first, then among the discardable attributes.
     """
 
+    row: ClassVar[Row]
+    effect: ClassVar[Effect] = Effect.UNKNOWN
     traits: ClassVar[OpTraits] = OpTraits(tuple)
     operand_groups: ClassVar[Mapping[str, str]] = {}
     """Each group's name, with `?` if it is optional and `*` if it is variadic."""
@@ -71,6 +78,8 @@ class Op(Operation):
     offset: int = 0
     location_offset: int | None = None
     """Where the op's `loc(...)` stands in the source."""
+    stands_for: str | None = None
+    """The name of the op that the user wrote, if a pass made this one for it."""
 
     def __init__(
         self,
@@ -104,14 +113,58 @@ class Op(Operation):
         self.inputs = inputs = tuple(new)
         _set_operands(self, inputs)
 
+    @classmethod
+    def create(cls, *, result_types: Sequence[Attribute] = (), **parts: Any) -> Self:
+        """xDSL's way to make an op. Its callers make types of their own."""
+        return super().create(result_types=[interned(type) for type in result_types], **parts)
+
+    @property
+    def body(self) -> Region:
+        """The first region, under the name that xDSL's passes use."""
+        return self.regions[0]
+
+    def verify_(self) -> None:
+        """What xDSL's `verify` calls for each op."""
+        self.row.verify(self)
+
     def clone_without_regions(self, *args: Any, **kwargs: Any) -> Self:
         return super().clone_without_regions(*args, **kwargs).placed_at(self)
 
     def placed_at(self, other: Op) -> Self:
         """Take another op's position in the source."""
         self.source, self.offset = other.source, other.offset
-        self.location_offset = other.location_offset
+        self.location_offset, self.stands_for = other.location_offset, other.stands_for
         return self
+
+    def made_for(self, other: Op) -> Self:
+        """Take another op's position, and its name for errors."""
+        self.placed_at(other).stands_for = other.written_name
+        return self
+
+    @property
+    def written_name(self) -> str:
+        return self.stands_for or self.name
+
+    def replace_by(self, values: Sequence[SSAValue]) -> None:
+        """Erase the op. Its users, if it has any, get these values instead."""
+        for result, value in zip(self.results, values, strict=False):
+            while (use := result.first_use) is not None:
+                use.operation.operands[use.index] = value
+        cast(Block, self.parent).detach_op(self).drop_all_references()
+
+    def move_before(self, other: Op) -> None:
+        cast(Block, self.parent).detach_op(self)
+        cast(Block, other.parent).insert_op_before(self, other)
+
+    def inline(self, region: int) -> list[SSAValue]:
+        """Replace the op with the block of one of its regions, and return what that yields."""
+        block = self.regions[region].first_block
+        *ops, ending = [None] if block is None else ops_of(block)
+        for op in cast("list[Op]", ops):
+            op.move_before(self)
+        results = [] if ending is None else list(ending.inputs)
+        self.replace_by(results)
+        return results
 
     def error(self, message: str, *notes: str) -> CompileError:
         if self.source is None:
@@ -206,6 +259,9 @@ class UnknownOp(Op):
     def problem(self) -> CompileError:
         return self.explain()
 
+    def verify_(self) -> None:
+        """It has no row to break."""
+
     def clone_without_regions(self, *args: Any, **kwargs: Any) -> Self:
         clone = super().clone_without_regions(*args, **kwargs)
         clone.explain = self.explain
@@ -220,6 +276,12 @@ def ops_of(block: Block) -> list[Op]:
         ops.append(op)
         op = op.next_op
     return ops
+
+
+def home_of(value: SSAValue) -> Block:
+    """Return the block that defines a value."""
+    owner = value.owner
+    return owner if isinstance(owner, Block) else cast(Block, owner.parent)
 
 
 def integers_of(value: Attribute | None) -> list[int]:

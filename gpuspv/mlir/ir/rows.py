@@ -1,34 +1,19 @@
-"""How a table describes an op. Reading both forms, and checking, follow from its row.
-
-A row's signature names each group of operands and gives its type, then the results' types:
-
-    "memref:Memref indices:index* -> element(Memref)"
-
-A type is a fixed one (`FIXED_TYPES`), a variable, or a function of one (`TYPE_FUNCTIONS`). A
-variable is the name of one of the `TYPE_KINDS`, with a digit where a row needs several. A `?` or
-`*` makes a group optional or variadic. A `Types` or `Tokens` variable stands for a list of types.
-"""
+"""How a table describes an op. Reading, making and checking the op follow from its row."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from xdsl.dialects.builtin import (
-    IntegerType,
-    MemRefType,
-    Signedness,
-    UnrankedMemRefType,
-    VectorType,
-)
 from xdsl.ir import Attribute, Block, OpTraits, Region
-from xdsl.traits import IsTerminator, NoTerminator
+from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 
 from gpuspv.mlir.ir import types
-from gpuspv.mlir.ir.attributes import MmaMatrixType
-from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.ir.types import element_of
+from gpuspv.mlir.ir.effects import Effect, xdsl_traits
+from gpuspv.mlir.ir.op import SEGMENT_SIZES, Op, UnknownOp, integers_of
+from gpuspv.mlir.ir.signatures import TYPE_KINDS, Slot, bind, split
+from gpuspv.mlir.ir.spelling import spell, spell_all
 
 if TYPE_CHECKING:
     from gpuspv.mlir.dialects.properties import Property
@@ -39,85 +24,8 @@ Step = Callable[["RegionParser", "Draft"], None]
 """Reads one piece of an op's custom form."""
 
 
-def is_signless(type: Attribute) -> bool:
-    return isinstance(type, IntegerType) and type.signedness.data is Signedness.SIGNLESS
-
-
-def _or_vector(test: Callable[[Attribute], bool]) -> Callable[[Attribute], bool]:
-    return lambda type: test(type.element_type if type.__class__ is VectorType else type)
-
-
-def _is_integer(type: Attribute) -> bool:
-    return type is types.INDEX or is_signless(type)
-
-
-TYPE_KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "Any": ("any type", lambda type: True),
-    "Int": ("a signless integer or index, or a vector of them", _or_vector(_is_integer)),
-    "Fixed": ("a signless integer, or a vector of them", _or_vector(is_signless)),
-    "Float": ("a float, or a vector of floats", _or_vector(types.is_float)),
-    "Bool": ("i1, or a vector of i1", _or_vector(lambda type: type is types.I1)),
-    "Counter": ("a signless integer or index", _is_integer),
-    "Scalar": ("an integer, index or float", types.is_scalar),
-    "Vector": ("a vector", lambda type: type.__class__ is VectorType),
-    "Mask": (
-        "a vector of i1",
-        lambda type: type.__class__ is VectorType and type.element_type is types.I1,
-    ),
-    "Memref": ("a ranked memref", lambda type: type.__class__ is MemRefType),
-    "Unranked": ("an unranked memref", lambda type: type.__class__ is UnrankedMemRefType),
-    "Buffer": ("a memref", lambda type: type.__class__ in (MemRefType, UnrankedMemRefType)),
-    "Matrix": ("a !gpu.mma_matrix", lambda type: type.__class__ is MmaMatrixType),
-    "Types": ("any types", lambda types: True),
-    "Tokens": ("at most one !gpu.async.token", lambda tokens: tokens in ([], [types.TOKEN])),
-}
-LIST_KINDS = ("Types", "Tokens")
-
-FIXED_TYPES: dict[str, Attribute] = {
-    "index": types.INDEX,
-    "i1": types.I1,
-    "i32": types.I32,
-    "token": types.TOKEN,
-    "async_token": types.ASYNC_TOKEN,
-    "context": types.CONTEXT,
-}
-
-TYPE_FUNCTIONS: dict[str, Callable[[Attribute], Attribute]] = {
-    "element": element_of,
-    "bool": lambda type: types.with_element(type, types.I1),
-}
-
-
-class Slot(NamedTuple):
-    """A group of operands or results."""
-
-    name: str
-    arity: str
-    """Empty, `?` or `*`."""
-    variable: str
-    function: Callable[[Attribute], Attribute] | None = None
-    fixed: Attribute | None = None
-    is_list: bool = False
-
-    @classmethod
-    def parse(cls, text: str) -> Slot:
-        name, _, type = text.rpartition(":")
-        arity = type[-1] if type[-1] in "?*" else ""
-        function, _, variable = type.rstrip("?*)").rpartition("(")
-        if variable in FIXED_TYPES:
-            return cls(name, arity, "", fixed=FIXED_TYPES[variable])
-        if variable.startswith(LIST_KINDS):
-            return cls(name, "*", variable, is_list=True)
-        return cls(name, arity, variable, TYPE_FUNCTIONS.get(function))
-
-    def types(self, variables: Mapping[str, Any], count: int) -> list[Attribute]:
-        """Return the types of `count` values, or of as many as a list variable has."""
-        if self.is_list:
-            return list(variables.get(self.variable, ()))
-        if self.fixed is not None or not count:
-            return [self.fixed] * count  # type: ignore[list-item]
-        type = variables[self.variable]
-        return [type if self.function is None else self.function(type)] * count
+class RowError(Exception):
+    """What is wrong with an op, as a message and notes. The caller knows its place."""
 
 
 class Regions(NamedTuple):
@@ -139,13 +47,14 @@ class Regions(NamedTuple):
 
 
 class Row:
-    """Everything that the reader knows about one op."""
+    """Everything that gpuspv knows about one op, apart from what it computes."""
 
     def __init__(
         self,
         name: str,
         signature: str,
         *syntax: str | Step,
+        effect: Effect | None = None,
         properties: Mapping[str, Property] = {},
         regions: Regions | None = None,
         successors: int | None = 0,
@@ -157,6 +66,8 @@ class Row:
     ) -> None:
         """`syntax` is the custom form, as `syntax.formats` describes; with none, there is none.
 
+        `signature` is as `signatures.py` describes. With no `effect`, the row has its table's.
+
         `check` may look only at the op's own types, properties and regions, since its verdict is
         remembered by the op's text. `link` runs once the whole module is read, and may look
         around. `upgrade` turns an older spelling into MLIR 22's before the op is made. `replace`
@@ -165,6 +76,7 @@ class Row:
         self.name = name
         self.signature = signature
         self.syntax = syntax
+        self.effect = Effect.PURE if terminator and not regions and effect is None else effect
         self.properties = properties
         self.regions = regions or Regions(0)
         self.successors = successors
@@ -189,15 +101,115 @@ class Row:
 
     @cached_property
     def op_class(self) -> type[Op]:
-        traits = [IsTerminator()] * self.terminator
-        ends_freely = [NoTerminator()] * (not self.regions.terminators)
+        effect = self.effect or Effect.UNKNOWN
+        traits = (
+            *xdsl_traits(effect),
+            *[IsTerminator()] * self.terminator,
+            *[NoTerminator()] * (not self.regions.terminators),
+            *[IsolatedFromAbove()] * self.regions.isolated,
+        )
         members = {
             "name": self.name,
-            "traits": OpTraits(lambda: (*traits, *ends_freely)),
+            "row": self,
+            "effect": effect,
+            "traits": OpTraits(lambda: traits),
             "operand_groups": {slot.name: slot.arity for slot in self.operands},
             "enum_cases": {name: kind.cases for name, kind in self.properties.items()},
         }
         return type(self.name, (Op,), members)
+
+    def verify(self, op: Op) -> None:
+        """Check all that can be seen from one op."""
+        try:
+            self.check_types(op.operand_types, op.result_types, op.get(SEGMENT_SIZES))
+            self.accept_properties(op.properties)
+        except RowError as error:
+            raise op.error(*error.args) from None
+        self.check_structure(op)
+
+    def check_types(
+        self, inputs: Sequence[Attribute], outputs: Sequence[Attribute], segments: Attribute | None
+    ) -> None:
+        if self.has_segments and getattr(segments, "elt_type", None) is not types.I32:
+            raise RowError(f"'{self.name}' needs {SEGMENT_SIZES} = array<i32: ...>")
+        sizes = integers_of(segments) if self.has_segments else None
+        groups, results = split(self.operands, inputs, sizes), split(self.results, outputs, None)
+        if groups is None or results is None:
+            counts = f"{len(inputs)} operands and {len(outputs)} results"
+            message = f"'{self.name}' cannot have {counts}{f' grouped as {sizes}' if sizes else ''}"
+            raise RowError(message, f"it takes {self.signature or 'none'}")
+        variables = bind(self.operands + self.results, groups + results)
+        wanted = self.types_for(variables, [len(group) for group in groups])
+        if wanted != (list(inputs), list(outputs)):
+            found, needed = types.function_type(inputs, outputs), types.function_type(*wanted)
+            raise RowError(f"'{self.name}' has the type {spell(found)}, but needs {spell(needed)}")
+
+    def types_for(
+        self, variables: Mapping[str, Any], sizes: Sequence[int]
+    ) -> tuple[list[Attribute], list[Attribute]]:
+        """Return the operands' and results' types, given the number of operands in each group."""
+        for variable, value in variables.items():
+            description, test = TYPE_KINDS[variable.rstrip("23456789")]
+            if not test(value):
+                found = spell_all(value if value.__class__ is list else [value])
+                raise RowError(f"'{self.name}' needs {description}, not {found}")
+        inputs: list[Attribute] = []
+        for slot, size in zip(self.operands, sizes, strict=True):
+            wanted = slot.types(variables, size)
+            if len(wanted) != size:
+                counts = f"{size} {slot.name} but {len(wanted)} types"
+                raise RowError(f"'{self.name}' has {counts} for them")
+            inputs += wanted
+        return inputs, [type for slot in self.results for type in slot.types(variables, 1)]
+
+    def accept_properties(self, written: Mapping[str, Attribute]) -> dict[str, Attribute]:
+        """Return the properties as MLIR 22 stores them: in the row's order, and with defaults."""
+        accepted = {}
+        for name, kind in self.properties.items():
+            if name in written:
+                value = kind.accept(written[name])
+                if value is None:
+                    found = spell(written[name])
+                    raise RowError(f"'{name}' must be {kind.description}, not {found}")
+            elif kind.required:
+                raise RowError(f"'{self.name}' needs '{name}': {kind.description}")
+            else:
+                value = kind.default
+            if value is not None and (kind.omitted is None or value != kind.omitted):
+                accepted[name] = value
+        return accepted
+
+    def check_structure(self, op: Op) -> None:
+        """Check an op's regions and successors, and then the rule of its own."""
+        if op.regions or self.regions.number:
+            self._check_regions(op)
+        if self.successors not in (None, len(op.successor_uses)):
+            raise op.error(f"'{op.name}' takes {self.successors} successors")
+        if self.check is not None:
+            self.check(op)
+
+    def _check_regions(self, op: Op) -> None:
+        rules = self.regions
+        if rules.number not in (None, len(op.regions)):
+            raise op.error(f"'{op.name}' takes {rules.number} regions, not {len(op.regions)}")
+        for index, region in enumerate(op.regions):
+            if region.first_block is None and index not in rules.optional:
+                raise op.error(f"a region of '{op.name}' is empty")
+            if region.first_block is not region.last_block and not rules.branching:
+                note = "put code that branches inside an scf.execute_region"
+                raise op.error(f"a region of '{op.name}' must have a single block", note)
+            for block in region.blocks:
+                self._check_ending(op, cast("Op | None", block.last_op))
+
+    def _check_ending(self, op: Op, last: Op | None) -> None:
+        allowed = self.regions.terminators
+        if isinstance(last, UnknownOp) or (last is not None and last.name in allowed):
+            return
+        ending = f"must end with {' or '.join(allowed)}" if allowed else "has no terminator"
+        if last is not None and last.row.terminator:
+            raise last.error(f"'{last.name}' cannot stand here: a block of '{op.name}' {ending}")
+        if allowed:
+            raise (last or op).error(f"a block of '{op.name}' {ending}")
 
 
 def rows(names: str, dialect: str, *args: Any, **kwargs: Any) -> list[Row]:
@@ -205,9 +217,13 @@ def rows(names: str, dialect: str, *args: Any, **kwargs: Any) -> list[Row]:
     return [Row(f"{dialect}.{name}", *args, **kwargs) for name in names.split()]
 
 
-def table(*entries: Row | Iterable[Row]) -> dict[str, Row]:
+def table(*entries: Row | Iterable[Row], effect: Effect = Effect.UNKNOWN) -> dict[str, Row]:
+    """Return rows by name. `effect` is that of the rows that state none."""
     groups = ([entry] if isinstance(entry, Row) else entry for entry in entries)
-    return {row.name: row for group in groups for row in group}
+    by_name = {row.name: row for group in groups for row in group}
+    for row in by_name.values():
+        row.effect = row.effect or effect
+    return by_name
 
 
 class Draft:

@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from gpuspv.diagnostics import suggest
 from gpuspv.mlir.ir.op import Op, ops_of
 
 SYMBOL_TABLES = ("builtin.module", "gpu.module")
+
+
+SYMBOL_PROPERTIES = {"func.call": "callee", "memref.get_global": "name"}
+"""The ops that name a function or a global, and the property that holds the name."""
+
+
+def symbols_used_by(code: Op) -> Iterator[tuple[Op, str]]:
+    for op in code.nested():
+        if op.name in SYMBOL_PROPERTIES:
+            yield op, op.string(SYMBOL_PROPERTIES[op.name]) or ""
 
 
 def symbol_table(module: Op) -> dict[str, Op]:

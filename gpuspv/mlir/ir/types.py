@@ -106,6 +106,25 @@ def async_value_type(value: Attribute) -> AsyncValueType:
     return _intern(("async", id(value)), lambda: AsyncValueType(value))
 
 
+def interned(type: Attribute) -> Attribute:
+    """Return the one object that stands for a type, wherever the type was made."""
+    match type:
+        case IntegerType():
+            return integer_type(type.bitwidth, type.signedness.data)
+        case IndexType():
+            return INDEX
+        case VectorType():
+            return vector_type(interned(type.element_type), type.get_shape())
+        case TensorType():
+            return tensor_type(interned(type.element_type), type.get_shape())
+        case MemRefType():
+            element = interned(type.element_type)
+            return memref_type(element, type.get_shape(), type.layout, type.memory_space)
+        case UnrankedMemRefType():
+            return unranked_memref_type(interned(type.element_type), type.memory_space)
+    return FLOATS.get(type.name, type)
+
+
 def scalar_name(type: Attribute) -> str:
     """Return `iN` (for `siN` and `uiN` too), `index`, `f16`, `bf16`, `f32` or `f64`."""
     return f"i{type.bitwidth}" if isinstance(type, IntegerType) else type.name

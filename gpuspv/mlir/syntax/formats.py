@@ -20,7 +20,8 @@ from xdsl.ir import Attribute
 
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import dense_array
-from gpuspv.mlir.ir.rows import LIST_KINDS, Draft, Row, Step
+from gpuspv.mlir.ir.rows import Draft, Row, Step
+from gpuspv.mlir.ir.signatures import LIST_KINDS
 from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.syntax.attributes import UNIT
 from gpuspv.mlir.syntax.regions import Argument, RegionParser

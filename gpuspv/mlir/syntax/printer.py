@@ -9,7 +9,7 @@ from xdsl.ir import Block, Region, SSAValue
 from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
 from gpuspv.mlir.ir.spelling import quote, spell, spell_all, spell_dictionary
 
-__all__ = ["print_op", "quote", "spell"]
+__all__ = ["print_op", "print_parts", "quote", "spell"]
 
 
 def print_op(op: Op) -> str:
@@ -17,6 +17,11 @@ def print_op(op: Op) -> str:
     printer = _Printer()
     printer.op(op, "")
     return "".join(printer.pieces)
+
+
+def print_parts(ops: Iterable[Op]) -> str:
+    """Return a file with a part for each op, which says whose numbering its enums have."""
+    return "// mlir-version: 22\n" + "\n// -----\n\n".join(map(print_op, ops))
 
 
 class _Printer:

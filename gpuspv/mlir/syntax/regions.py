@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuspv.diagnostics import CompileError, Source, suggest
 from gpuspv.mlir.ir.attributes import ForeignType
-from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
+from gpuspv.mlir.ir.op import Op, UnknownOp, home_of
 from gpuspv.mlir.ir.rows import Draft, Regions
 from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.syntax.attributes import AttributeParser
@@ -67,6 +67,8 @@ class RegionParser(AttributeParser):
         self.tells_names_apart = False
         """Whether its meaning depends on which of its names are the same."""
         self.on_device = False
+        self.mlir_version = 0
+        """The version that printed the file, if the user said or it has been worked out."""
         self._printers: dict[str, bool] = {}
 
     @abstractmethod
@@ -181,8 +183,6 @@ class RegionParser(AttributeParser):
         entry = region.first_block
         if entry is not None and entry.first_use is not None:
             raise cast(Op, entry.first_use.operation).error("nothing may branch to an entry block")
-        if entry is not region.last_block:
-            _check_dominance(region)
 
     def _labelled_block(self, region: Region) -> None:
         start = self.pos
@@ -218,7 +218,7 @@ class RegionParser(AttributeParser):
             value = self.values[mention.key] = _typed(value.op, stand_in.type)
         if value.type != stand_in.type:
             raise self._mismatch(mention, value.type, stand_in.type)
-        home = _home(value)
+        home = home_of(value)
         for use in stand_in.uses:
             user: Operation | None = use.operation
             while user is not None and user.parent_region() is not home.parent:
@@ -249,26 +249,3 @@ def _typed(op: UnknownOp, type: Attribute) -> SSAValue:
     carrier.explain = op.explain
     cast(Block, op.parent).insert_op_before(carrier, op)
     return carrier.results[0]
-
-
-def _home(value: SSAValue) -> Block:
-    owner = value.owner
-    return owner if isinstance(owner, Block) else cast(Block, owner.parent)
-
-
-def _check_dominance(region: Region) -> None:
-    from gpuspv.mlir.analysis.dominance import Dominators
-
-    dominators = Dominators(region)
-    for block in dominators.order:
-        for outer in ops_of(block):
-            for op in outer.nested() if outer.regions else (outer,):
-                for index, value in enumerate(op.inputs):
-                    home = _home(value)
-                    if home is block or home.parent is not region:
-                        continue
-                    if not dominators.dominates(home, block):
-                        message = (
-                            f"operand {index} of '{op.name}' is not defined on every path here"
-                        )
-                        raise op.error(message, "pass it as a block argument")

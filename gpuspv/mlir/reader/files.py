@@ -10,12 +10,11 @@ from xdsl.ir import Block, Region
 from gpuspv.mlir import dialects
 from gpuspv.mlir.ir.locations import SPLIT_MARKER
 from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.ir.symbols import Symbols
+from gpuspv.mlir.reader.statements import StatementParser
 from gpuspv.mlir.syntax.aliases import SIGIL_NAME, Alias
 from gpuspv.mlir.syntax.attributes import LOCATION
-from gpuspv.mlir.syntax.ops import check_regions
 from gpuspv.mlir.syntax.scanner import BLANK, UnsupportedError, pattern
-from gpuspv.mlir.syntax.statements import StatementParser
+from gpuspv.mlir.verifier import link
 
 _MODULE = dialects.row("builtin.module")
 _LOCATION_ALIAS = rf"(#[\w$.-]++){BLANK}={BLANK}loc{BLANK}(?=\()"
@@ -74,12 +73,8 @@ class FileParser(StatementParser):
             block.detach_op(module)
         else:
             module = dialects.create(_MODULE.name, regions=[region], at=module)
-            check_regions(module, _MODULE, generic=True)
+            _MODULE.check_structure(module)
             self.links.append(module)
-        symbols = Symbols()
-        for op in self.links:
-            link = dialects.row(op.name).link
-            assert link is not None
-            link(op, symbols)
+        link(self.links)
         self.links.clear()
         return module

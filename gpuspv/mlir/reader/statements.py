@@ -19,11 +19,11 @@ from gpuspv.mlir.ir.locations import location_notes
 from gpuspv.mlir.ir.op import Op, UnknownOp
 from gpuspv.mlir.ir.rows import Row
 from gpuspv.mlir.ir.types import is_scalar
+from gpuspv.mlir.reader.ops import OpParser
+from gpuspv.mlir.reader.skipping import holds_kernel, skip_op
 from gpuspv.mlir.syntax.literals import FLOAT
-from gpuspv.mlir.syntax.ops import OpParser
 from gpuspv.mlir.syntax.regions import LABEL, VALUE_NAME, Mention, Untyped
 from gpuspv.mlir.syntax.scanner import BLANK, INTEGER, UnsupportedError, pattern
-from gpuspv.mlir.syntax.skipping import holds_kernel, skip_op
 
 Results = Sequence[tuple[int, int]]
 """For each name left of the `=`, its position in the statement and how many results it has."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir.ir import limits
 from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.syntax.files import FileParser
+from gpuspv.mlir.reader.files import FileParser
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -59,12 +59,14 @@ def source_of(module: ModuleOp, name: str = "module.mlir") -> Source:
     return Source(name, print_module(module))
 
 
-def read(source: Source) -> list[Op]:
+def read(source: Source, mlir_version: int = 0) -> list[Op]:
     """Return a `builtin.module` for each part of the source, with every op checked."""
     _check_size(source.name, len(source.text))
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * limits.NESTING))
     with paused_collection():
-        modules = list(FileParser(source).modules())
+        parser = FileParser(source)
+        parser.mlir_version = mlir_version
+        modules = list(parser.modules())
     if not modules:
         advice = "write a gpu.func marked 'kernel' in a gpu.module; 'gpuspv init' makes an example"
         raise source.error(0, "this file is empty: it has no kernel", advice)

@@ -1,0 +1,77 @@
+"""Common subexpression elimination, for ops that touch no memory.
+
+Loads stay: another thread may write between two of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Attribute, Block
+
+from gpuspv.mlir.ir.attributes import Keywords
+from gpuspv.mlir.ir.effects import Effect
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.spelling import spell
+
+_PURE, _GUARDED = Effect.PURE, Effect.GUARDED
+
+
+def merge_common_subexpressions(module: Op) -> None:
+    _Numbering().regions_of(module, {})
+
+
+class _Numbering:
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._by_id: dict[int, int] = {}
+        self._alive: list[Attribute] = []
+        """Those in `_by_id`, so that no other attribute takes one's id."""
+
+    def regions_of(self, parent: Op, known: dict[Hashable, Op]) -> None:
+        if parent.name == "vector.mask":  # The op inside means something else than its twin.
+            return
+        if parent.row.regions.isolated:
+            known = {}
+        for region in parent.regions:
+            outside = len(known)
+            for position, block in enumerate(region.blocks):
+                before = len(known)
+                self._block(block, known)
+                if position:  # Only the entry block surely runs before the others.
+                    _forget(known, before)
+            _forget(known, outside)
+
+    def _block(self, block: Block, known: dict[Hashable, Op]) -> None:
+        numbers = self._by_id
+        following: Any = block.first_op
+        while following is not None:
+            op, following = following, following.next_op
+            effect = op.effect
+            if effect is not _PURE and effect is not _GUARDED:
+                if op.regions:
+                    self.regions_of(op, known)
+            elif (results := op.results) and not op.attributes:
+                key = op.name, id(results[-1].type), *map(id, op.inputs)
+                for name, value in op.properties.items():
+                    key += name, numbers.get(id(value)) or self._number(value)
+                first = known.setdefault(key, op)
+                if first is not op and first.result_types == op.result_types:
+                    op.replace_by(first.results)
+
+    def _number(self, attribute: Attribute) -> int:
+        """Number attributes by value. xDSL's own equality is slow, and takes -0.0 for 0.0."""
+        if type(attribute) is IntegerAttr:
+            value: Hashable = attribute.value.data
+        else:
+            value = attribute.data if type(attribute) is Keywords else spell(attribute)
+        number = self._by_id[id(attribute)] = self._numbers.setdefault(value, len(self._alive) + 1)
+        self._alive.append(attribute)
+        return number
+
+
+def _forget(known: dict[Hashable, Op], length: int) -> None:
+    while len(known) > length:
+        known.popitem()

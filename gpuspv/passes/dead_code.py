@@ -1,0 +1,135 @@
+"""Removes what no store, print or barrier depends on, so that it asks nothing of the target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+from xdsl.ir import Block, OpResult, SSAValue, Use
+
+from gpuspv.mlir.dialects import create
+from gpuspv.mlir.ir.effects import Effect
+from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.mlir.ir.symbols import symbol_table, symbols_used_by
+
+_REMOVABLE = frozenset(Effect) - {Effect.WRITES, Effect.UNKNOWN}
+_YIELDING = ("scf.for", "scf.if", "scf.index_switch")
+_FOR_BOUNDS = 3
+
+
+def remove_dead_code(module: Op) -> None:
+    while _sweep_regions(module):
+        pass
+
+
+def remove_dead_symbols(module: Op) -> None:
+    """Erase the functions and globals that no kernel reaches."""
+    unreached = symbol_table(module)
+    waiting = [op for op in unreached.values() if "gpu.kernel" in op.attributes]
+    unreached = {name: op for name, op in unreached.items() if "gpu.kernel" not in op.attributes}
+    while waiting and unreached:
+        names = (name for _, name in symbols_used_by(waiting.pop()))
+        waiting += [unreached.pop(name) for name in names if name in unreached]
+    for op in unreached.values():
+        op.replace_by(())
+
+
+def _sweep_regions(parent: Op) -> bool:
+    """Return whether another sweep may find more: blocks need not come after those they use."""
+    if parent.name == "vector.mask":
+        return False
+    again = False
+    for region in parent.regions:
+        for block in reversed(region.blocks):
+            count = region.first_block is not region.last_block and len(ops_of(block))
+            again |= _sweep(block)
+            again |= bool(count) and count != len(ops_of(block))
+    return again
+
+
+def _sweep(block: Block) -> bool:
+    again = False
+    preceding: Any = block.last_op
+    while preceding is not None:
+        op, preceding = preceding, preceding.prev_op
+        if op.regions:
+            if op.name in _YIELDING and any(result.first_use is None for result in op.results):
+                op = _without_dead_results(op)
+            again |= _sweep_regions(op)
+        for result in op.results:
+            if result.first_use is not None:
+                break
+        else:
+            if not op.row.terminator and _is_removable(op):
+                op.replace_by(())
+    return again
+
+
+def _is_removable(op: Op) -> bool:
+    if not op.regions:
+        return op.effect in _REMOVABLE
+    return all(inner.effect in _REMOVABLE for inner in op.nested())
+
+
+def _without_dead_results(op: Op) -> Op:
+    """Drop the results that nothing uses. What only computed them is then dead."""
+    dead = [result.index for result in op.results if _feeds_only_itself(result)]
+    if not dead:
+        return op
+
+    def kept(values: Sequence[SSAValue]) -> list[SSAValue]:
+        return [value for position, value in enumerate(values) if position not in dead]
+
+    is_loop = op.name == "scf.for"
+    inputs = [*op.inputs[:_FOR_BOUNDS], *kept(op.inputs[_FOR_BOUNDS:])] if is_loop else op.inputs
+    for region in op.regions:
+        ending = cast(Op, region.block.last_op)
+        ending.operands = kept(ending.inputs)
+    for position in reversed(dead if is_loop else ()):
+        argument = op.body.block.args[1 + position]
+        argument.replace_all_uses_with(op.inputs[_FOR_BOUNDS + position])
+        op.body.block.erase_arg(argument)
+    results = kept(op.results)
+    regions = [op.detach_region(0) for _ in op.regions]
+    types = [result.type for result in results]
+    smaller = create(op.name, inputs, types, op.properties, op.attributes, regions, at=op)
+    cast(Block, op.parent).insert_op_before(smaller, op)
+    for old, new in zip(results, smaller.results, strict=True):
+        old.replace_all_uses_with(new)
+    op.replace_by(())
+    return smaller
+
+
+def _feeds_only_itself(result: OpResult) -> bool:
+    """Follow a result, and what carries it round a loop, to see that no effect depends on it."""
+    if result.first_use is not None:
+        return False
+    waiting = list(_carriers(cast(Op, result.op), result.index))
+    seen = set(waiting)
+    while waiting:
+        for use in waiting.pop().uses:
+            following = _flows_into(use)
+            if following is None:
+                return False
+            waiting += (value for value in following if value not in seen)
+            seen.update(following)
+    return True
+
+
+def _flows_into(use: Use) -> list[SSAValue] | None:
+    """Return the values that an operand decides, or None if it matters beyond those."""
+    user = cast(Op, use.operation)
+    parent = cast(Op, user.enclosing)
+    if user.name == "scf.yield" and parent.name in _YIELDING:
+        return list(_carriers(parent, use.index))
+    if user.name == "scf.for" and use.index >= _FOR_BOUNDS:
+        return list(_carriers(user, use.index - _FOR_BOUNDS))
+    if user.row.terminator or not _is_removable(user):
+        return None
+    return list(user.results)
+
+
+def _carriers(op: Op, position: int) -> Iterator[SSAValue]:
+    yield op.results[position]
+    if op.name == "scf.for":
+        yield op.body.block.args[1 + position]

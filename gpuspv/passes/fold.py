@@ -1,0 +1,45 @@
+"""Constant folding. It starts from the constants, so other ops cost it nothing."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from xdsl.ir import SSAValue
+
+from gpuspv.mlir.builder import Builder
+from gpuspv.mlir.ir.folding import CONSTANTS, RULES, integer_of
+from gpuspv.mlir.ir.op import Op
+
+
+def fold_constants(module: Op) -> None:
+    waiting: list[SSAValue] = [op.results[0] for op in module.nested() if op.name in CONSTANTS]
+    while waiting:
+        for op in [cast(Op, use.operation) for use in waiting.pop().uses]:
+            if op.parent is None:  # It was folded through another operand.
+                continue
+            rule = RULES.get(op.name)
+            if rule is None:
+                results = _taken_region(op) if op.regions else ()
+                waiting += (value for value in results if _is_constant(value))
+            elif (folded := rule(op)) is not None:
+                if not isinstance(folded, SSAValue):
+                    folded = Builder.before(op).constant(folded).ssa
+                op.replace_by([folded])
+                waiting += [folded] * _is_constant(folded)
+
+
+def _is_constant(value: SSAValue) -> bool:
+    return getattr(value.owner, "name", None) in CONSTANTS
+
+
+def _taken_region(op: Op) -> list[SSAValue]:
+    """Replace a branch on a constant with the code that it runs, and return its results."""
+    if op.name not in ("scf.if", "scf.index_switch"):
+        return []
+    selector = integer_of(op.inputs[0])
+    if selector is None:
+        return []
+    if op.name == "scf.if":
+        return op.inline(0 if selector else 1)
+    cases = op.integers("cases")
+    return op.inline(1 + cases.index(selector) if selector in cases else 0)
