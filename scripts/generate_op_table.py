@@ -47,7 +47,8 @@ def type_support(scalar: str, preset: str) -> str:
         return f"`+{error.message.split()[-1]}`"
     if scalar == "index":
         return f"{kind.bits} bits"
-    return "Emulated" if kind.is_emulated and kind.bits > 1 else "Native"
+    is_emulated = kind.type.is_split or (kind.is_emulated and kind.bits > 1)
+    return "Emulated" if is_emulated else "Native"
 
 
 def type_table() -> str:

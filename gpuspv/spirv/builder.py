@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from enum import Enum, auto
-from functools import partial, wraps
+from functools import partial
 from operator import attrgetter
-from typing import NamedTuple, TypeVar, TypeVarTuple, cast
+from typing import NamedTuple
 
 from gpuspv.spirv.declarations import Declarations
 from gpuspv.spirv.grammar import ENUMS, GLSL, OPCODES, OPENCL
@@ -243,6 +243,11 @@ class Builder(Declarations):
             raise UnsupportedError(f"has more than the {_MAX_SWITCH_CASES:,} cases of SPIR-V")
         if selector.known is not None:
             return list(cases.get(selector.known, default)() or ())
+        if selector.type.is_split:  # It branches on the number of the case instead.
+            number = self.u32.constant(0)
+            for position, pattern in enumerate(cases, 1):
+                number = selector.eq(pattern).select(position, number)
+            selector, cases = number, dict(enumerate(cases.values(), 1))
         merge, default_label = self.new_id(), self.new_id()
         arms = {default_label: default}
         targets: list[int] = []
@@ -368,48 +373,3 @@ def counting(bounds: Bounds, body: Step, is_signed: bool) -> tuple[Test, Body]:
         return [state[0] + step, *carried]
 
     return test, advance
-
-
-Operands = TypeVarTuple("Operands")
-Results = TypeVar("Results", bound="Value | tuple[Value, ...]")
-
-
-def lanewise(compute: Callable[..., Results], *operands: Value) -> Results:
-    """Apply a computation that takes only scalars to each lane of its operands."""
-    if operands[0].type.lanes == 1:
-        return compute(*operands)
-    join = operands[0].type.builder.join
-    rows = [compute(*lanes) for lanes in zip(*map(Value.split, operands), strict=True)]
-    if isinstance(rows[0], Value):
-        return cast("Results", join(cast("list[Value]", rows)))
-    columns = zip(*cast("list[tuple[Value, ...]]", rows), strict=True)
-    return cast("Results", tuple(map(join, columns)))
-
-
-def subroutine(
-    body: Callable[[*Operands], Results],
-) -> Callable[[*Operands], Results]:
-    """Emit a long computation on scalars as a function, once per module and operand types.
-
-    Calls on vectors are made lane by lane.
-    """
-    compute = cast("Callable[..., Value | tuple[Value, ...]]", body)
-
-    def results_of(parameters: list[Value]) -> Sequence[Value]:
-        results = compute(*parameters)
-        return (results,) if isinstance(results, Value) else results
-
-    def call(*operands: Value) -> Value | tuple[Value, ...]:
-        types = [operand.type for operand in operands]
-        builder, key = types[0].builder, (body, *types)
-        if key not in builder.subroutines:
-            name = f"gpuspv_{body.__name__.lstrip('_')}"
-            builder.subroutines[key] = builder.define(name, types, results_of)
-        results = builder.call(builder.subroutines[key], operands)
-        return results[0] if len(results) == 1 else tuple(results)
-
-    @wraps(body)
-    def call_on_lanes(*operands: *Operands) -> Results:
-        return cast("Results", lanewise(call, *cast("tuple[Value, ...]", operands)))
-
-    return call_on_lanes

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from gpuspv.spirv.grammar import ENUMS, OPCODES
 from gpuspv.spirv.requirements import Requirements
+from gpuspv.spirv.split_integers import SplitType
 from gpuspv.spirv.values import Composite, Constant, Family, Type, Value
 from gpuspv.spirv.writer import Writer, instruction
 
@@ -35,7 +36,9 @@ class Declarations(Writer):
             type_ = self._types[key] = self._new_type(name, operands, family, bits)
         return type_
 
-    def _new_type(self, name: str, operands: Sequence[int], family: Family, bits: int) -> Type:
+    def _new_type(
+        self, name: str, operands: Sequence[int], family: Family = "other", bits: int = 0
+    ) -> Type:
         type_ = Type(cast("Builder", self), self.new_id(), family, bits)
         self.declarations += instruction(name, type_.id, *operands)
         return type_
@@ -50,9 +53,25 @@ class Declarations(Writer):
 
     def integer(self, bits: int, storage_only: bool = False) -> Type:
         """Return an integer type. With `storage_only`, the caller requires what declares it."""
+        if bits == 64 and not self.is_opencl and not self.needs.allows("Int64"):
+            return self._split_integer(1)
         if bits != 32 and not storage_only:
             self.needs.require(f"Int{bits}")
         return self.declare_type("TypeInt", bits, 0, family="int", bits=bits)
+
+    def _split_integer(self, lanes: int) -> Type:
+        key = (SplitType, lanes)
+        if key not in self._types:
+            if lanes == 1:
+                type_ = SplitType(cast("Builder", self), self.vector(self.u32, 2).id, "int", 64)
+            else:
+                scalar = self._split_integer(1)
+                type_ = SplitType(scalar.builder, self.new_id(), "int", 64)
+                type_.element, type_.lanes = scalar, lanes
+                length = self.u32.constant(lanes)
+                self.declarations += instruction("TypeArray", type_.id, scalar.id, length.id)
+            self._types[key] = type_
+        return self._types[key]
 
     def floating(self, bits: int) -> Type:
         if bits != 32:
@@ -60,6 +79,8 @@ class Declarations(Writer):
         return self.declare_type("TypeFloat", bits, family="float", bits=bits)
 
     def vector(self, scalar: Type, lanes: int) -> Type:
+        if scalar.is_split:
+            return self._split_integer(lanes)
         type_ = self.declare_type(
             "TypeVector", scalar.id, lanes, family=scalar.family, bits=scalar.bits
         )
@@ -71,13 +92,17 @@ class Declarations(Writer):
         type_ = self._types.get(key)
         if type_ is None:
             number = self.needs.enum("StorageClass", storage)
-            type_ = self._types[key] = self.declare_type("TypePointer", number, pointee.id)
+            type_ = self._types[key] = self._new_type("TypePointer", (number, pointee.id))
             type_.element, type_.storage = pointee, storage
         return type_
 
     def array(self, element: Type, length: Value | int) -> Type:
-        type_ = self.declare_type("TypeArray", element.id, self.u32.coerce(length).id)
-        type_.element = element
+        length = self.u32.coerce(length)
+        key = ("TypeArray", element, length.id)
+        type_ = self._types.get(key)
+        if type_ is None:
+            type_ = self._types[key] = self._new_type("TypeArray", (element.id, length.id))
+            type_.element = element
         return type_
 
     def runtime_array(self, element: Type) -> Type:
@@ -97,7 +122,7 @@ class Declarations(Writer):
         type_ = self._types.get(key)
         if type_ is None:
             ids = [member.id for member, _ in members]
-            type_ = self._types[key] = self._new_type("TypeStruct", ids, "other", 0)
+            type_ = self._types[key] = self._new_type("TypeStruct", ids)
             self.decorate(type_.id, decoration)
             for position, (_, offset) in enumerate(members):
                 self.decorate_member(type_.id, position, "Offset", offset)
@@ -113,6 +138,10 @@ class Declarations(Writer):
         """Declare what `Type.from_bits` has not met before."""
         if type_.lanes > 1:
             return self.constant_composite(type_, [type_.element.from_bits(pattern)] * type_.lanes)
+        if type_.is_split:
+            words = [self.u32.constant(pattern), self.u32.constant(pattern >> 32)]
+            pair = self.constant_composite(self.vector(self.u32, 2), words)
+            return Constant(pair.id, type_, pattern)
         result = self.new_id()
         if type_.family == "bool":
             name = "ConstantTrue" if pattern else "ConstantFalse"

@@ -25,6 +25,9 @@ class Type:
 
     __slots__ = ("bits", "builder", "constants", "element", "family", "id", "lanes", "storage")
 
+    is_split = False
+    """Whether it is a 64-bit integer made of two words, which `compute` works on one by one."""
+
     def __init__(self, builder: Builder, result_id: int, family: Family, bits: int) -> None:
         self.builder = builder
         self.id = result_id
@@ -51,6 +54,10 @@ class Type:
     def coerce(self, operand: Operand) -> Value:
         return operand if isinstance(operand, Value) else self.constant(operand)
 
+    def compute(self, instruction: str, result: Type, *operands: Value) -> Value:
+        """Emit an instruction that takes or gives a value of this type."""
+        return self.builder.emit(instruction, result, *[operand.id for operand in operands])
+
     def of(self, scalar: Type) -> Type:
         """Return the type that has as many lanes as this one, each a `scalar`."""
         return scalar if self.lanes == 1 else self.builder.vector(scalar, self.lanes)
@@ -76,6 +83,8 @@ def _arithmetic(
                 return left
             if left.known is not None:
                 return type_.constant(fold(left.known, right.known))
+        if type_.is_split:
+            return type_.compute(instructions["int"], type_, left, right)
         return type_.builder.emit(instructions[type_.family], type_, left.id, right.id)
 
     return apply
@@ -93,7 +102,7 @@ def _comparison(
         right = type_.coerce(operand)
         boolean = type_.of(type_.builder.boolean())
         if left.known is None or right.known is None or type_.family == "float":
-            return type_.builder.emit(instructions[type_.family], boolean, left.id, right.id)
+            return type_.compute(instructions[type_.family], boolean, left, right)
         if is_signed:
             bits = type_.bits
             return boolean.constant(fold(signed(left.known, bits), signed(right.known, bits)))
@@ -174,20 +183,23 @@ class Value:
     def apply(self, instruction: str, *others: Operand) -> Value:
         """Emit an instruction whose operands and result all have this value's type."""
         type_ = self.type
-        ids = [type_.coerce(other).id for other in others]
-        return type_.builder.emit(instruction, type_, self.id, *ids)
+        return type_.compute(instruction, type_, self, *map(type_.coerce, others))
 
     def extended(self, glsl: str | None, opencl: str | None, *others: Operand) -> Value:
         """Like `apply`, for a function of the API's extended instruction set."""
         type_ = self.type
+        if type_.is_split and glsl:
+            return self.apply(glsl, *others)
         ids = [type_.coerce(other).id for other in others]
         return type_.builder.extended(glsl, opencl, type_, self.id, *ids)
 
     def convert(self, instruction: str, scalar: Type) -> Value:
         """Emit a conversion of each lane to `scalar`."""
-        builder = self.type.builder
-        result = builder.emit(instruction, self.type.of(scalar), self.id)
-        # Unless told not to, Mesa drops a conversion that rounds when the next one goes back.
+        builder, target = self.type.builder, self.type.of(scalar)
+        if self.type.is_split or target.is_split:
+            return (target if target.is_split else self.type).compute(instruction, target, self)
+        result = builder.emit(instruction, target, self.id)
+        # Unless told not to, Vulkan may drop a conversion that rounds when the next one goes back.
         may_round = instruction != "Bitcast" and "float" in (self.type.family, scalar.family)
         return builder.exact(result) if may_round else result
 
@@ -218,10 +230,11 @@ class Value:
             type_ = self.type.of(scalar)
         if self.known is not None:
             return type_.coerce(if_true if self.known else if_false)
-        builder = type_.builder
         condition = self if self.type.lanes == type_.lanes else self.splat(type_.lanes)
         first, second = type_.coerce(if_true), type_.coerce(if_false)
-        return builder.emit("Select", type_, condition.id, first.id, second.id)
+        if type_.is_split:
+            return type_.compute("Select", type_, condition, first, second)
+        return type_.builder.emit("Select", type_, condition.id, first.id, second.id)
 
     def uniform_number(self) -> float | None:
         """Return the constant that every lane is, if there is one. Integers read as unsigned."""

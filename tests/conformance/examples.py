@@ -69,7 +69,7 @@ class Example:
         self.observed = {}
         """For each kernel, a description of each word that it records."""
         text = path.read_text().replace("!t", element)
-        self.is_wide = bool(re.search(r"[if]64\b", re.sub(r"//.*", "", text)))
+        self.has_f64 = bool(re.search(r"f64\b", re.sub(r"//.*", "", text)))
         self._text = text
         self.source = re.sub(f"{KERNEL.pattern}|{_PRINT.pattern}", self._rewrite, text)
 

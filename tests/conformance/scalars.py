@@ -33,7 +33,6 @@ class Scalar(NamedTuple):
 
     @property
     def is_wide(self):
-        """Whether Vulkan needs an optional capability for it."""
         return self.bits > 32
 
     @property

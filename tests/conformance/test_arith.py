@@ -1,6 +1,7 @@
 """Every `arith` and `index` op, on every type and pair of types, with edge values."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -9,19 +10,28 @@ from tests.conformance import scalars
 from tests.conformance.edges import edge_values
 from tests.conformance.semantics import (
     Rule,
+    arith_rule,
     arith_rules,
     cast_rules,
     index_dialect_rules,
     scaling_rules,
 )
 from tests.conformance.table import Table
-from tests.support.kernels import BARE_VULKAN, TARGETS, is_vulkan, run_kernel, target_id
+from tests.lowering.sources import built
+from tests.support.kernels import (
+    BARE_VULKAN,
+    RICH_VULKAN,
+    TARGETS,
+    is_vulkan,
+    run_kernel,
+    target_id,
+)
 
 
 def types_on(target):
     index = scalars.index(32 if is_vulkan(target) else 64)
     every = (*scalars.INTEGERS, index, *scalars.FLOATS)
-    return [t for t in every if target != BARE_VULKAN or not t.is_wide]
+    return [t for t in every if target != BARE_VULKAN or t != scalars.F64]
 
 
 def constant_rules(t, lanes):
@@ -56,13 +66,39 @@ def test_every_op_on_edge_values(t, lanes, target):
     assert not mistakes, "\n".join(mistakes)
 
 
-@pytest.mark.parametrize("name", ["i1", "i8", "i32", "f16", "f32"])
+@pytest.mark.parametrize("name", ["i1", "i8", "i32", "i64", "f16", "f32"])
 @pytest.mark.parametrize("target", TARGETS, ids=target_id)
 def test_every_op_on_constants(name, target):
     rules = rules_for(scalars.named(name), 0, target)
     table = Table(rules, 0, is_vulkan(target), random.Random(name + target_id(target)))
     mistakes = table.mistakes_on(target)
     assert not mistakes, "\n".join(mistakes)
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=target_id)
+def test_a_float_compared_with_itself(target):
+    compares = [rule for rule in arith_rules(scalars.F32) if "cmpf" in rule.syntax]
+    rules = [
+        Rule(rule.syntax.replace("{1}", "{0}"), (scalars.F32,), rule.results, twice(rule.function))
+        for rule in compares
+    ]
+    table = Table(rules, 2, is_vulkan(target))
+    assert not table.mistakes_on(target)
+    if is_vulkan(target):  # A driver may fold any float instruction that would find the NaN.
+        assert not re.search("OpF(Ord|Unord)", built(table.source(), target)[1])
+
+
+def twice(function):
+    return lambda x: function(x, x)
+
+
+def test_vulkan_finds_nan_and_ends_a_remainder_without_float_instructions():
+    names = ("remf", "minnumf", "maxnumf")
+    table = Table([arith_rule(name, scalars.F32) for name in names], 0, True)
+    _, text = built(table.source(), RICH_VULKAN)
+    assert not re.search(r"\b[NF](Min|Max)\b", text)
+    loop = text[text.index("OpLoopMerge") : text.index("OpConvertUToF")]
+    assert not re.search(r"OpF(Ord|Unord|Add|Sub|Mul)", loop)
 
 
 UNSAFE_TO_REWRITE = """

@@ -22,7 +22,7 @@ def reference(example):
         for example in load_examples()
         for kernel in example.arguments
         for target in TARGETS
-        if target != BARE_VULKAN or not example.is_wide
+        if target != BARE_VULKAN or not example.has_f64
     ],
 )
 def test_kernel_agrees_with_upstream(example, kernel, target):

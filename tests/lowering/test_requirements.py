@@ -56,12 +56,11 @@ def test_only_what_is_used_is_declared(scalar, target, capabilities, extensions)
 @pytest.mark.parametrize(
     ("source", "target", "op", "capability"),
     [
-        (doubling("i64"), "vulkan1.3", "memref.load", "Int64"),
         (doubling("f64"), "vulkan1.3", "memref.load", "Float64"),
         (doubling("f64"), "opencl2.2", "memref.load", "Float64"),
         (atomic("addi", "i64"), "vulkan1.2+Int64", "memref.atomic_rmw", "Int64Atomics"),
         (atomic("addf", "f64"), "opencl2.2+Float64", "memref.atomic_rmw", "Int64Atomics"),
-        (kernel("", "%c = arith.constant 1 : i64"), "vulkan1.0", "arith.constant", "Int64"),
+        (kernel("", "%c = arith.constant 1.0 : f64"), "vulkan1.0", "arith.constant", "Float64"),
     ],
 )
 def test_a_missing_capability_names_the_op_and_the_fix(source, target, op, capability):

@@ -10,6 +10,7 @@ from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.combining import combine, combining_op, identity
 from gpuspv.spirv.grammar import ENUMS
+from gpuspv.spirv.split_integers import from_words, words
 from gpuspv.spirv.values import Value
 
 _ALL_ONES = 0xFFFF_FFFF
@@ -70,6 +71,11 @@ class Reduction(Widening):
         """Tell whether the capability Groups has an instruction for it."""
         return self._instruction.endswith(("Add", "Min", "Max"))
 
+    @property
+    def is_in_arithmetic(self) -> bool:
+        """Tell whether `natively` can do it. A product cannot be taken word by word."""
+        return not (self.kind.type.is_split and self._instruction == "IMul")
+
     def term(self, value: Value) -> Value:
         """Widen a scalar. It is neutral where the op is not meant for this invocation."""
         predicate, wide = self._context.predicate, self.widen(value)
@@ -92,11 +98,28 @@ class Reduction(Widening):
         def reduce(operand: Value) -> Value:
             return lanes.across(context, name, operand.type, operation, operand.id, *cluster)
 
+        if not self.is_in_arithmetic:
+            context.spirv.needs.require("Int64")
+        if value.type.is_split:
+            return self._by_words(reduce, value)
         if self.kind.name == "i64":
             context.features.add("shaderSubgroupExtendedTypes")
         if self.kind.is_float and self._keyword not in ("add", "mul"):
             return self._float_extreme(reduce, value)
         return reduce(value)
+
+    def _by_words(self, reduce: Callable[[Value], Value], value: Value) -> Value:
+        low, high = words(value)
+        if self._instruction == "IAdd":  # The sums of half words keep their carries.
+            first, second = (reduce(half).resize(value.type) for half in (low & 0xFFFF, low >> 16))
+            return first + (second << 16) + (reduce(high).resize(value.type) << 32)
+        if self._instruction.startswith("Bitwise"):
+            return from_words(value.type, reduce(low), reduce(high))
+        # The low words of those that tie decide. They have no sign, whatever the instruction.
+        flip = 1 << 31 if self._instruction[0] == "S" else 0
+        loser, best = _ALL_ONES if self._instruction.endswith("Min") else 0, reduce(high)
+        best_low = reduce(high.eq(best).select(low, loser) ^ flip) ^ flip
+        return from_words(value.type, best_low, best)
 
     def _float_extreme(self, reduce: Callable[[Value], Value], value: Value) -> Value:
         """Reduce keys that are ordered like the floats, one word at a time from the top."""

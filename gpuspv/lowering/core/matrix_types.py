@@ -27,6 +27,8 @@ def matrix_type(context: Context, matrix: MmaMatrixType) -> Type:
     kind = context.kind(matrix.element)
     # A component has to be the type itself, never an emulation of it.
     component = (spirv.floating if kind.is_float else spirv.integer)(kind.bits)
+    if component.is_split:
+        spirv.needs.require("Int64")
     rows, columns = matrix.shape
     context.features.add(f"matrix{matrix.operand[0]}:{rows}x{columns}:{kind.name}")
     use = ENUMS["CooperativeMatrixUse"][_USES[matrix.operand]]

@@ -5,7 +5,10 @@ from __future__ import annotations
 import struct
 
 from gpuspv.lowering.core.kinds import Kind
-from gpuspv.spirv.builder import lanewise, subroutine
+from gpuspv.lowering.quirks import scalar_half_conversions
+from gpuspv.spirv.split_integers import from_words as from_words
+from gpuspv.spirv.split_integers import words as words
+from gpuspv.spirv.subroutines import lanewise, subroutine
 from gpuspv.spirv.values import Type, Value
 
 SIGN = 0x8000_0000
@@ -26,17 +29,6 @@ def constant(kind: Kind, pattern: int) -> Value:
             return kind.type.constant(struct.unpack("<e", struct.pack("<H", pattern))[0])
         pattern = (pattern & 0x8000) << 16 | INFINITY | (pattern & 0x3FF) << 13
     return kind.type.from_bits(pattern)
-
-
-def words(value: Value) -> list[Value]:
-    """Split a 64-bit scalar into its low and high words, with no need of 64-bit integers."""
-    spirv = value.type.builder
-    return spirv.emit("Bitcast", spirv.vector(spirv.u32, 2), value.id).split()
-
-
-def from_words(type_: Type, low: Value, high: Value) -> Value:
-    spirv = type_.builder
-    return spirv.emit("Bitcast", type_, spirv.join([low, high]).id)
 
 
 def sign_word(value: Value) -> Value:
@@ -79,7 +71,6 @@ def absolute(value: Value) -> Value:
 
 
 def floor(value: Value) -> Value:
-    """The one rounding instruction that lavapipe gets right for f64."""
     return value.extended("Floor", "floor")
 
 
@@ -96,6 +87,15 @@ def exact_sum(a: Value, b: Value) -> tuple[Value, Value]:
     total = a + b
     b_part = total - a
     return total, (a - (total - b_part)) + (b - b_part)
+
+
+def sum_to_odd(a: Value, b: Value) -> Value:
+    """Add scalars so that rounding the result to fewer bits is as good as rounding once."""
+    total, error = exact_sum(a, b)
+    bits = total.bitcast(a.type.builder.integer(a.type.bits))
+    toward_zero = bits - ((sign_word(total) ^ sign_word(error)) >> 31).resize(bits.type)
+    is_inexact = is_finite(total) & error.ne(0)
+    return is_inexact.select(toward_zero | 1, bits).bitcast(a.type)
 
 
 def with_sign_word(value: Value, sign: Value) -> Value:
@@ -137,12 +137,14 @@ def widen(value: Value) -> Value:
     """Return a native f16 as f32, and any other float as it is."""
     if value.type.bits > 16:
         return value
-    return convert_lanes(value, value.type.builder.floating(32))
+    return convert_half(value, value.type.builder.floating(32))
 
 
-def convert_lanes(value: Value, scalar: Type) -> Value:
-    """Convert to or from f16, which PoCL cannot link on vectors."""
-    return value.type.builder.join([lane.convert("FConvert", scalar) for lane in value.split()])
+def convert_half(value: Value, scalar: Type) -> Value:
+    """Convert to or from a native f16."""
+    if scalar_half_conversions.QUIRK.applies(scalar.builder):
+        return scalar.builder.join([lane.convert("FConvert", scalar) for lane in value.split()])
+    return value.convert("FConvert", scalar)
 
 
 def round_to(kind: Kind, value: Value) -> Value:
@@ -159,7 +161,7 @@ def round_to(kind: Kind, value: Value) -> Value:
     if kind.is_emulated or not kind.type.builder.is_opencl:
         # Vulkan leaves the rounding of OpFConvert open.
         return from_bits(kind, _encode_f16(value))
-    return convert_lanes(value, kind.type)
+    return convert_half(value, kind.type)
 
 
 def _half_bits(value: Value) -> Value:

@@ -42,7 +42,8 @@ def all_reduce(context: Context, op: Op, value: Value) -> Value:
     reduction = Reduction(context, keywords[0], kind)
     scratch, term = _Scratch(context, reduction.kind, reduction.combine), reduction.term(value)
     spirv = context.spirv
-    if spirv.needs.allows(lanes.ARITHMETIC) and not plain_subgroup_ops.QUIRK.applies(spirv):
+    has_own = spirv.needs.allows(lanes.ARITHMETIC) and reduction.is_in_arithmetic
+    if has_own and not plain_subgroup_ops.QUIRK.applies(spirv):
         return reduction.narrow(_over_subgroups(context, scratch, reduction, term))
     return reduction.narrow(_over_invocations(context, scratch, term))
 

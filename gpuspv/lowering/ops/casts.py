@@ -15,11 +15,12 @@ from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.core.vectors import Vector, chunkwise
 from gpuspv.lowering.memory.access import decode, encode
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.ops.integer_arithmetic import magnitude
+from gpuspv.lowering.numerics.integers import magnitude
+from gpuspv.lowering.quirks import unsigned_halves
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import I32, I64, INDEX, is_scalar, layout_of, scalar_name, shape_of
-from gpuspv.spirv.builder import lanewise
 from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.subroutines import lanewise
 from gpuspv.spirv.values import Value
 
 _F32_BIAS = 127
@@ -32,6 +33,9 @@ def _integer_cast(is_signed: bool, source: Kind, target: Kind, value: Value) -> 
 
 def integer_to_float(is_signed: bool, source: Kind, target: Kind, value: Value) -> Value:
     value = source.widen(value, is_signed)
+    is_unsigned_word = not is_signed and source.bits == target.bits == 32
+    if is_unsigned_word and unsigned_halves.QUIRK.applies(target.type.builder):
+        return unsigned_halves.to_float(value, target.type)
     if target.bits > 16:
         return value.convert("ConvertSToF" if is_signed else "ConvertUToF", target.type)
     single = target.type.builder.floating(32)

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import elementwise
 from gpuspv.lowering.numerics import floats
-from gpuspv.spirv.builder import subroutine
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.values import Value
 
@@ -56,31 +53,11 @@ def negate(context: Context, kind: Kind, a: Value) -> Value:
 @elementwise("arith.remf")
 def remainder(context: Context, kind: Kind, a: Value, b: Value) -> Value:
     a, b = floats.widen(a), floats.widen(b)
-    exact = a.extended(None, "fmod", b) if context.spirv.is_opencl else _fmod(a, b)
-    return floats.round_to(kind, exact)
+    if context.spirv.is_opencl:
+        return floats.round_to(kind, a.extended(None, "fmod", b))
+    from gpuspv.lowering.numerics.elementary.remainder import fmod
 
-
-@subroutine
-def _fmod(a: Value, b: Value) -> Value:
-    """Long division, in which every step is exact. Vulkan's OpFRem is far from that."""
-    spirv = a.type.builder
-    dividend, divisor = floats.absolute(a), floats.absolute(b)
-    is_defined = ~(floats.is_nan(a) | floats.is_nan(b) | dividend.eq(math.inf) | divisor.eq(0))
-
-    def doubling(state: list[Value]) -> tuple[Value, list[Value]]:
-        return is_defined & (state[0] + state[0] <= dividend), state
-
-    (largest,) = spirv.loop([divisor], doubling, lambda state: [state[0] + state[0]])
-
-    def is_unfinished(state: list[Value]) -> tuple[Value, list[Value]]:
-        return is_defined & (state[0] >= divisor) & (state[1] >= divisor), state
-
-    def subtract(state: list[Value]) -> list[Value]:
-        rest, step = state
-        return [(rest >= step).select(rest - step, rest), step * 0.5]
-
-    rest, _ = spirv.loop([dividend, largest], is_unfinished, subtract)
-    return is_defined.select(floats.with_sign_word(rest, floats.sign_word(a)), math.nan)
+    return floats.round_to(kind, fmod(a, b))
 
 
 def _register_extremes(side: str) -> None:
@@ -99,12 +76,9 @@ def _register_extremes(side: str) -> None:
     @elementwise(f"arith.{side}numf")
     def ignoring(context: Context, kind: Kind, a: Value, b: Value) -> Value:
         """A number wins over NaN."""
-        spirv = context.spirv
-        if a.type.bits > 16:
-            if "nnan" in context.fast_math:
-                return a.extended(f"F{side.title()}", f"f{side}", b)
-            if spirv.is_opencl or spirv.needs.allows("SignedZeroInfNanPreserve"):
-                return a.extended(f"N{side.title()}", f"f{side}", b)
+        # Vulkan may take NMin for FMin, even under SignedZeroInfNanPreserve.
+        if a.type.bits > 16 and (context.spirv.is_opencl or "nnan" in context.fast_math):
+            return a.extended(f"F{side.title()}", f"f{side}", b)
         return ((a < b if is_minimum else a > b) | floats.is_nan(b)).select(a, b)
 
 
@@ -131,5 +105,8 @@ def compare(context: Context, kind: Kind, a: Value, b: Value) -> Value:
     if predicate in ("ord", "uno"):
         is_unordered = floats.is_nan(a) | floats.is_nan(b)
         return is_unordered if predicate == "uno" else ~is_unordered
+    if a is b:  # A test for NaN, which a driver may fold.
+        for_numbers, for_nan = predicate[1:] in ("eq", "le", "ge"), predicate[0] == "u"
+        return floats.is_nan(a).select(for_nan, for_numbers, spirv.boolean())
     order = "Ord" if predicate[0] == "o" else "Unord"
     return spirv.emit(f"F{order}{_RELATIONS[predicate[1:]]}", boolean, a.id, b.id)

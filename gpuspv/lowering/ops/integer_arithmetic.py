@@ -11,33 +11,16 @@ from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import elementwise, rule
 from gpuspv.lowering.core.vectors import Vector, chunkwise
 from gpuspv.lowering.memory.carrying import Carrier
+from gpuspv.lowering.numerics.integers import (
+    ceiling_divide,
+    floor_divide,
+    full_product,
+    signed_remainder,
+)
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.values import Value
 
 Binary = Callable[[Value, Value], Value]
-
-
-def magnitude(value: Value) -> Value:
-    """Return the absolute value, which is right for the most negative number when unsigned."""
-    return value.slt(0).select(-value, value)
-
-
-def signed_remainder(a: Value, b: Value) -> Value:
-    # Vulkan leaves OpSRem undefined for negative operands, and CPUs trap on the most negative.
-    remainder = magnitude(a) % magnitude(b)
-    return a.slt(0).select(-remainder, remainder)
-
-
-def floor_divide(a: Value, b: Value) -> Value:
-    quotient = a.sdiv(b)
-    rounded_up = (quotient * b).ne(a) & (a ^ b).slt(0)
-    return rounded_up.select(quotient - 1, quotient)
-
-
-def ceiling_divide(a: Value, b: Value) -> Value:
-    quotient = a.sdiv(b)
-    rounded_down = (quotient * b).ne(a) & (a ^ b).sge(0)
-    return rounded_down.select(quotient + 1, quotient)
 
 
 def _unsigned_ceiling_divide(a: Value, b: Value) -> Value:
@@ -158,14 +141,3 @@ def multiply_extended(context: Context, kind: Kind, a: Value, b: Value) -> tuple
     if kind.is_emulated:
         high = high << (low.type.bits - kind.bits) | low >> kind.bits
     return kind.wrap(low), kind.wrap(high)
-
-
-def full_product(a: Value, b: Value, is_signed: bool = False) -> tuple[Value, Value]:
-    """Return the low and high halves of a product."""
-    spirv = a.type.builder
-    if spirv.is_opencl:  # PoCL cannot link OpUMulExtended.
-        return a * b, a.extended(None, "s_mul_hi" if is_signed else "u_mul_hi", b)
-    halves = [a.type, a.type]
-    instruction = "SMulExtended" if is_signed else "UMulExtended"
-    low, high = spirv.members(spirv.emit(instruction, spirv.struct(halves), a.id, b.id), halves)
-    return low, high

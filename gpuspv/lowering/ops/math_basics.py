@@ -10,7 +10,7 @@ from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import elementwise
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.combining import apply
-from gpuspv.spirv.builder import subroutine
+from gpuspv.lowering.quirks import expanded_exponentials, rounding_by_floor, widened_half_functions
 from gpuspv.spirv.values import Value
 
 _SMALLEST_NORMAL_WORDS = {
@@ -23,48 +23,34 @@ _SMALLEST_NORMAL_WORDS = {
 
 @elementwise("math.fma")
 def fused_multiply_add(context: Context, kind: Kind, a: Value, b: Value, c: Value) -> Value:
-    if kind.bits == 16:
-        a, b, c = map(floats.widen, (a, b, c))
-        if "afn" not in context.fast_math:
-            compute = _multiply_add_to_odd if kind.name == "f16" else _multiply_add_bf16
-            return floats.round_to(kind, compute(a, b, c))
-    result = a.extended("Fma", "fma", b, c)
-    if not context.spirv.is_opencl and "reassoc" not in context.fast_math:
-        context.spirv.decorate(result.id, "NoContraction")
-    return floats.round_to(kind, result)
+    spirv, flags = context.spirv, context.fast_math
+    a, b, c = map(floats.widen, (a, b, c))
+    # Like upstream's, the products of `vector` ops are fused only where that costs nothing.
+    is_loose = spirv.is_opencl or context.op.name != "math.fma" or "contract" in flags
+    if "afn" in flags or (is_loose and kind.bits > 16):
+        result = a.extended("Fma", "fma", b, c)
+        return floats.round_to(kind, result if "reassoc" in flags else spirv.exact(result))
+    from gpuspv.lowering.numerics.elementary.multiply_add import fma, fma_bf16, fma_f16
 
-
-@subroutine
-def _multiply_add_to_odd(a: Value, b: Value, c: Value) -> Value:
-    """Compute so that rounding the f32 result is as good as rounding once. a * b must be exact."""
-    total, error = floats.exact_sum(a * b, c)
-    bits = floats.sign_word(total)
-    toward_zero = bits - ((bits ^ floats.sign_word(error)) >> 31)
-    is_inexact = floats.is_finite(total) & error.ne(0)
-    return is_inexact.select(toward_zero | 1, bits).bitcast(a.type)
-
-
-@subroutine
-def _multiply_add_bf16(a: Value, b: Value, c: Value) -> Value:
-    """Do the same for factors whose product may leave the range of f32."""
-    # Halving keeps the product finite wherever the sum is.
-    is_large = (floats.absolute(a) >= 1) & (floats.absolute(c) >= 1)
-    shrink = is_large.select(0.5, 1, a.type)
-    total = _multiply_add_to_odd(a * shrink, b, c * shrink) * is_large.select(2, 1, a.type)
-    # An overflow does not cancel an infinite addend, and an underflow keeps its sign.
-    is_addend = floats.is_finite(a) & floats.is_finite(b) & ~floats.is_finite(c)
-    is_product = a.ne(0) & b.ne(0) & c.eq(0) & ~floats.is_nan(c)
-    return is_addend.select(c, is_product.select(a * b, total))
+    return floats.round_to(kind, {"f16": fma_f16, "bf16": fma_bf16}.get(kind.name, fma)(a, b, c))
 
 
 def _register_exponential(name: str) -> None:
     @elementwise(f"math.{name}")
     def exponential(context: Context, kind: Kind, x: Value) -> Value:
-        if kind.bits < 64 or context.spirv.is_opencl:
-            return floats.round_to(kind, floats.widen(x).extended(name.title(), name))
-        from gpuspv.lowering.numerics.elementary.exponential import exp, exp2
+        x, is_opencl = floats.widen(x), context.spirv.is_opencl
+        if expanded_exponentials.covers(name, x) or (kind.bits == 64 and not is_opencl):
+            from gpuspv.lowering.numerics.elementary.exponential import exp, exp2
 
-        return exp(x) if name == "exp" else exp2(x)
+            return exp(x) if name == "exp" else exp2(x)
+        return floats.round_to(kind, _keeping_nan(context, x, x.extended(name.title(), name)))
+
+
+def _keeping_nan(context: Context, x: Value, result: Value) -> Value:
+    """Vulkan leaves open what its functions make of NaN."""
+    if context.spirv.is_opencl or "nnan" in context.fast_math:
+        return result
+    return floats.is_nan(x).select(x, result)
 
 
 _register_exponential("exp")
@@ -99,13 +85,13 @@ def _narrow(kind: Kind, value: Value) -> Value:
     """Undo `floats.widen` for a result that needs no rounding."""
     if value.type.element is kind.type:
         return value
-    return floats.convert_lanes(value, kind.type)
+    return floats.convert_half(value, kind.type)
 
 
 def _register_exact(name: str, glsl: str, opencl: str) -> None:
     @elementwise(f"math.{name}")
     def exact(context: Context, kind: Kind, x: Value) -> Value:
-        if context.spirv.is_opencl:  # PoCL cannot link functions of f16.
+        if widened_half_functions.QUIRK.applies(context.spirv):
             x = floats.widen(x)
         return _narrow(kind, x.extended(glsl, opencl))
 
@@ -123,7 +109,8 @@ def _register_rounding(
     @elementwise(f"math.{name}")
     def rounding(context: Context, kind: Kind, x: Value) -> Value:
         x = floats.widen(x)
-        if context.spirv.is_opencl or (glsl and kind.bits < 64):
+        is_faulty = kind.bits == 64 and rounding_by_floor.QUIRK.applies(context.spirv)
+        if context.spirv.is_opencl or (glsl and not is_faulty):
             return _narrow(kind, x.extended(glsl, opencl))
         size = floats.absolute(x)
         whole = floats.floor(size)

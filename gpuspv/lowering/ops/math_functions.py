@@ -24,6 +24,7 @@ from gpuspv.lowering.numerics.elementary import (
 )
 from gpuspv.lowering.numerics.elementary.formats import clamp
 from gpuspv.lowering.ops.math_integers import at_least_a_word
+from gpuspv.lowering.quirks import expanded_exponentials, scalar_trigonometry
 from gpuspv.spirv.values import Value
 
 Function = Callable[..., Value]
@@ -75,11 +76,9 @@ def _may_approximate(context: Context, kind: Kind) -> bool:
 
 
 def _call_opencl(name: str, x: Value, *others: Value) -> Value:
-    if name in ("sinh", "cosh") and x.type.bits == 64:
-        # PoCL gives NaN for the largest finite results.
+    if expanded_exponentials.covers(name, x):
         return _EXPANSIONS[name](x)
-    if name in ("sin", "cos", "tan") and x.type.bits == 32:
-        # PoCL gets a small lane wrong when another is large.
+    if scalar_trigonometry.covers(name, x):
         return x.type.builder.join([lane.extended(None, name) for lane in x.split()])
     return x.extended(None, name, *others)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import elementwise
-from gpuspv.lowering.ops.integer_arithmetic import magnitude
-from gpuspv.spirv.builder import subroutine
+from gpuspv.lowering.numerics.integers import magnitude
+from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
@@ -11,13 +12,11 @@ from gpuspv.lowering.core.vectors import Vector, lanes_of
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.ops import printf_formats as formats
 from gpuspv.lowering.ops.printf_formats import Conversion
+from gpuspv.lowering.ops.printf_pieces import Part, print_in_pieces
 from gpuspv.mlir.analysis.vector_print import prints_unsigned, texts_around
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
-
-Part = tuple[str, Value | None]
-"""Plain text, or a conversion and its argument."""
 
 _DEBUG_PRINTF = 1
 _MOST_PARTS = 32
@@ -56,7 +55,8 @@ def _print(context: Context, text: str, arguments: Sequence[tuple[Kind, Value]])
         for piece in pieces
     ]
     if parts:
-        (_print_on_opencl if context.spirv.is_opencl else _print_on_vulkan)(context, parts)
+        print_words = _print_on_opencl if context.spirv.is_opencl else _print_on_vulkan
+        print_in_pieces(parts, partial(print_words, context))
 
 
 def _converted(context: Context, conversion: Conversion, kind: Kind, value: Value) -> Part:

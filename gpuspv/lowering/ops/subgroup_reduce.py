@@ -61,7 +61,7 @@ def _choose_method(context: Context, op: Op, reduction: Reduction, cluster: _Clu
 
     # PoCL cannot link the non-uniform reductions, so on OpenCL they are the last resort.
     own = ARITHMETIC if cluster.size is None else CLUSTERED
-    has_own = cluster.stride == 1 and allows(own)
+    has_own = cluster.stride == 1 and allows(own) and reduction.is_in_arithmetic
     if has_own and not is_opencl:
         return natively(own)
     is_uniform = all_lanes_reach(context, op)

@@ -1,9 +1,11 @@
 """Many math ops in one kernel, with their results by key, and the cases to run it on."""
 
+import numpy as np
 import pytest
 
 from tests.conformance import scalars
-from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, target_id
+from tests.lowering.sources import kernel
+from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, run_kernel, target_id
 from tests.support.rows import RowKernel
 
 ONLY_FLOAT64 = "doubles=vulkan1.0+Float64"
@@ -42,3 +44,19 @@ def on_floats(cases=FLOAT_CASES):
     """Run a test for each float type `t` and `target`."""
     ids = [f"{t.name}-{target_id(target)}" for t, target in cases]
     return pytest.mark.parametrize(("t", "target"), cases, ids=ids)
+
+
+def apply_op(op, values, target, dtype=None, results=1):
+    """Return the last result of an op on `%x`, which is a vector if there are several values."""
+    out = np.zeros(len(values), dtype or values.dtype)
+
+    def element(array):
+        scalar = f"{array.dtype.kind}{8 * array.itemsize}"
+        return scalar if len(array) == 1 else f"vector<{len(array)}x{scalar}>"
+
+    body = f"""%x = memref.load %in[] : memref<{element(values)}>
+    %y:{results} = {op}
+    memref.store %y#{results - 1}, %out[] : memref<{element(out)}>"""
+    source = kernel(f"%in: memref<{element(values)}>, %out: memref<{element(out)}>", body)
+    shape = out.shape if len(out) > 1 else ()
+    return run_kernel(source, target, [values.reshape(shape), out.reshape(shape)])[1].ravel()

@@ -16,7 +16,6 @@ BOUNDS = {
 }
 NARROW_BOUND = 0.51
 _REFERENCE_ERROR = 0.002
-_POCL_EARLY_OVERFLOW = 2e-6
 
 
 def bound_of(name, t, target, x):
@@ -37,8 +36,6 @@ def mistakes(label, t, target, operands, actual, exact, bound):
     is_wrong = error > bound
     if is_vulkan(target) and t != F16:
         is_wrong &= ~involves_subnormal(t, exact, *operands)
-    if label == "exp" and t.is_wide and not is_vulkan(target):
-        is_wrong &= ~(np.isinf(actual) & (exact > t.largest * (1 - _POCL_EARLY_OVERFLOW)))
     wrong = sorted(np.flatnonzero(is_wrong), key=lambda i: -error[i])
     examples = [
         f"{[float(column[i]) for column in operands]} gave {float(actual[i])}, "

@@ -85,13 +85,16 @@ def pairs(t):
 def triples(t):
     """Return factors and addends, many of which cancel or barely break a tie."""
     rng = np.random.default_rng(3)
-    count = COUNT // 4
+    count = COUNT // 8
     edges = [*edge_values(t)[:14], math.nan]
     a, b = _cast(t, rng.uniform(-4, 4, (2, count))).astype(float)
+    scales = 2.0 ** rng.integers(-t.max_exponent // 2, t.max_exponent // 2, count)
     parts = [
         np.array(list(product(edges, edges, edges))).T,
         np.array([[t.largest], [2], [-t.largest]]),
         (a, b, -a * b),
+        (a * scales, b, -a * b * scales),
+        (a * scales, b / scales[::-1], scales / scales[::-1]),
         (a, b, _signed_powers(rng, -3 * t.precision - 8, 3, count)),
     ]
     return tuple(_filled(t, rng, column) for column in zip(*parts, strict=True))

@@ -14,7 +14,7 @@ from tests.conformance.table import Table
 from tests.lowering.math import samples
 from tests.lowering.math.batch import Batch, on_floats
 from tests.lowering.math.bounds import mistakes
-from tests.lowering.math.references import errors, involves_subnormal, widened
+from tests.lowering.math.references import involves_subnormal, widened
 from tests.support.kernels import BARE_VULKAN, TARGETS, is_vulkan, target_id
 
 
@@ -48,7 +48,6 @@ def integer_rules(t):
 @pytest.mark.parametrize("target", TARGETS, ids=target_id)
 def test_integer_ops_on_every_width(target, lanes):
     types = [*scalars.INTEGERS, scalars.index(32 if is_vulkan(target) else 64)]
-    types = [t for t in types if target != BARE_VULKAN or not t.is_wide]
     check_rules([rule for t in types for rule in integer_rules(t)], lanes, target)
 
 
@@ -100,12 +99,10 @@ def test_clampf_and_fma(t, lanes, target):
 
     clamped = np.array(list(map(clamp, *as_floats(operands))))
     found = mistakes("clampf", t, target, operands, results["clampf"], clamped, 0)
-    with np.errstate(all="ignore"):
-        product, wanted = widened(operands[0]) * widened(operands[1]), fused(t)
-        if is_vulkan(target) and t.bits > 16:
-            unfused = widened(operands[0] * operands[1] + operands[2])
-            wanted = np.where(errors(t, results["fma"], unfused) == 0, unfused, wanted)
-    if is_vulkan(target) and t != F16:
+    wanted = fused(t)
+    if is_vulkan(target) and t == BF16:
+        with np.errstate(all="ignore"):
+            product = widened(operands[0]) * widened(operands[1])
         wanted = np.where(involves_subnormal(t, product), widened(results["fma"]), wanted)
     found += mistakes("fma", t, target, operands, results["fma"], wanted, 0)
     assert not found, "\n".join(found)

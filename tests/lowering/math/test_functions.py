@@ -66,7 +66,7 @@ def test_powers_with_whole_and_constant_exponents(t, lanes, target):
         cases[label] = np.asarray(values, np.longdouble), bound
 
     general = bound_of("fpowi", t, target, bases)
-    for integer in (I8, I32, I64) if target in (RICH_VULKAN, OPENCL) else (I8, I32):
+    for integer in (I8, I32, I64):
         values = whole_exponents(t, integer)
         add(integer.name, batch.load(integer, values), integer, values, general)
     for count, bound in {1: 0.5, 2: 0.501, 3: 2, 4: 3, -2: general}.items():

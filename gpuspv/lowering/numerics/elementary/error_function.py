@@ -7,7 +7,7 @@ from gpuspv.lowering.numerics.elementary import coefficients
 from gpuspv.lowering.numerics.elementary.exponential import exp, exp_of_pair
 from gpuspv.lowering.numerics.elementary.formats import clamp, keep_nan, polynomial
 from gpuspv.lowering.numerics.elementary.pairs import Pair
-from gpuspv.spirv.builder import subroutine
+from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
 _UNDERFLOWS = 28

@@ -18,7 +18,7 @@ from gpuspv.lowering.numerics.elementary.formats import (
     to_integer,
 )
 from gpuspv.lowering.numerics.elementary.pairs import Pair
-from gpuspv.spirv.builder import subroutine
+from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
 _LN_2 = math.log(2)

@@ -16,7 +16,7 @@ from gpuspv.lowering.numerics.elementary.formats import (
     to_float,
 )
 from gpuspv.lowering.numerics.elementary.pairs import Pair
-from gpuspv.spirv.builder import subroutine
+from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
 

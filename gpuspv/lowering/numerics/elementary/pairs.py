@@ -58,7 +58,7 @@ def _halves(x: Value) -> tuple[Value, Value]:
     """Split a float's significant bits in two, so that products of the halves are exact."""
     if x.type.bits == 32:
         head = (floats.sign_word(x) & -(1 << 12)).bitcast(x.type)
-    else:
-        low, high = floats.words(x)
-        head = floats.from_words(x.type, low & -(1 << 27), high)
+    else:  # Veltkamp's split. With 53 bits, the halves are short enough only if the head rounds.
+        spread = x * (2.0**27 + 1)
+        head = spread - (spread - x)
     return head, x - head

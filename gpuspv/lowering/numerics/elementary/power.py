@@ -18,7 +18,7 @@ from gpuspv.lowering.numerics.elementary.formats import (
 )
 from gpuspv.lowering.numerics.elementary.logarithm import log_as_pair
 from gpuspv.lowering.numerics.elementary.pairs import Pair
-from gpuspv.spirv.builder import subroutine
+from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
 _NEWTON_STEPS = {32: 3, 64: 4}

@@ -16,8 +16,8 @@ from gpuspv.lowering.numerics.elementary.formats import (
     to_integer,
 )
 from gpuspv.lowering.numerics.elementary.pairs import Pair
-from gpuspv.lowering.ops.integer_arithmetic import full_product
-from gpuspv.spirv.builder import subroutine
+from gpuspv.lowering.numerics.integers import full_product
+from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Type, Value
 
 

@@ -1,0 +1,71 @@
+"""a * b + c with one rounding, from operations that each round."""
+
+from __future__ import annotations
+
+from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.numerics.elementary.formats import decompose, format_of, power_of_two, scale
+from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.spirv.subroutines import subroutine
+from gpuspv.spirv.values import Value
+
+
+@subroutine
+def fma(a: Value, b: Value, c: Value) -> Value:
+    """Use Vulkan's instruction if it is fused, which a driver is free to decide.
+
+    Under NoContraction it must decide the same way every time, so one product of constants tells.
+    """
+    spirv, step = a.type.builder, 2.0 ** (1 - format_of(a).precision)
+    factor = a.type.constant(1 + step)
+    is_fused = _instruction(factor, factor, a.type.constant(-1 - 2 * step)).ne(0)
+    arms = (lambda: [_instruction(a, b, c)]), (lambda: [_expansion(a, b, c)])
+    return spirv.if_else(is_fused, *arms)[0]
+
+
+def _instruction(a: Value, b: Value, c: Value) -> Value:
+    return a.type.builder.exact(a.extended("Fma", None, b, c))
+
+
+def _expansion(a: Value, b: Value, c: Value) -> Value:
+    """Apply Boldo and Melquiond's method to the mantissas, where nothing can overflow."""
+    form = format_of(a)
+    (x, x_exponent), (y, y_exponent), (z, z_exponent) = map(_signed_parts, (a, b, c))
+    # Of two terms that are further apart than this, only the sign of the smaller one matters.
+    above, below = form.precision + 4, 2 * form.precision + 4
+    exponent = (x_exponent + y_exponent).extended("SMax", None, z_exponent - above)
+    addend = z * power_of_two(a.type, (z_exponent - exponent).extended("SMax", None, -below))
+    product = Pair.product(x, y)
+    total = Pair.sum(addend, product.high)
+    mantissa = total.high + floats.sum_to_odd(total.low, product.low)
+    saturated = 2 * form.bias - 2
+    result = scale(mantissa, exponent.extended("SClamp", None, -saturated, saturated))
+    is_finite = floats.is_finite(a) & floats.is_finite(b)
+    return _at_edges(a, b, c, (is_finite & a.ne(0) & b.ne(0)).select(result, a * b + c))
+
+
+def _signed_parts(x: Value) -> tuple[Value, Value]:
+    mantissa, exponent = decompose(floats.absolute(x))
+    return floats.copy_sign(mantissa, x), exponent
+
+
+def _at_edges(a: Value, b: Value, c: Value, total: Value) -> Value:
+    """An overflow does not cancel an infinite addend, and an underflow keeps its sign."""
+    is_addend = floats.is_finite(a) & floats.is_finite(b) & ~floats.is_finite(c)
+    is_product = a.ne(0) & b.ne(0) & c.eq(0) & ~floats.is_nan(c)
+    return is_addend.select(c, is_product.select(a * b, total))
+
+
+@subroutine
+def fma_f16(a: Value, b: Value, c: Value) -> Value:
+    """Take widened operands, and give an f32 that is yet to be rounded. Their product is exact."""
+    return floats.sum_to_odd(a * b, c)
+
+
+@subroutine
+def fma_bf16(a: Value, b: Value, c: Value) -> Value:
+    """Do the same for factors whose product may leave the range of f32."""
+    # Halving keeps the product finite wherever the sum is.
+    is_large = (floats.absolute(a) >= 1) & (floats.absolute(c) >= 1)
+    shrink = is_large.select(0.5, 1, a.type)
+    total = floats.sum_to_odd(a * shrink * b, c * shrink) * is_large.select(2, 1, a.type)
+    return _at_edges(a, b, c, total)
