@@ -7,15 +7,14 @@ import os
 import shlex
 import subprocess
 import sys
-import tempfile
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from gpuspv import runtime
 from gpuspv.abi import tables
+from gpuspv.build import cache, fingerprints
 from gpuspv.diagnostics import CompileError, Diagnostic
-from gpuspv.runner import cache
-from gpuspv.scons import fingerprints
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.targets import Api, CooperativeMatrix, TargetEnv
 from gpuspv.targets.env import Limit
@@ -75,12 +74,8 @@ def load_runtime() -> ctypes.CDLL:
     """Return the C runtime as a shared library, which is built into the cache once."""
     command = [*shlex.split(os.environ.get("CC") or "cc"), "-std=c11", "-shared", "-fPIC"]
     key = fingerprints.of_data([command, fingerprints.of_folders([runtime.DIRECTORY])])
-    path = cache.directory() / f"devices-{key}.so"
     try:
-        if not path.exists():
-            _build(command, path)
-        cache.mark_used(path)
-        library = ctypes.CDLL(str(path))
+        library = ctypes.CDLL(str(cache.cached_file(f"devices-{key}.so", partial(_build, command))))
     except OSError as error:
         notes = ("it needs a C compiler (CC), and a folder to write to (GPUSPV_CACHE_DIR)",)
         raise CompileError(Diagnostic(f"cannot build the runtime: {error}", notes=notes)) from None
@@ -91,17 +86,13 @@ def load_runtime() -> ctypes.CDLL:
 def _build(command: list[str], path: Path) -> None:
     sources = [runtime.FILES[name] for name in runtime.DEVICE_SOURCES]
     libraries = ["-ldl"] if sys.platform == "linux" else []
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix="build-") as scratch:
-        built = Path(scratch, path.name)
-        finished = subprocess.run(
-            [*command, *runtime.INCLUDE_FLAGS, *sources, "-o", built, *libraries],
-            capture_output=True,
-            errors="replace",
-        )
-        if finished.returncode != 0:
-            raise CompileError(Diagnostic(f"the runtime did not build:\n{finished.stderr}"))
-        built.replace(path)
+    finished = subprocess.run(
+        [*command, *runtime.INCLUDE_FLAGS, *sources, "-o", path, *libraries],
+        capture_output=True,
+        errors="replace",
+    )
+    if finished.returncode != 0:
+        raise CompileError(Diagnostic(f"the runtime did not build:\n{finished.stderr}"))
 
 
 def _device(info: _DeviceInfo) -> Device:

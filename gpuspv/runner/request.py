@@ -5,24 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from shutil import which
 from typing import NamedTuple
 
-from gpuspv import runtime
+from gpuspv.build import fingerprints
+from gpuspv.build.toolchain import Toolchain
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.options import Options
-from gpuspv.scons import fingerprints
 from gpuspv.templates import DIRECTORY as TEMPLATES
 
 AnyPath = str | os.PathLike[str]
 
-SCAFFOLD = Path(TEMPLATES, "runner")
-"""The SConstruct and the C that every build starts from."""
+ENTRY = Path(TEMPLATES, "runner", "entry.c")
+"""What Python calls in every program."""
 
 LIBRARY = "program"
-"""What that SConstruct names the library."""
-
-_TOOLCHAIN_VARIABLES = ("CC", "CXX", "CFLAGS", "LDFLAGS")
+"""The name of the library that a program is built as."""
 
 
 class Request(NamedTuple):
@@ -32,16 +29,10 @@ class Request(NamedTuple):
     targets: list[str]
     options: Options
     link: list[str]
-    toolchain: dict[str, str]
-
-    def runtime_key(self) -> str:
-        compiler = which((self.toolchain["CC"].split() or ["cc"])[0])
-        stamp = compiler and (os.path.realpath(compiler), os.stat(compiler).st_mtime_ns)
-        recipe = fingerprints.of_folders([runtime.DIRECTORY, SCAFFOLD])
-        return fingerprints.of_data([recipe, self.toolchain, stamp])
+    toolchain: Toolchain
 
     def key(self) -> str:
-        tools = [self.runtime_key(), fingerprints.of_glue(), fingerprints.of_xdsl()]
+        tools = [self.toolchain.key(), fingerprints.of_glue(), fingerprints.of_xdsl()]
         tools.append(fingerprints.of_folders([Path(__file__).parent]))
         if self.options.optimize:
             tools.append(fingerprints.of_program("spirv-opt"))
@@ -70,5 +61,5 @@ def make_request(
         [targets] if isinstance(targets, str) else list(targets or ()),
         options,
         [os.path.abspath(file) for file in linked],
-        {name: os.environ.get(name, "") for name in _TOOLCHAIN_VARIABLES},
+        Toolchain.from_environment(),
     )

@@ -7,7 +7,8 @@ from pathlib import Path
 from SCons.Subst import Literal
 
 from gpuspv import runtime
-from gpuspv.scons import fingerprints, internals, settings
+from gpuspv.build import fingerprints
+from gpuspv.scons import internals, settings
 from gpuspv.scons.internals import Output
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
 

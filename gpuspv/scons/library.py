@@ -11,8 +11,9 @@ from SCons.Errors import BuildError
 
 from gpuspv.abi import manifest
 from gpuspv.abi.manifest import Artefact
+from gpuspv.build import fingerprints
 from gpuspv.diagnostics import CompileError
-from gpuspv.scons import fingerprints, jobs
+from gpuspv.scons import jobs
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.internals import Output
 from gpuspv.scons.recipe import Inputs, Node, Recipe

@@ -14,8 +14,8 @@ from contextlib import suppress
 from threading import Condition, Event, Thread
 from time import monotonic
 
+from gpuspv.build.fingerprints import PACKAGE
 from gpuspv.scons import worker
-from gpuspv.scons.fingerprints import PACKAGE
 from gpuspv.scons.jobs import Job, Result
 
 # About as much source as a worker compiles in the time that it takes to start.

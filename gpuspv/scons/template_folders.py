@@ -9,7 +9,8 @@ from pathlib import Path
 from SCons.Errors import UserError
 from SCons.Util import flatten
 
-from gpuspv.scons import fingerprints, internals, settings
+from gpuspv.build import fingerprints
+from gpuspv.scons import internals, settings
 from gpuspv.scons.recipe import Directory, Environment, Node
 
 

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from SCons.Errors import BuildError
 
 from gpuspv.abi import manifest
-from gpuspv.scons import fingerprints, internals, jobs, settings
+from gpuspv.build import fingerprints
+from gpuspv.scons import internals, jobs, settings
 from gpuspv.scons.compilation import Compilation, Kept, Run
 from gpuspv.scons.internals import Output
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe

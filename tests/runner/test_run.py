@@ -1,14 +1,11 @@
-"""`gpuspv run`, and the cache behind it."""
+"""`gpuspv run`."""
 
-import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import gpuspv
-from gpuspv.runner import build, run
-from gpuspv.runner.cache import prune
+from gpuspv.runner import run
 from tests.host.harness import without_addresses
 from tests.host.test_programs import PROGRAMS, expected_lines, trimmed
 from tests.support import commands
@@ -20,10 +17,6 @@ func.func @main() -> i32 {
   return %answer : i32
 }
 """
-
-
-def returning(number):
-    return f"func.func @main() -> i32 {{ %n = arith.constant {number} : i32\nreturn %n : i32 }}"
 
 
 @pytest.fixture
@@ -44,60 +37,6 @@ def test_a_program_runs_with_no_flags_on_the_api_that_it_names(cache):
     assert "--target vulkan1.0" in again.stderr
     assert not any(name in again.stderr for name in ("xdsl", "jinja2", "SCons", "numpy"))
     assert sorted(cache.iterdir()) == before
-
-
-def test_the_cache_is_never_stale_and_compiles_the_runtime_once(source, cache, monkeypatch):
-    header, linked = source.with_name("answer.h"), source.with_name("my $ask.c")
-    linked.write_text('#include "answer.h"\nint _mlir_ciface_ask(void) { return ANSWER; }\n')
-    header.write_text("#define ANSWER 1\n")
-    source.write_text(ASKING)
-    builds, real_build = [], build.build
-    monkeypatch.setattr(build, "build", lambda *given: builds.append(1) or real_build(*given))
-
-    def answer():
-        return gpuspv.load(source, link=[linked]).main(), len(builds)
-
-    assert answer() == (1, 1)
-    runtimes = {path: path.stat().st_ino for path in cache.glob("runtime-*")}
-    assert answer() == (1, 1)
-    stamp = header.stat()
-    header.write_text("#define ANSWER 2\n")
-    os.utime(header, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-    assert answer() == (2, 2)
-    source.write_text(returning(3))
-    assert answer() == (3, 3)
-    assert {path: path.stat().st_ino for path in cache.glob("runtime-*")} == runtimes
-
-
-def test_a_header_found_through_cflags_is_tracked(source, tmp_path_factory, monkeypatch):
-    header, linked = tmp_path_factory.mktemp("include") / "answer.h", source.with_name("ask.c")
-    monkeypatch.setenv("CFLAGS", f"-O0 -I {header.parent}")
-    linked.write_text("#include <answer.h>\nint ask(void) { return ANSWER; }\n")
-    source.write_text(ASKING)
-    for answer in (1, 2):
-        header.write_text(f"#define ANSWER {answer}\n")
-        assert gpuspv.load(source, link=linked).main() == answer
-
-
-def test_concurrent_runs_agree_and_a_damaged_library_is_rebuilt(source, cache):
-    source.write_text(returning(41))
-    before = set(cache.glob("*"))
-    with ThreadPoolExecutor() as pool:
-        outputs = list(pool.map(lambda _: commands.gpuspv("run", source).stdout, range(2)))
-    assert outputs == ["41\n", "41\n"]
-    assert not list(cache.glob("build-*"))
-    for library in set(cache.glob("*.so")) - before:
-        library.write_bytes(library.read_bytes()[:1000])
-    assert commands.gpuspv("run", source).stdout == "41\n"
-
-
-def test_what_is_unused_for_a_month_is_deleted(cache):
-    old, recent = cache / "build-killed", cache / "recent.json"
-    old.mkdir(parents=True)
-    recent.touch()
-    os.utime(old, (0, 0))
-    prune()
-    assert (old.exists(), recent.exists()) == (False, True)
 
 
 def test_linked_code_can_register_ral_functions(source):

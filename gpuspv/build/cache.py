@@ -1,0 +1,126 @@
+"""The user's cache of built programs, which processes can share and anyone can delete.
+
+Each file is named after its contents or all of its inputs, and appears whole or not at all.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpuspv.build import fingerprints
+from gpuspv.build.dependencies import Dependencies, are_unchanged
+from gpuspv.build.outputs import Outputs
+from gpuspv.diagnostics import CompileError, Diagnostic
+
+_SECONDS_KEPT_UNUSED = 30 * 24 * 3600
+
+_RELEASED_NAME = re.compile(r"(runtime-|devices-)?[0-9a-f]{32}\.(json|a|so|dylib|dll)")
+_RELEASED_ENTRY = re.compile(rb'\{"library": "[0-9a-f]{32}\.\w+", "functions": ')
+
+
+class Entry(NamedTuple):
+    file: Path
+    facts: dict[str, Any]
+    """Whatever was stored with it."""
+
+
+def directory() -> Path:
+    root = os.environ.get("GPUSPV_CACHE_DIR")
+    if not root:
+        root = os.path.join(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gpuspv")
+    return Path(root, "programs").absolute()
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder to build in. It is the system's, so that the cache holds only finished files."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="gpuspv-") as folder:
+        yield Path(folder)
+
+
+def cached_file(name: str, make: Callable[[Path], None]) -> Path:
+    """Return the file of this name. If the cache lacks it, `make` writes it at another path."""
+    path = directory() / name
+    if _outputs().has(name):
+        _mark_used(path)
+    else:
+        with scratch() as folder:
+            make(folder / name)
+            _write({name: (folder / name).read_bytes()})
+    return path
+
+
+def find(key: str) -> Entry | None:
+    """Return what `store` was given, unless a file that it was made from has changed."""
+    path = directory() / f"{key}.json"
+    try:
+        record = json.loads(path.read_bytes())
+        file = directory() / record["file"]
+        if file.stem != fingerprints.of_file(file) or not are_unchanged(record["dependencies"]):
+            return None
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+    _mark_used(path, file)
+    return Entry(file, record["facts"])
+
+
+def store(key: str, built: Path, facts: dict[str, Any], dependencies: Dependencies) -> Entry:
+    """Copy a file in. New contents get a new name, as a process loads each path only once."""
+    data = built.read_bytes()
+    name = fingerprints.of_bytes(data) + built.suffix
+    files = {name: data}
+    if (snapshot := dependencies.snapshot()) is not None:
+        record = {"file": name, "facts": facts, "dependencies": snapshot}
+        files[f"{key}.json"] = json.dumps(record).encode()
+    _write(files)
+    return Entry(directory() / name, facts)
+
+
+def _outputs() -> Outputs:
+    return Outputs(str(directory()), remakes_altered=True)
+
+
+def _write(files: dict[str, bytes]) -> None:
+    try:
+        with closing(_outputs()) as outputs:
+            outputs.update(files, recognise=_is_released_file)
+            _mark_used(*(directory() / name for name in files))
+            outputs.remove(_unused(outputs), _is_released_file)
+    except OSError as error:
+        message = f"cannot write to the cache '{directory()}': {error.strerror}"
+        note = "set GPUSPV_CACHE_DIR to a folder that you can write to"
+        raise CompileError(Diagnostic(message, notes=(note,))) from None
+
+
+def _mark_used(*paths: Path) -> None:
+    with suppress(OSError):  # A cache that is read-only can still be used.
+        for path in paths:
+            os.utime(path)
+
+
+def _unused(outputs: Outputs) -> Iterator[str]:
+    oldest = time.time() - _SECONDS_KEPT_UNUSED
+    listed = set(outputs.listed())
+    for entry in os.scandir(directory()):
+        if entry.name in listed or _RELEASED_NAME.fullmatch(entry.name):
+            with suppress(FileNotFoundError):  # Another process was first.
+                if entry.stat(follow_symlinks=False).st_mtime < oldest:
+                    yield entry.name
+
+
+def _is_released_file(name: str, data: bytes) -> bool:
+    """gpuspv 0.1 kept no ledger."""
+    if not _RELEASED_NAME.fullmatch(name):
+        return False
+    if name.endswith(".json"):
+        return _RELEASED_ENTRY.match(data) is not None
+    return b"gpuspv_" in data

@@ -1,0 +1,97 @@
+"""Digests of the code and templates that outputs are made with.
+
+They cover contents only, so every installation of one version agrees and can share a cache.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from shutil import which
+
+import gpuspv
+
+PACKAGE = Path(gpuspv.__file__).parent
+
+# No artefact depends on these parts of the package.
+_AFTER_THE_COMPILER = {"cli", "glue", "runner", "runtime", "templates"}
+_VERSION_CONTROL = {".git", ".hg", ".svn"}
+
+
+def of_bytes(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def of_data(data: object) -> str:
+    return of_bytes(json.dumps(data).encode())
+
+
+def of_file(path: str | Path) -> str:
+    with open(path, "rb", buffering=0) as stream:
+        return of_bytes(stream.read())
+
+
+def of_folders(folders: Iterable[Path]) -> str:
+    return of_data([_of_files(folder, files_in(folder)) for folder in folders])
+
+
+@cache
+def of_compiler() -> str:
+    return _of_files(PACKAGE, files_in(PACKAGE, skipped=_AFTER_THE_COMPILER))
+
+
+@cache
+def of_glue() -> str:
+    from gpuspv import templates
+
+    folders = [PACKAGE / "glue", Path(templates.__file__).parent]
+    return of_data([of_compiler(), of_folders(folders), _version("jinja2")])
+
+
+@cache
+def of_xdsl() -> str:
+    return _version("xdsl")
+
+
+@cache
+def of_program(name: str) -> str:
+    path = which(name)
+    return "missing" if path is None else of_file(path)
+
+
+def files_in(folder: str | Path, skipped: Iterable[str] = ()) -> Iterator[str]:
+    """Yield the path of each file that can be read through `folder`, following links."""
+    ignored = {"__pycache__", *_VERSION_CONTROL, *skipped}
+
+    def walk(parent: str, above: frozenset[str]) -> Iterator[str]:
+        for entry in os.scandir(parent):
+            if entry.name in ignored:
+                continue
+            if entry.is_symlink():  # It may lead nowhere, or round in a circle.
+                if os.path.isfile(entry.path):
+                    yield entry.path
+                elif os.path.isdir(real := os.path.realpath(entry.path)) and real not in above:
+                    yield from walk(entry.path, above | {real})
+            elif entry.is_dir():
+                yield from walk(entry.path, above)
+            elif entry.is_file():
+                yield entry.path
+
+    return walk(os.fspath(folder), frozenset([os.path.realpath(folder)]))
+
+
+def _of_files(folder: Path, files: Iterable[str]) -> str:
+    start = len(str(folder))
+    return of_data(sorted((file[start:].replace(os.sep, "/"), of_file(file)) for file in files))
+
+
+def _version(distribution: str) -> str:
+    from importlib.metadata import (
+        version,  # Slow to import, and `gpuspv compile` has no use for it.
+    )
+
+    return version(distribution)
