@@ -92,7 +92,7 @@ def read(
 ) -> Unit:
     """Read a source. With `glue`, host functions are of use even if it has no kernel."""
     source = _as_source(source)
-    roots = reader.read(source)
+    roots = reader.read(source, options.mlir_version)
     for root in roots:
         manager.show("read", root)
         manager.run(FILE_PASSES, root)
@@ -200,9 +200,9 @@ def host_program(unit: Unit) -> dict[str, Any]:
     return host.translate(unit.roots, unit.modules)
 
 
-def locate_clashes(sources: Iterable[Path | Source]) -> None:
+def locate_clashes(sources: Iterable[Path | Source], options: Options) -> None:
     """Raise a library's clashes of C names again, with the places that its interfaces lack."""
-    _check_c_names([read(source, glue=True) for source in sources])
+    _check_c_names([read(source, glue=True, options=options) for source in sources])
 
 
 def host_module(unit: Unit, targets: Sequence[Target], artefacts: Sequence[Artefact]) -> str:

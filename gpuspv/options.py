@@ -22,9 +22,23 @@ class Options(NamedTuple):
     validate: bool = False
     """Run spirv-val on each artefact."""
 
+    checked: bool = False
+    """Report a kernel's access outside its memref, instead of making it."""
 
-def options_from(keywords: Mapping[str, Any]) -> Options:
+    mlir_version: int = 0
+    """The MLIR that printed a source in generic form, or 0 if the source must tell."""
+
+
+BUILD_DEFAULTS = Options()
+RUN_DEFAULTS = Options(checked=True)
+"""For `gpuspv run` and `gpuspv.load`."""
+
+
+def options_from(keywords: Mapping[str, Any], defaults: Options = BUILD_DEFAULTS) -> Options:
     """Check the keyword arguments that a user passed to a function."""
     for name in keywords.keys() - Options._fields:
         raise TypeError("; ".join([f"unknown option '{name}'", *suggest(name, Options._fields)]))
-    return Options(**keywords)
+    options = defaults._replace(**keywords)
+    if type(options.mlir_version) is not int or options.mlir_version < 0:
+        raise ValueError(f"mlir_version is a number such as 22, not {options.mlir_version!r}")
+    return options

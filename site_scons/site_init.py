@@ -12,10 +12,9 @@ def _use_gpuspv_checkout():
     if not (site.parent / "gpuspv").is_dir():
         return  # This folder was copied into a project, which uses the installed tool.
     # By location, since the checkout on sys.path would also bring `tests` and `scripts`.
-    for name, folder in [("gpuspv", "gpuspv"), ("gpuspv.templates", "templates")]:
-        spec = spec_from_file_location(name, site.parent / folder / "__init__.py")
-        sys.modules[name] = module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
+    spec = spec_from_file_location("gpuspv", site.parent / "gpuspv" / "__init__.py")
+    sys.modules["gpuspv"] = module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["gpuspv"])
     # From a toolpath, SCons would file the tool under `gpuspv` and so hide the package.
     SCons.Tool.__path__.insert(0, str(site / "tools"))
 

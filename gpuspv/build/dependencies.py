@@ -72,7 +72,7 @@ def _as_the_compiler_spells(folder: str) -> str:
 
 def _matches(folders: list[str], names: list[str]) -> str:
     heads = [(name.partition("/")[0], name) for name in names]
-    found = []
+    found: list[str] = []
     for folder in folders:
         listed = set(os.listdir(folder or ".") if os.path.isdir(folder or ".") else ())
         paths = (os.path.join(folder, name) for head, name in heads if head in listed)

@@ -14,6 +14,7 @@ from pathlib import Path
 from shutil import which
 
 import gpuspv
+from gpuspv import templates
 
 PACKAGE = Path(gpuspv.__file__).parent
 
@@ -46,9 +47,7 @@ def of_compiler() -> str:
 
 @cache
 def of_glue() -> str:
-    from gpuspv import templates
-
-    folders = [PACKAGE / "glue", Path(templates.__file__).parent]
+    folders = [PACKAGE / "glue", Path(templates.DIRECTORY)]
     return of_data([of_compiler(), of_folders(folders), _version("jinja2")])
 
 

@@ -154,7 +154,7 @@ class Batch:
         self, source: Path, build_all: _BuildAll
     ) -> tuple[dict[str, bytes], Interface | None]:
         """Return a source's outputs by name, the manifest last."""
-        unit = compiler.read(source, glue=self._library is not None)
+        unit = compiler.read(source, glue=self._library is not None, options=self._options)
         artefacts = build_all(unit, self._targets, self._options)
         files = {artefact.record["file"]: artefact.binary for artefact in artefacts}
         interface = None
@@ -184,7 +184,7 @@ class Batch:
             text = library.glue.header(interfaces)
         except CompileError:
             self._folder.remove([header])
-            compiler.locate_clashes(sources)
+            compiler.locate_clashes(sources, self._options)
             raise
         self._folder.write({name: path.read_bytes() for name, path in _runtime_files().items()})
         self._folder.write({header: text.encode()})

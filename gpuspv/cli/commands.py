@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from gpuspv import __version__
 from gpuspv.cli.terminal import table
-from gpuspv.options import Options
+from gpuspv.options import BUILD_DEFAULTS, RUN_DEFAULTS, Options
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -23,6 +23,8 @@ _OPTION_HELP = {
     "source_lines": "Record each op's source line.",
     "optimize": "Run spirv-opt on each artefact.",
     "validate": "Run spirv-val on each artefact.",
+    "checked": "Report a kernel's access outside its memref, instead of making it.",
+    "mlir_version": "The MLIR that printed a source in generic form, such as 22.",
 }
 
 _target_option = click.option(
@@ -37,11 +39,19 @@ _target_option = click.option(
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _build_options(command: Command) -> Command:
-    for name in reversed(Options._fields):
-        flag = f"--{name.replace('_', '-')}"
-        command = click.option(flag, is_flag=True, help=_OPTION_HELP[name])(command)
-    return command
+def _build_options(defaults: Options) -> Callable[[Command], Command]:
+    def add_all(command: Command) -> Command:
+        for name, default in reversed(defaults._asdict().items()):
+            flag = f"--{name.replace('_', '-')}"
+            how: dict[str, Any] = {"is_flag": True}
+            if name == "checked":
+                flag, how = f"{flag}/--no-{name}", {"show_default": True}
+            elif name == "mlir_version":
+                how = {"type": click.IntRange(0), "metavar": "N"}
+            command = click.option(flag, default=default, help=_OPTION_HELP[name], **how)(command)
+        return command
+
+    return add_all
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -53,7 +63,7 @@ def gpuspv() -> None:
 @gpuspv.command("compile")
 @click.argument("files", nargs=-1, required=True, type=_PATH)
 @_target_option
-@click.option("--output", "-o", required=True, type=_PATH, metavar="DIR", help="Where to write.")
+@click.option("--output", "-o", type=_PATH, metavar="DIR", help="Where to write.")
 @click.option("--glue", metavar="NAME", help="Also write NAME.h, the glue and the runtime.")
 @click.option(
     "--templates",
@@ -69,23 +79,34 @@ def gpuspv() -> None:
     "--list-outputs", is_flag=True, help="Only print the outputs' names, apart from .spv files."
 )
 @click.option(
+    "--print-ir-after",
+    metavar="PASS",
+    help="Only print the IR as this pass leaves it, such as 'read' or 'outline'.",
+)
+@click.option(
     "--jobs", "-j", type=click.IntRange(1), metavar="N", help="Use N cores instead of all."
 )
-@_build_options
+@_build_options(BUILD_DEFAULTS)
 def compile_command(
     files: tuple[Path, ...],
     target_texts: tuple[str, ...],
-    output: Path,
+    output: Path | None,
     glue: str | None,
     templates: tuple[Path, ...],
     emit: str | None,
     depfile: Path | None,
     depfile_target: Path | None,
     list_outputs: bool,
+    print_ir_after: str | None,
     jobs: int | None,
-    **options: bool,
+    **options: Any,
 ) -> None:
     """Write a .spv per gpu.module and target, and a manifest per file."""
+    if print_ir_after is not None:
+        _print_ir(print_ir_after, files, target_texts, Options(**options))
+        return
+    if output is None:
+        raise click.UsageError("Missing option '--output' / '-o'.")
     if templates and glue is None:
         raise click.UsageError("--templates needs --glue.")
     if depfile_target and depfile is None:
@@ -104,14 +125,28 @@ def compile_command(
         batch.write_depfile(files, depfile, depfile_target)
 
 
+def _print_ir(
+    after: str, files: tuple[Path, ...], target_texts: tuple[str, ...], options: Options
+) -> None:
+    from gpuspv import compiler
+    from gpuspv.targets import parse_targets
+
+    if after not in compiler.PASS_NAMES:
+        problem = f"{after!r} is not one of {', '.join(compiler.PASS_NAMES)}."
+        raise click.BadParameter(problem, param_hint="'--print-ir-after'")
+    targets = parse_targets(target_texts)
+    texts = (compiler.ir_after(after, file, targets, options) for file in files)
+    click.echo("\n// -----\n\n".join(texts), nl=False)
+
+
 @gpuspv.command("run")
 @click.argument("file", type=_PATH)
 @_target_option
 @click.option("--entry", default="main", show_default=True, help="The host function to call.")
 @click.option("--link", multiple=True, type=_PATH, metavar="FILE", help="A C file to link in.")
-@_build_options
+@_build_options(RUN_DEFAULTS)
 def run_command(
-    file: Path, target_texts: tuple[str, ...], entry: str, link: tuple[Path, ...], **options: bool
+    file: Path, target_texts: tuple[str, ...], entry: str, link: tuple[Path, ...], **options: Any
 ) -> None:
     """Build a host function, and run it on a device."""
     from gpuspv.runner import run
@@ -124,9 +159,9 @@ def run_command(
 @_target_option
 @_json_option
 @click.option("--disassemble", "-d", is_flag=True, help="Also show the SPIR-V as text.")
-@_build_options
+@_build_options(BUILD_DEFAULTS)
 def inspect_command(
-    file: Path, target_texts: tuple[str, ...], as_json: bool, disassemble: bool, **options: bool
+    file: Path, target_texts: tuple[str, ...], as_json: bool, disassemble: bool, **options: Any
 ) -> None:
     """Show what a source, a manifest or a .spv holds and needs."""
     from gpuspv.cli import inspection

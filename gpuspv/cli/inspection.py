@@ -20,7 +20,7 @@ Entry = dict[str, Any]
 
 
 def inspect(
-    file: Path, targets: Sequence[str], options: Mapping[str, bool], disassemble: bool
+    file: Path, targets: Sequence[str], options: Mapping[str, Any], disassemble: bool
 ) -> list[Entry]:
     if file.suffix not in (".spv", ".json"):
         artefacts = gpuspv.compile(file, targets, **options)

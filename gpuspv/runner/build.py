@@ -48,7 +48,9 @@ def build(request: Request, key: str) -> Built:
 
 
 def _read(request: Request) -> compiler.Unit:
-    return compiler.read(reader.decode(request.name, request.text), glue=True)
+    return compiler.read(
+        reader.decode(request.name, request.text), glue=True, options=request.options
+    )
 
 
 def _has_kernel_output(unit: compiler.Unit) -> bool:

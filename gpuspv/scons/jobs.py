@@ -61,7 +61,7 @@ def run(job: Job) -> Result:
     from gpuspv.mlir import reader
 
     try:
-        unit = compiler.read(reader.decode(job.name, job.text), glue=job.glue)
+        unit = compiler.read(reader.decode(job.name, job.text), glue=job.glue, options=job.options)
     except CompileError as error:
         return Result(b"", {}, error)
 

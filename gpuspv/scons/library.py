@@ -93,7 +93,8 @@ class _Header(Recipe):
             from gpuspv.mlir.reader import decode
 
             compiled = (unit.compilation for unit in self.units)
-            compiler.locate_clashes(decode(each.name, each.text) for each in compiled)
+            sources = (decode(each.name, each.text) for each in compiled)
+            compiler.locate_clashes(sources, self.library.group.settings.options)
             raise
 
 

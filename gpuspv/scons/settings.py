@@ -65,7 +65,8 @@ def with_keywords(
 
 
 def read(env: Environment) -> Settings:
-    options = Options(*(switch(env, field) for field in Options._fields))
+    switches = {name: switch(env, name) for name in Options._fields if name != "mlir_version"}
+    options = Options(**switches, mlir_version=_mlir_version(env))
     return Settings(_parse(_target_texts(env)), options)
 
 
@@ -105,6 +106,14 @@ def share_program_path(env: Environment) -> None:
     os.environ["PATH"] = AppendPath(
         os.environ.get("PATH", ""), env["ENV"].get("PATH", ""), delete_existing=False
     )
+
+
+def _mlir_version(env: Environment) -> int:
+    value = env.get(variable("mlir_version"))
+    text = env.subst(str(value)) if value else "0"
+    if not (text.isascii() and text.isdigit()):
+        raise UserError(f"gpuspv: 'mlir_version' is a number such as 22, not '{text}'")
+    return int(text)
 
 
 def _target_texts(env: Environment) -> tuple[str, ...]:

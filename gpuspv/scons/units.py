@@ -53,10 +53,11 @@ class Group:
         self._following = following
         self.settings = settings.read(self.env)
         options = self.settings.options
+        chosen = options._asdict().items()
         self.tools: Inputs = {
             "gpuspv": fingerprints.of_compiler(),
             "xDSL": fingerprints.of_xdsl(),
-            "a build option": " ".join(name for name, on in options._asdict().items() if on),
+            "a build option": " ".join(f"{name}={value}" for name, value in chosen if value),
         }
         if options.optimize or options.validate:
             settings.share_program_path(self.env)

@@ -8,5 +8,11 @@ from tests.support.tools import ROOT
 @pytest.fixture
 def checkout(tmp_path):
     """A copy of the project, so that packaging and building leave nothing in the real one."""
-    left_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "tests")
+    anywhere = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info")
+
+    def left_out(folder, names):
+        return anywhere(folder, names) | (
+            {"build", "dist", "tests"} if folder == str(ROOT) else set()
+        )
+
     return shutil.copytree(ROOT, tmp_path / "checkout", ignore=left_out)

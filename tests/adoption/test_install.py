@@ -10,6 +10,8 @@ import pytest
 from tests.support.commands import copy_sample, output_of, run
 from tests.support.tools import system_tool
 
+FIVE = "func.func @five() -> i32 { %n = arith.constant 5 : i32\nreturn %n : i32 }"
+
 
 def install(requirement, folder):
     """Return the folder of scripts of a new environment that holds only the requirement."""
@@ -24,9 +26,9 @@ def test_a_wheel_built_from_the_sdist(checkout, tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", checkout)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     (sdist,) = (tmp_path / "dist").glob("*.tar.gz")
-    shutil.rmtree(checkout)
+    moved = checkout.rename(tmp_path / "moved")
     with zipfile.ZipFile(wheel) as archive, tarfile.open(sdist) as sources:
-        assert "gpuspv/py.typed" in archive.namelist()
+        assert {"gpuspv/py.typed", "gpuspv/build/outputs.py"} <= set(archive.namelist())
         assert any(name.endswith("/LICENSE") for name in archive.namelist())
         assert any(name.endswith("/CHANGELOG.md") for name in sources.getnames())
 
@@ -37,6 +39,13 @@ def test_a_wheel_built_from_the_sdist(checkout, tmp_path):
     run(scripts / "gpuspv", "init", tmp_path / "new")
     assert (tmp_path / "new" / "SConstruct").exists()
     assert "/app.gpuspv/" in (tmp_path / "new" / ".gitignore").read_text().split()
+
+    # Started in the checkout, Python finds that copy of the package before the installed one.
+    (moved / "five.mlir").write_text(FIVE)
+    load = "import gpuspv; print(gpuspv.__file__, gpuspv.load('five.mlir').five())"
+    quick = {"GPUSPV_CACHE_DIR": str(tmp_path / "cache"), "CFLAGS": "-O0"}
+    shown = run(scripts / "python", "-c", load, cwd=moved, env=quick).stdout
+    assert shown == f"{moved / 'gpuspv' / '__init__.py'} 5\n"
 
 
 @pytest.mark.system

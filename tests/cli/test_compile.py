@@ -252,3 +252,20 @@ def test_compile_imports_no_more_than_it_needs(project):
     imported = run(sys.executable, *command, cwd=project.folder).stderr.split()
     assert "xdsl.dialects.builtin" in imported
     assert not {"jinja2", "SCons", "xdsl.dialects.arith", "gpuspv.passes.outline"} & set(imported)
+
+
+def test_the_ir_after_a_pass_is_printed_and_can_be_compiled(project):
+    dead = SAXPY.replace("gpu.return", "%dead = arith.constant 12345 : i32\ngpu.return")
+    files = project.write(a=dead, b=module("other"))
+
+    def printed(after, status=0):
+        arguments = [*files, "--print-ir-after", after]
+        return gpuspv("compile", *arguments, cwd=project.folder, status=status)
+
+    assert "12345" in printed("read").stdout
+    text = printed("dead-code").stdout
+    assert "12345" not in text
+    assert "is not one of read, " in printed("nothing", status=2).stderr
+    assert not project.out.exists()
+    project.compile(*project.write(c=text))
+    assert {"c.kernels.vulkan1.0.spv", "c.other.vulkan1.0.spv"} < project.outputs()

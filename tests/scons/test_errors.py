@@ -37,10 +37,12 @@ def test_each_fault_is_located_and_leaves_nothing_stale(project):
 
 def test_the_errors_of_all_modules_and_targets_show_at_once(project):
     sconstruct = 'env.Spirv(Glob("*.mlir"), targets=["vulkan1.0", "vulkan1.1", "opencl1.2"])'
-    source = module("sound") + module("wide", type="i64") + module("double", "1.0", type="f64")
+    source = (
+        module("sound") + module("wide", "2.0", type="f64") + module("double", "1.0", type="f64")
+    )
     project.write({"SConstruct": sconstruct, "a.mlir": source, "z.mlir": module("later")})
     stderr = project.build(status=2).stderr
-    assert "+Int64" in stderr
+    assert len({*re.findall(r"^a\.mlir:(\d+):", stderr, re.MULTILINE)}) == 2
     assert "+Float64" in stderr
     assert all(target in stderr for target in ("vulkan1.0", "vulkan1.1", "opencl1.2"))
     assert project.files("z.*") == {"z.mlir"}
@@ -67,7 +69,7 @@ def test_a_failed_build_checks_only_so_much_more(project):
 def test_an_error_in_one_module_keeps_the_artefacts_of_the_others(project):
     project.write({"SConstruct": 'env.Spirv("a.mlir")', "a.mlir": module("one") + module("two")})
     project.build()
-    project.write({"a.mlir": module("one", type="i64") + module("two")})
+    project.write({"a.mlir": module("one", "1.0", type="f64") + module("two")})
     assert project.build(status=2).deleted == {"a.one.vulkan1.0.spv", "a.manifest.json"}
     project.build("-i")
     project.build(status=2)
@@ -86,6 +88,7 @@ def test_host_code_fails_only_where_glue_is_asked_for(project):
         ('env.Spirv("a.mlir", targets=["vulcan1.1"])', "did you mean 'vulkan1.1'"),
         ('env.Spirv("a.mlir", fastmath=True)', "did you mean 'fast_math'"),
         ('env.Spirv("a.mlir", validate="maybe")', "True or False"),
+        ('env.Spirv("a.mlir", mlir_version="new")', "a number such as 22"),
         ('env.Spirv(source="a.mlir", target="vulkan1.1")', "did you mean targets="),
         ('env.Spirv("a.mlir", ["vulkan1.1"])', "SConstruct:4: gpuspv: the output folder 'a.mlir'"),
         ('env.Spirv("missing.mlir")', "Source `missing.mlir' not found"),

@@ -86,7 +86,7 @@ def test_workers_serve_many_calls_of_one_source_each(project, tmp_path):
 
 
 def test_an_error_found_by_a_worker_is_located(project):
-    project.write({"SConstruct": SCONSTRUCT, "a.mlir": module("a", type="i64") + PADDING})
+    project.write({"SConstruct": SCONSTRUCT, "a.mlir": module("a", "1.0", type="f64") + PADDING})
     assert project.build("-j2", status=2).stderr.startswith("a.mlir:")
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests.scons.project import Project, fake_program, module
 from tests.support import tools
+from tests.support.commands import gpuspv
 from tests.support.spirv import disassemble
 
 ONE = "a.one.vulkan1.0.spv"
@@ -169,3 +170,16 @@ def test_a_copy_of_site_scons_uses_the_installed_tool(project):
     project.site = "--site-dir=site_scons"
     project.write({"SConstruct": 'env.Spirv("a.mlir")', "a.mlir": module("one")})
     assert project.build().ending(".spv") == {"a.one.vulkan1.0.spv"}
+
+
+def test_the_version_of_mlir_says_what_a_generic_atomic_means(project):
+    atomic = '"memref.atomic_rmw"(%value, %out, %i) <{kind = 11 : i64}>'
+    atomic = f"%old = {atomic} : (i32, memref<4xi32>, index) -> i32\ngpu.return"
+    sconstruct = 'env.Spirv("a.mlir", mlir_version=ARGUMENTS.get("mlir"))'
+    project.write({"SConstruct": sconstruct, "a.mlir": module("one").replace("gpu.return", atomic)})
+    assert "mlir_version=" in project.build(status=2).stderr
+    for version, instruction in [(21, "OpAtomicOr"), (22, "OpAtomicUMin")]:
+        project.build(f"mlir={version}")
+        gpuspv("compile", "a.mlir", "--mlir-version", version, "-o", "cli", cwd=project.root)
+        assert instruction in disassemble((project / ONE).read_bytes())
+        assert (project / "cli" / ONE).read_bytes() == (project / ONE).read_bytes()
