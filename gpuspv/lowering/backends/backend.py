@@ -50,7 +50,7 @@ class Backend(HasStates, ABC):
         results = (result for op in module.op.nested() for result in op.results)
         uses_matrices = has_matrices and any(isinstance(r.type, MmaMatrixType) for r in results)
         builder = VulkanModelBuilder if uses_matrices and needs.at_least((1, 3)) else Builder
-        builder = with_workarounds(builder, env.api)
+        builder = with_workarounds(builder, env.api, survey)
         self.spirv = builder(needs, env.api == "opencl", not options.strip_names)
         self._kinds: dict[str, Kind] = {}
 

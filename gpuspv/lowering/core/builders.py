@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from functools import cache
 
+from gpuspv.lowering.core.survey import Survey
 from gpuspv.lowering.quirks import (
     distinct_names,
     fenced_loops,
     flagged_exits,
     hidden_loops,
+    opaque_negation,
     opaque_switches,
     volatile_loads,
 )
@@ -25,8 +27,11 @@ _LAYERS = {
 }
 
 
-def with_workarounds(plain: type[Builder], api: str) -> type[Builder]:
+def with_workarounds(plain: type[Builder], api: str, survey: Survey) -> type[Builder]:
     layers = [layer for quirk, layer in _LAYERS.items() if quirk.is_on and quirk.api == api]
+    negation = opaque_negation.QUIRK
+    if negation.is_on and negation.api == api and survey.has_group_ops:
+        layers.append(opaque_negation.OpaqueNegation)
     return _derived((*layers, plain))
 
 

@@ -50,6 +50,10 @@ class Survey:
     def has(self, name: str) -> bool:
         return name in self._ops_by_name
 
+    @property
+    def has_group_ops(self) -> bool:
+        return any(map(self.has, _GROUP_OPS))
+
     @cached_property
     def atomic_types(self) -> frozenset[str]:
         """The scalar types that are updated atomically.

@@ -1,4 +1,4 @@
-"""Conditions whose outcome gpuspv knows, and an OpenCL compiler does not until the launch."""
+"""Values that gpuspv knows, and an OpenCL compiler does not until the launch."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ _BEYOND_ANY_THREAD = 1 << 30
 _BEYOND_ANY_GRID = 1 << 62
 
 
-class OpaqueConditions(Builder):
+class OpaqueValues(Builder):
     _tested: tuple[Value, ...] = ()
-    """The built-in variables that the conditions read."""
+    """The built-in variables that these values read."""
 
     def always(self) -> Value:
         """Return a true condition on the thread id."""
@@ -22,6 +22,10 @@ class OpaqueConditions(Builder):
     def never(self) -> Value:
         """Return a false condition that all threads share. None implies another."""
         return self._x_of("NumWorkgroups").eq(_BEYOND_ANY_GRID + self._label)
+
+    def zero(self) -> Value:
+        """Return a zero of 64 bits."""
+        return self._x_of("NumWorkgroups") // _BEYOND_ANY_GRID
 
     def _x_of(self, builtin: str) -> Value:
         variable = self.builtin(builtin, self.vector(self.integer(64), 3))

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gpuspv.lowering.quirks import Quirk
-from gpuspv.lowering.quirks._opaque import OpaqueConditions
+from gpuspv.lowering.quirks._opaque import OpaqueValues
 from gpuspv.spirv.builder import Body, LoopHints, Pace, Test
 from gpuspv.spirv.values import Value
 
@@ -18,7 +18,7 @@ QUIRK = Quirk(
 )
 
 
-class FencedLoops(OpaqueConditions):
+class FencedLoops(OpaqueValues):
     _label_of_barrier = 0
 
     def barrier(self, semantics: int) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from gpuspv.lowering.quirks import Quirk
-from gpuspv.lowering.quirks._opaque import OpaqueConditions
+from gpuspv.lowering.quirks._opaque import OpaqueValues
 from gpuspv.spirv.builder import (
     NO_HINTS,
     Arm,
@@ -37,7 +37,7 @@ _MOST_SKIPPABLE_LOOPS = 2
 """PoCL copies the rest of the kernel for each swapped loop that may take no steps."""
 
 
-class HiddenLoops(OpaqueConditions):
+class HiddenLoops(OpaqueValues):
     _is_hidden = False
     _is_in_branch = False
     _skippable_loops = 0

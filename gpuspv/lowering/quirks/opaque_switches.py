@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from gpuspv.lowering.quirks import Quirk
-from gpuspv.lowering.quirks._opaque import OpaqueConditions
+from gpuspv.lowering.quirks._opaque import OpaqueValues
 from gpuspv.spirv.builder import Arm
 from gpuspv.spirv.values import Value
 
 QUIRK = Quirk("opencl", "PoCL 7.1", "Treats the dead default of a switch as a return")
 
 
-class OpaqueSwitches(OpaqueConditions):
+class OpaqueSwitches(OpaqueValues):
     def switch(self, selector: Value, cases: Mapping[int, Arm], default: Arm) -> list[Value]:
         if selector.known is None:
             selector = self.always().select(selector, -1)
