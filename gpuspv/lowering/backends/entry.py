@@ -139,8 +139,8 @@ def _check_limits(context: Context) -> None:
     check_at_most(prod(size), f"workgroup_size {list(size)}", "max_compute_workgroup_invocations")
     memory = context.workgroup_bytes
     what = f"{memory} bytes of workgroup memory"
-    if context.state(Counters).cell is not None:
-        what += ", 4 of them to count the threads that reach an op"
+    if cells := context.state(Counters).cells:
+        what += f", {4 * len(cells)} of them to count the threads that reach an op"
     check_at_most(memory, what, "max_compute_shared_memory_size")
     if subgroup_size is not None:
         check_at_most(subgroup_size, f"subgroup_size {subgroup_size}", "max_subgroup_size")

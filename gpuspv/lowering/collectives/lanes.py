@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import prod
 
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
-from gpuspv.lowering.memory.access import decode, encode
+from gpuspv.lowering.memory.access import atomic, decode, encode
+from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.quirks import ballot_arithmetic
+from gpuspv.lowering.quirks import ballot_arithmetic, plain_subgroup_ops, short_last_subgroup
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 from gpuspv.targets.capabilities import lowest_version
@@ -24,6 +24,15 @@ GROUPS = "Groups"
 
 Move = Callable[[Value], Value]
 """Takes a 32-bit word from another lane."""
+
+_MOST_THREADS = 1024
+"""Of a workgroup whose size the launch chooses, if the target does not say."""
+
+
+class _LaneCounts:
+    """Workgroup memory with a word for each subgroup."""
+
+    cells: Storage | None = None
 
 
 def require(context: Context, capability: str, *notes: str) -> None:
@@ -41,7 +50,9 @@ def require(context: Context, capability: str, *notes: str) -> None:
 
 def builtin(context: Context, name: str) -> Value:
     """Load a built-in about subgroups, which has 32 bits on both APIs."""
-    if not context.spirv.is_opencl:
+    if context.spirv.is_opencl:
+        context.features.add("subgroups")
+    else:
         require(context, "GroupNonUniform")
     return context.backend.builtin(context, name, context.spirv.u32)
 
@@ -51,23 +62,73 @@ def own_lane(context: Context) -> Value:
 
 
 def full_size(context: Context) -> Value:
-    """Return the size of a full subgroup. The last of a workgroup may have fewer lanes."""
+    """Return the size of a full subgroup. Any subgroup may have fewer lanes."""
     return builtin(context, "SubgroupMaxSize" if context.spirv.is_opencl else "SubgroupSize")
 
 
+def prefers_plain_ops(context: Context) -> bool:
+    """Tell whether `Groups` and plain shuffles come before the more special instructions."""
+    return plain_subgroup_ops.QUIRK.applies(context.spirv)
+
+
+def may_be_miscounted(context: Context) -> bool:
+    is_worked_around = short_last_subgroup.QUIRK.applies(context.spirv)
+    return is_worked_around and short_last_subgroup.may_occur(context.kernel)
+
+
+def subgroup_count(context: Context) -> Value:
+    reported = builtin(context, "NumSubgroups")
+    if not may_be_miscounted(context):
+        return reported
+    return short_last_subgroup.subgroups(reported, _threads(context), full_size(context))
+
+
+def are_all_full(context: Context) -> Value:
+    return (subgroup_count(context) * full_size(context)).eq(_threads(context))
+
+
 def actual_size(context: Context) -> Value:
-    # Vulkan has no built-in for it, and PoCL's is wrong. Only the last subgroup can be short.
-    size = full_size(context)
-    remaining = invocations(context).resize(size.type) - builtin(context, "SubgroupId") * size
-    return size.extended("UMin", "u_min", remaining)
+    """Return how many lanes this subgroup has. On Vulkan, they must all reach this together."""
+    if not context.spirv.is_opencl:
+        return _counted_size(context)
+    reported = builtin(context, "SubgroupSize")
+    if not may_be_miscounted(context):
+        return reported
+    subgroup, subgroups = (builtin(context, name) for name in ("SubgroupId", "NumSubgroups"))
+    return short_last_subgroup.lanes(reported, _threads(context), subgroup, subgroups)
 
 
-def may_be_cut_short(context: Context) -> bool:
-    """Tell whether PoCL would miscount an OpenCL kernel's subgroups and their lanes."""
-    size, threads = context.kernel.subgroup_size, context.kernel.signature.workgroup_size
-    if size is None or not context.spirv.is_opencl:
-        return False
-    return threads is None or prod(threads) % size != 0
+def _counted_size(context: Context) -> Value:
+    """Vulkan has no built-in for it, and does not say which threads make up a subgroup."""
+    spirv, backend, counts = context.spirv, context.backend, context.state(_LaneCounts)
+    if counts.cells is None:
+        most = invocations(context).known or backend.env.limit("max_compute_workgroup_invocations")
+        name, kind = f"{context.kernel.signature.name}_lane_counts", backend.kind("i32")
+        counts.cells = backend.variable(context, "workgroup", kind, most or _MOST_THREADS, name)
+    own_cell, scope = builtin(context, "SubgroupId"), spirv.scope("Subgroup")
+    semantics = spirv.semantics(spirv.barrier_order, "WorkgroupMemory")
+    atomic_word(counts.cells, own_cell, "AtomicExchange", spirv.u32.constant(0))
+    spirv.statement("ControlBarrier", scope, scope, semantics)
+    atomic_word(counts.cells, own_cell, "AtomicUMax", own_lane(context) + 1)
+    spirv.statement("ControlBarrier", scope, scope, semantics)
+    size = atomic_word(counts.cells, own_cell, "AtomicLoad")
+    spirv.statement("ControlBarrier", scope, scope, semantics)  # The next count clears the cell.
+    return size
+
+
+def atomic_word(words: Storage, index: Value, instruction: str, *operands: Value) -> Value:
+    pointer = words.pointer(words.atomic_cell(32), index.resize(words.context.index.type))
+    return atomic(instruction, words, pointer, *operands)
+
+
+def require_lanes(context: Context, count: int) -> None:
+    """Have the runtime refuse a device whose subgroups lack a lane that the kernel names."""
+    needed = min(count, invocations(context).known or _MOST_THREADS)
+    context.min_subgroup_size = max(context.min_subgroup_size, needed)
+
+
+def _threads(context: Context) -> Value:
+    return invocations(context).resize(context.spirv.u32)
 
 
 def invocations(context: Context) -> Value:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import Block
 
-from gpuspv.lowering.collectives.active_count import count_active
+from gpuspv.lowering.collectives.active_count import repeat_while_any
 from gpuspv.lowering.collectives.convergence import collectives, is_run_alike, is_steered_alike
 from gpuspv.lowering.collectives.predication import must_predicate, under
 from gpuspv.lowering.core.context import Context
@@ -115,17 +115,15 @@ def _repeat(
             following = _chosen(context.predicate, following, state)
         return context.narrowed(again), list(following)
 
-    def step_while_any_is_busy(state: list[Value]) -> tuple[Value, list[Value]]:
+    def step_if_busy(state: list[Value]) -> tuple[Value, list[Value]]:
         with under(context, state[0]):
             is_busy, following = step(state[1:])
-        return count_active(context, is_busy).threads.ne(0), [is_busy, *following]
+        return is_busy, [is_busy, *following]
 
     if _ends_alike(context, op):
         return spirv.loop(initial, step, hints=LoopHints(Pace.LOCKSTEP, unrolls))
     starts = context.narrowed(spirv.boolean().constant(True))
-    return spirv.loop([starts, *initial], step_while_any_is_busy, hints=LoopHints(Pace.LOCKSTEP))[
-        1:
-    ]
+    return repeat_while_any(context, [starts, *initial], step_if_busy)[1:]
 
 
 def _chosen(condition: Value, if_true: Sequence[Value], if_false: Sequence[Value]) -> list[Value]:

@@ -31,7 +31,7 @@ _BRANCHES = frozenset({"cf.br", "cf.cond_br", "cf.switch", "ub.unreachable"})
 
 
 def located(error: UnsupportedError, op: Op) -> CompileError:
-    return op.error(f"'{op.name}' {error.message}", *error.notes)
+    return op.error(f"'{op.written_name}' {error.message}", *error.notes)
 
 
 class Context(HasStates):
@@ -65,6 +65,7 @@ class Context(HasStates):
         """The module-scope variables that the kernel uses, by id."""
         self.features: set[str] = set()
         self.workgroup_bytes = 0
+        self.min_subgroup_size = 1
         self.has_barrier = False
         self.float_widths: set[int] = set()
         self._flags: dict[int, frozenset[str]] = {}

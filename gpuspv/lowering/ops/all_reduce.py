@@ -16,7 +16,6 @@ from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.access import load_scalar, store_scalar
 from gpuspv.lowering.memory.descriptor import Index
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.quirks import plain_subgroup_ops
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.builder import LoopHints, Pace
 from gpuspv.spirv.grammar import ENUMS
@@ -41,9 +40,8 @@ def all_reduce(context: Context, op: Op, value: Value) -> Value:
         return _by_region(context, op, Widening(context, kind), value)
     reduction = Reduction(context, keywords[0], kind)
     scratch, term = _Scratch(context, reduction.kind, reduction.combine), reduction.term(value)
-    spirv = context.spirv
-    has_own = spirv.needs.allows(lanes.ARITHMETIC) and reduction.is_in_arithmetic
-    if has_own and not plain_subgroup_ops.QUIRK.applies(spirv):
+    has_own = context.spirv.needs.allows(lanes.ARITHMETIC) and reduction.is_in_arithmetic
+    if has_own and not lanes.prefers_plain_ops(context):
         return reduction.narrow(_over_subgroups(context, scratch, reduction, term))
     return reduction.narrow(_over_invocations(context, scratch, term))
 
@@ -102,7 +100,7 @@ def _over_subgroups(
 ) -> Value:
     """Each subgroup reduces its terms, and the first reduces their results."""
     spirv = context.spirv
-    subgroup, subgroups = (lanes.builtin(context, name) for name in ("SubgroupId", "NumSubgroups"))
+    subgroup, subgroups = lanes.builtin(context, "SubgroupId"), lanes.subgroup_count(context)
     is_elected = lanes.across(context, "GroupNonUniformElect", spirv.boolean())
 
     def count_lanes(operation: str) -> Value:
@@ -110,13 +108,12 @@ def _over_subgroups(
         return lanes.across(context, "GroupNonUniformIAdd", spirv.u32, *operands)
 
     def fold_round(count: Value, add_to_total: Callable[[Value], None]) -> None:
-        def fold() -> None:
-            # The lanes are counted, since Vulkan does not promise that a subgroup is full.
-            bounds = count_lanes("ExclusiveScan"), count, count_lanes("Reduce")
-            part = reduction.natively(lanes.ARITHMETIC, scratch.fold(reduction.identity(), bounds))
-            spirv.if_else(is_elected, lambda: add_to_total(part))
-
-        spirv.if_else(subgroup.eq(0), fold)
+        # No subgroup instruction is in a branch, where lanes need not meet again after a loop.
+        # The lanes are counted, since Vulkan does not promise that a subgroup is full.
+        is_first = subgroup.eq(0)
+        bounds = count_lanes("ExclusiveScan"), is_first.select(count, 0), count_lanes("Reduce")
+        part = reduction.natively(lanes.ARITHMETIC, scratch.fold(reduction.identity(), bounds))
+        spirv.if_else(is_first & is_elected, lambda: add_to_total(part))
 
     part = reduction.natively(lanes.ARITHMETIC, term)
     return scratch.reduce(part, is_elected, subgroup, subgroups, fold_round)

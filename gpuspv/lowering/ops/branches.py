@@ -15,7 +15,7 @@ from typing import Any, cast
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Block, Region, SSAValue
 
-from gpuspv.lowering.collectives.active_count import count_active
+from gpuspv.lowering.collectives.active_count import repeat_while_any
 from gpuspv.lowering.collectives.convergence import collectives
 from gpuspv.lowering.collectives.loops import has_barrier
 from gpuspv.lowering.collectives.predication import guarded, under
@@ -100,16 +100,17 @@ class _Graph:
         def once(state: list[Value]) -> tuple[Value, list[Value]]:
             self._when_next(loop.header, loop.header)
             self._lay_out(loop.members[1:])
-            again = self._is_next(loop.header)
-            return count_active(context, again).threads.ne(0) if ends_apart else again, []
+            return self._is_next(loop.header), []
 
         # Threads that have left the loop, or are not to enter it, go past all of its blocks.
         has_idlers = ends_apart or context.predicate is not None
         outside, self._awaited = self._awaited, {loop.header} if has_idlers else set()
         with under(context, None):
-            self._spirv.loop(
-                [], once, hints=LoopHints(Pace.LOCKSTEP if is_collective else Pace.OWN)
-            )
+            if ends_apart:
+                repeat_while_any(context, [], once)
+            else:
+                pace = Pace.LOCKSTEP if is_collective else Pace.OWN
+                self._spirv.loop([], once, hints=LoopHints(pace))
         self._awaited.discard(loop.header)
         self._awaited |= outside
 

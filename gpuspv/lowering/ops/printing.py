@@ -13,14 +13,13 @@ from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.ops import printf_formats as formats
 from gpuspv.lowering.ops.printf_formats import Conversion
 from gpuspv.lowering.ops.printf_pieces import Part, print_in_pieces
+from gpuspv.lowering.quirks import respelt_printf
 from gpuspv.mlir.analysis.vector_print import prints_unsigned, texts_around
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
 _DEBUG_PRINTF = 1
-_MOST_PARTS = 32
-"""The layer notes which values are doubles in one 32-bit mask."""
 
 
 class _FormatStrings(dict[str, Value]):
@@ -110,26 +109,11 @@ def _print_on_vulkan(context: Context, parts: list[Part]) -> None:
     if not spirv.needs.at_least((1, 6)):
         spirv.needs.require_extension("SPV_KHR_non_semantic_info")
     library = spirv.instruction_set("NonSemantic.DebugPrintf")
-    for text, ids in map(_joined, _messages_for_layer(parts, spirv.u32.constant(0))):
+    messages = [parts]
+    if respelt_printf.QUIRK.applies(spirv):
+        messages = respelt_printf.messages(parts, spirv.u32.constant(0))
+    for text, ids in map(_joined, messages):
         spirv.emit("ExtInst", spirv.void(), library, _DEBUG_PRINTF, spirv.string(text), *ids)
-
-
-def _messages_for_layer(parts: list[Part], zero: Value) -> list[list[Part]]:
-    """Respell a format around what the validation layer misreads."""
-    messages: list[list[Part]] = [[]]
-    conversions_in_a_row = 0
-    for text, value in parts:
-        if conversions_in_a_row and text.startswith("l"):
-            messages.append([])  # It would take the letter for the length of the conversion.
-        elif value and value.type.bits == 64 and len(messages[-1]) >= _MOST_PARTS:
-            messages.append([])
-            conversions_in_a_row = 0
-        elif conversions_in_a_row % 2 and text.startswith("%%"):
-            # Its check skips a character there. Give it a conversion that prints nothing.
-            messages[-1].append(("%.0d", zero))
-        messages[-1].append((text, value))
-        conversions_in_a_row = 0 if value is None else conversions_in_a_row + 1
-    return messages
 
 
 def _joined(parts: list[Part]) -> tuple[str, list[int]]:

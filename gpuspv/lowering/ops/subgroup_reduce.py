@@ -40,6 +40,8 @@ def subgroup_reduce(context: Context, op: Op, value: Value | Vector) -> Value | 
     cluster = _Cluster(op.integer("cluster_size"), op.integer("cluster_stride") or 1)
     if cluster.size == 1:
         return value
+    if cluster.size is not None:
+        lanes.require_lanes(context, cluster.size * cluster.stride)
     reduction = Reduction(context, op.words("op")[0], context.kind(op.inputs[0].type))
     method = _choose_method(context, op, reduction, cluster)
     totals = method([reduction.term(scalar) for scalar in lanes_of(value)])
@@ -59,17 +61,16 @@ def _choose_method(context: Context, op: Op, reduction: Reduction, cluster: _Clu
     def natively(capability: str) -> Method:
         return lambda values: [reduction.natively(capability, v, cluster.size) for v in values]
 
-    # PoCL cannot link the non-uniform reductions, so on OpenCL they are the last resort.
     own = ARITHMETIC if cluster.size is None else CLUSTERED
     has_own = cluster.stride == 1 and allows(own) and reduction.is_in_arithmetic
-    if has_own and not is_opencl:
+    if has_own and not lanes.prefers_plain_ops(context):
         return natively(own)
     is_uniform = all_lanes_reach(context, op)
-    is_whole = cluster.size is None and not lanes.may_be_cut_short(context)
+    is_whole = cluster.size is None and not lanes.may_be_miscounted(context)
     if is_uniform and allows(GROUPS) and reduction.is_in_groups and is_whole:
         return natively(GROUPS)
     if is_uniform and allows(SHUFFLE):
-        return partial(_by_doubling, context, reduction, cluster)
+        return partial(_by_shuffles, context, reduction, cluster)
     if is_uniform and allows(GROUPS):
         return partial(_lane_by_lane, context, reduction, cluster, "GroupBroadcast")
     if allows(SHUFFLE) and allows(BALLOT) and not allows(ARITHMETIC):
@@ -83,12 +84,34 @@ def _choose_method(context: Context, op: Op, reduction: Reduction, cluster: _Clu
     return natively(own)
 
 
-def _by_doubling(
+def _by_shuffles(
     context: Context, reduction: Reduction, cluster: _Cluster, values: list[Value]
 ) -> list[Value]:
+    """Reduce in a subgroup whose lanes are all here, though it may not be full."""
+    spirv, arguments = context.spirv, (context, reduction, cluster)
+
+    def in_any_subgroup() -> list[Value]:
+        if not spirv.is_opencl and spirv.needs.allows(BALLOT):
+            return _lane_by_lane(*arguments, "GroupNonUniformShuffle", values)
+        if not spirv.is_opencl and spirv.needs.allows(ARITHMETIC) and reduction.is_in_arithmetic:
+            return _cluster_by_cluster(*arguments, values)
+        return _by_doubling(*arguments, values, lanes.actual_size(context))
+
+    if spirv.is_opencl:
+        return in_any_subgroup()
+    in_full_subgroup = partial(_by_doubling, *arguments, values, lanes.full_size(context))
+    return spirv.if_else(lanes.are_all_full(context), in_full_subgroup, in_any_subgroup)
+
+
+def _by_doubling(
+    context: Context,
+    reduction: Reduction,
+    cluster: _Cluster,
+    values: list[Value],
+    present: Value,
+) -> list[Value]:
     """Merge neighbouring runs of lanes, so that each step doubles what a lane has seen."""
-    spirv = context.spirv
-    lane, present = lanes.own_lane(context), lanes.actual_size(context)
+    spirv, lane = context.spirv, lanes.own_lane(context)
 
     def merge(distance: Value, totals: list[Value]) -> list[Value]:
         # The first lane of the other run is there if any of it is.
@@ -110,15 +133,17 @@ def _lane_by_lane(
 ) -> list[Value]:
     """Have every lane read each lane in turn. With a shuffle, any lanes may be idle."""
     own_cluster = cluster.number(lanes.own_lane(context))
-    votes = None if instruction == "GroupBroadcast" else lanes.ballot(context)
-    present = lanes.actual_size(context)
+    if instruction == "GroupBroadcast":
+        present, stand_in = lanes.actual_size(context), context.spirv.u32.constant(0)
+        has_lane = present.__gt__
+    else:
+        has_lane = partial(lanes.is_in_ballot, context, lanes.ballot(context))
+        stand_in = lanes.own_lane(context)
 
     def add_lane(source: Value, totals: list[Value]) -> list[Value]:
-        is_present = source < present
+        is_present = has_lane(source)
         counts = cluster.number(source).eq(own_cluster) & is_present
-        if votes is not None:
-            counts = lanes.is_in_ballot(context, votes, source) & counts
-        move = lanes.mover(context, instruction, is_present.select(source, 0))
+        move = lanes.mover(context, instruction, is_present.select(source, stand_in))
         terms = [lanes.moved(reduction.kind, move, value) for value in values]
         pairs = zip(totals, terms, strict=True)
         return [counts.select(reduction.combine(total, term), total) for total, term in pairs]

@@ -1,7 +1,4 @@
-"""Subgroup ids, and the ops that move values between lanes.
-
-On OpenCL a plain shuffle comes before the more special instructions, which PoCL cannot link.
-"""
+"""Subgroup ids, and the ops that move values between lanes."""
 
 from __future__ import annotations
 
@@ -22,11 +19,7 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
-_BUILTINS = {
-    "gpu.lane_id": "SubgroupLocalInvocationId",
-    "gpu.subgroup_id": "SubgroupId",
-    "gpu.num_subgroups": "NumSubgroups",
-}
+_BUILTINS = {"gpu.lane_id": "SubgroupLocalInvocationId", "gpu.subgroup_id": "SubgroupId"}
 _RELATIVE = "GroupNonUniformShuffleRelative"
 _ROTATE = "GroupNonUniformRotateKHR"
 _NOT_NUMBERS = (MemRefType, UnrankedMemRefType, MmaMatrixType)
@@ -34,9 +27,12 @@ _NOT_NUMBERS = (MemRefType, UnrankedMemRefType, MmaMatrixType)
 
 @rule(*_BUILTINS)
 def position(context: Context, op: Op) -> Value:
-    if op.name == "gpu.num_subgroups" and lanes.may_be_cut_short(context):
-        return (lanes.invocations(context) - 1) // size(context, op) + 1
     return lanes.builtin(context, _BUILTINS[op.name]).resize(context.index.type)
+
+
+@rule("gpu.num_subgroups")
+def count(context: Context, op: Op) -> Value:
+    return lanes.subgroup_count(context).resize(context.index.type)
 
 
 @rule("gpu.subgroup_size")
@@ -73,25 +69,39 @@ def shuffle(
             move = lanes.mover(context, f"GroupNonUniformShuffle{mode.title()}", offset)
         else:
             move = _from_lane(context, source)
+    if width.known is not None:
+        lanes.require_lanes(context, _lanes_named(mode, offset.known, width.known))
     # A source below lane 0 has wrapped round, and so is not below the width either.
-    return [_moved(context, op, move, value), (lane < width) & (source < width)]
+    is_valid = (lane < width) & (source < width)
+    if op.results[1].first_use is not None:
+        size = lanes.actual_size if context.spirv.is_opencl else lanes.full_size
+        is_valid &= source < size(context)
+    return [_moved(context, op, move, value), is_valid]
+
+
+def _lanes_named(mode: str, offset: int | None, width: int) -> int:
+    """Return how many lanes a subgroup needs, to shuffle as one of the full width would."""
+    if mode == "xor" and offset is not None and width.bit_count() == 1:
+        return min(width, 1 << offset.bit_length())
+    return width
 
 
 def _has_relative_shuffle(context: Context, offset: Value) -> bool:
     """Tell whether to use, or else to ask for, the instructions that shuffle up and down."""
-    allows, is_opencl = context.spirv.needs.allows, context.spirv.is_opencl
+    allows, prefers_plain = context.spirv.needs.allows, lanes.prefers_plain_ops(context)
     if not allows(SHUFFLE):
-        return allows(_RELATIVE) or not is_opencl
-    # They take no negative offset.
-    return allows(_RELATIVE) and not is_opencl and offset.known is not None and offset.known < 2**31
+        return allows(_RELATIVE) or not prefers_plain
+    is_natural = offset.known is not None and offset.known < 2**31  # They take no negative one.
+    return allows(_RELATIVE) and is_natural and not prefers_plain
 
 
 @rule("gpu.rotate")
 def rotate(context: Context, op: Op, value: Value | Vector) -> list[Value | Vector]:
     spirv, allows = context.spirv, context.spirv.needs.allows
     offset, width = op.integer("offset") or 0, op.integer("width") or 1
-    is_native = allows(_ROTATE) and not (spirv.is_opencl and allows(SHUFFLE))
+    is_native = allows(_ROTATE) and not (lanes.prefers_plain_ops(context) and allows(SHUFFLE))
     lanes.require(context, _ROTATE if is_native else SHUFFLE)
+    lanes.require_lanes(context, width)
     lane = lanes.own_lane(context)
     if is_native:
         context.features.add("shaderSubgroupRotateClustered")
@@ -107,6 +117,8 @@ def broadcast(
 ) -> Value | Vector:
     if isinstance(op.inputs[0].type, _NOT_NUMBERS):
         raise UnsupportedError("can broadcast only scalars and vectors")
+    if source is not None and source.known is not None:
+        lanes.require_lanes(context, source.known + 1)
     if context.predicate is not None and (source is None or source.known is None):
         if not any(map(context.spirv.needs.allows, (GROUPS, SHUFFLE))):
             # The ballot instructions are made for lanes that have parted.
@@ -130,9 +142,10 @@ def _lane_for_all(context: Context, op: Op, source: Value | None) -> Value:
 def _broadcaster(context: Context, op: Op, source: Value | None) -> Move:
     """Choose how to read one lane, which by default is the first that is running."""
     spirv, allows = context.spirv, context.spirv.needs.allows
-    # Before SPIR-V 1.5 the instruction takes only a constant lane.
-    is_expressible = source is None or source.known is not None or spirv.needs.at_least((1, 5))
-    if spirv.is_opencl or not (is_expressible and allows(BALLOT)):
+    # The instruction takes a lane that is not a constant only as a feature of Vulkan 1.2.
+    is_dynamic = source is not None and source.known is None
+    is_expressible = not is_dynamic or (spirv.needs.at_least((1, 5)) and not allows(SHUFFLE))
+    if lanes.prefers_plain_ops(context) or not (is_expressible and allows(BALLOT)):
         is_uniform = all_lanes_reach(context, op)
         lane = spirv.u32.constant(0) if source is None and is_uniform else source
         if lane is None and allows(SHUFFLE) and allows(BALLOT):
@@ -144,4 +157,6 @@ def _broadcaster(context: Context, op: Op, source: Value | None) -> Move:
     lanes.require(context, BALLOT)
     if source is None:
         return lanes.mover(context, "GroupNonUniformBroadcastFirst")
+    if is_dynamic:
+        context.features.add("subgroupBroadcastDynamicId")
     return lanes.mover(context, "GroupNonUniformBroadcast", source)

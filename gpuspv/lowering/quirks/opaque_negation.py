@@ -1,7 +1,7 @@
 """Negates floats by a mask that the compiler cannot see through, in modules that have barriers.
 
-LLVM also makes negations of its own: out of a product with -1, a difference from zero, a flip of the
-sign bit, or a copy of a known sign. So those constants are hidden too.
+LLVM also makes negations of its own: out of a product with -1, a difference from zero, or a change
+of the sign bit. So those constants are hidden too.
 """
 
 from __future__ import annotations
@@ -59,16 +59,13 @@ class OpaqueNegation(OpaqueValues):
             operands = tuple(self._hidden_from(name, operand) for operand in operands)
         return super().emit(name, type_, *operands)
 
-    def extended(self, glsl: str | None, opencl: str | None, type_: Type, *operands: int) -> Value:
-        if opencl == "copysign":
-            operands = operands[0], self._hide(Value(operands[1], type_)).id
-        return super().extended(glsl, opencl, type_, *operands)
-
     def _hidden_from(self, instruction: str, operand: int) -> int:
         constant, uses = self._negating.get(operand, (None, ()))
-        return self._hide(constant).id if constant and instruction in uses else operand
-
-    def _hide(self, value: Value) -> Value:
-        integer = self.integer(value.type.bits)
-        bits, zero = value.bitcast(integer), self.zero().resize(integer).splat(value.type.lanes)
-        return super().emit("BitwiseXor", bits.type, bits.id, zero.id).bitcast(value.type.element)
+        if constant is None or instruction not in uses:
+            return operand
+        type_, integer = constant.type, self.integer(constant.type.bits)
+        zero = self.zero().resize(integer).splat(type_.lanes)
+        if type_.family == "int":  # LLVM would take an xor apart again.
+            return (constant << zero).id
+        bits = constant.bitcast(integer)
+        return super().emit("BitwiseXor", bits.type, bits.id, zero.id).bitcast(type_.element).id

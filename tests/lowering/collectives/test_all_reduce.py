@@ -1,5 +1,6 @@
 """`gpu.all_reduce` on the drivers."""
 
+import re
 from math import prod
 
 import numpy as np
@@ -16,9 +17,19 @@ from tests.lowering.collectives.threads import (
     terms,
 )
 from tests.lowering.sources import built, env, kernel
-from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, TARGETS, Program, target_id
+from tests.support.kernels import (
+    BARE_VULKAN,
+    OPENCL,
+    RICH_VULKAN,
+    SUBGROUP_VULKAN,
+    TARGETS,
+    Program,
+    target_id,
+)
 
 on_every_target = pytest.mark.parametrize("target", TARGETS, ids=target_id)
+
+TOO_LARGE = pytest.mark.not_on("swiftshader", reason="blocks have at most 256 threads")
 
 ADD = "%y = gpu.all_reduce add %x uniform {} : (i32) -> i32"
 
@@ -70,18 +81,41 @@ def check_sum_and_order(program, block):
 
 
 @on_every_target
-@pytest.mark.parametrize("block", [(1, 1, 1), (1, 7, 1), (33, 1, 1), (256, 1, 1), (16, 8, 8)])
+@pytest.mark.parametrize(
+    "block",
+    [(1, 1, 1), (1, 7, 1), (33, 1, 1), (256, 1, 1), pytest.param((16, 8, 8), marks=TOO_LARGE)],
+)
 def test_fixed_blocks(target, block):
     check_sum_and_order(Program(per_thread("i32", [ADD, COMPOSE], block), target), block)
 
 
 @on_every_target
-def test_blocks_that_the_launch_chooses(target):
+@pytest.mark.parametrize(
+    "blocks",
+    [[(1, 1, 1), (5, 3, 2)], pytest.param([(257, 1, 1), (10, 10, 10)], marks=TOO_LARGE)],
+    ids=["one-round", "several-rounds"],
+)
+def test_blocks_that_the_launch_chooses(target, blocks):
     program = Program(per_thread("i32", [ADD, COMPOSE], None), target)
-    for block in [(1, 1, 1), (5, 3, 2), (257, 1, 1), (10, 10, 10)]:
+    for block in blocks:
         check_sum_and_order(program, block)
 
 
+@pytest.mark.parametrize("target", [SUBGROUP_VULKAN], ids=target_id)
+@pytest.mark.parametrize("block", [(11, 2, 2), (256, 1, 1)])
+def test_subgroups_share_the_work(target, block):
+    check_sum_and_order(Program(per_thread("i32", [ADD, COMPOSE], block), target), block)
+
+
+def test_no_subgroup_instruction_counts_on_lanes_meeting_again_in_a_branch():
+    body = "%y = gpu.all_reduce add %x uniform {} : (i32) -> i32"
+    text = built(kernel("%x: i32", body, "workgroup_size = [256, 1, 1]"), SUBGROUP_VULKAN)[1]
+    assert "OpGroupNonUniformIAdd" in text
+    for merge in re.finditer(r"Op(?:Selection|Loop)Merge (%\w+)", text):
+        assert "OpGroup" not in text[merge.end() : text.index(f"{merge[1]} = OpLabel")]
+
+
+@pytest.mark.also_on("intel")
 def test_a_block_with_more_threads_than_the_memory_has_cells():
     block = (50, 50, 1)
     check_sum_and_order(Program(per_thread("i32", [ADD, COMPOSE], block), OPENCL), block)
@@ -155,6 +189,6 @@ def in_a_loop_from_thread(axis, flag):
 
 @pytest.mark.parametrize("target", ["vulkan1.0", "opencl1.2"])
 def test_threads_are_counted_only_in_a_loop_that_some_may_skip(target):
-    assert "OpAtomicIAdd" in built(in_a_loop_from_thread("x", ""), target)[1]
-    assert "OpAtomicIAdd" not in built(in_a_loop_from_thread("x", "uniform"), target)[1]
-    assert "OpAtomicIAdd" not in built(in_a_loop_from_thread("y", ""), target)[1]
+    assert "OpAtomicExchange" in built(in_a_loop_from_thread("x", ""), target)[1]
+    assert "OpAtomicExchange" not in built(in_a_loop_from_thread("x", "uniform"), target)[1]
+    assert "OpAtomicExchange" not in built(in_a_loop_from_thread("y", ""), target)[1]

@@ -1,9 +1,11 @@
 """Collective ops that only some threads reach, in every kind of control flow."""
 
+import re
+
 import numpy as np
 import pytest
 
-from tests.lowering.sources import env, kernel, refusal
+from tests.lowering.sources import built, env, kernel, refusal
 from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, TARGETS, run_kernel, target_id
 
 LANES, THREADS = 8, 32
@@ -176,6 +178,30 @@ def test_threads_that_leave_a_loop_of_blocks_apart_keep_different_totals(target)
     source = kernel("%data: memref<16xi32>", body, "workgroup_size = [16, 1, 1]")
     [found] = run_kernel(source, target, [np.repeat(np.int32([1, 2]), 8)])
     assert found.tolist() == [1] * 8 + [16] * 8
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=target_id)
+def test_nested_and_successive_loops_each_last_as_long_as_they_are_needed(target):
+    inner = FLOWS["for"].replace("%y =", "%z =").replace("%v = %x", "%v = %u")
+    nest = f"""%first = scf.for %j = %c0 to %n step %c1 iter_args(%u = %x) -> i32 {{
+      {inner}
+      scf.yield %z : i32
+    }}
+    {FLOWS["for"].replace("%v = %x", "%v = %first")}"""
+    x, counts = np.arange(THREADS, dtype=np.int32), np.arange(THREADS, dtype=np.int32) % 3
+    text = source(OPS["all_reduce"][0], nest, "workgroup_size = [8, 4, 1]")
+    values = x.copy()
+    for outer, step in [(0, 0), (0, 1), (1, 0), (1, 1), (0, 0), (0, 1)]:
+        busy = counts > max(outer, step)
+        values[busy] = values[busy].sum() + x[busy]
+    assert run_kernel(text, target, [x, counts])[0].tolist() == values.tolist()
+
+
+def test_a_loop_that_subgroups_leave_apart_has_one_barrier():
+    text = source(OPS["subgroup_reduce"][0], FLOWS["for"], "workgroup_size = [8, 4, 1]")
+    code = built(text.replace("func.func @step", "func.func private @step"), OPENCL)[1]
+    merge = re.search(r"OpLoopMerge (%\w+)", code)
+    assert code[merge.end() : code.index(f"{merge[1]} = OpLabel")].count("OpControlBarrier") == 1
 
 
 def test_the_cell_that_counts_threads_is_named_if_memory_runs_out():

@@ -69,15 +69,15 @@ EVERYTHING = "".join(
     [
         (REDUCE, "Arithmetic", "Groups"),
         (CLUSTERED, "Clustered", "Shuffle"),
-        (STRIDED, "Shuffle", "Shuffle"),
+        (STRIDED, "Shuffle Ballot", "Shuffle"),
         (UP, "Shuffle", "Shuffle"),
         ("%c = arith.constant 1 : i32\n" + UP.replace("%n,", "%c,"), "ShuffleRelative", "Shuffle"),
         (ROTATE, "RotateKHR", "Shuffle"),
-        (CHOSEN, "Ballot", "Groups"),
+        (CHOSEN, "Shuffle", "Groups"),
     ],
 )
 def test_a_rich_target_gets_one_instruction_set(body, on_vulkan, on_opencl):
-    assert subgroup_capabilities(source(body), "vulkan1.3" + EVERYTHING) == {on_vulkan}
+    assert subgroup_capabilities(source(body), "vulkan1.3" + EVERYTHING) == set(on_vulkan.split())
     assert subgroup_capabilities(source(body), "opencl3.0+Groups" + EVERYTHING) == {on_opencl}
 
 
@@ -109,6 +109,14 @@ def test_opencl_uses_the_special_instruction_if_it_has_no_other(body, name):
 def test_vulkan_features_are_recorded(body, features):
     record, _ = built(source(body), "vulkan1.4+Int64" + EVERYTHING)
     assert record["kernels"][0].get("features") == features
+
+
+def test_a_broadcast_from_a_run_time_lane_is_a_feature():
+    target = "vulkan1.2+GroupNonUniformBallot"
+    [run_time] = built(source(CHOSEN), target)[0]["kernels"]
+    assert run_time["features"] == ["subgroupBroadcastDynamicId"]
+    constant = source("%c = arith.constant 1 : i32\n" + CHOSEN.replace("%n", "%c"))
+    assert "features" not in built(constant, target)[0]["kernels"][0]
 
 
 def loop_to(bound):

@@ -1,6 +1,5 @@
 """Subgroup ids, shuffles, rotation, broadcasts and reductions on the drivers."""
 
-from functools import cache
 from math import prod
 
 import numpy as np
@@ -17,19 +16,28 @@ from tests.lowering.collectives.threads import (
     terms,
 )
 from tests.lowering.sources import kernel
-from tests.support.kernels import RICH_VULKAN, Program, is_vulkan, run_kernel, target_id
+from tests.support.kernels import (
+    RICH_VULKAN,
+    SUBGROUP_VULKAN,
+    Program,
+    cache_per_driver,
+    is_vulkan,
+    run_kernel,
+    target_id,
+)
 
 
-def with_features(name, preset, features):
+def with_features(name, preset, features, is_wide=True):
     names = [word if word == "Groups" else f"GroupNonUniform{word}" for word in features.split()]
     wide = ["Int64", "Float64"] if "vulkan" in preset else ["Float64"]
-    return "+".join([f"{name}={preset}", *wide, *names])
+    return "+".join([f"{name}={preset}", *(wide if is_wide else ()), *names])
 
 
 VULKAN = RICH_VULKAN + "+GroupNonUniformRotateKHR"
 VULKAN_SHUFFLE = with_features("shuffle", "vulkan1.1", "Shuffle")
 VULKAN_BALLOT = with_features("ballot", "vulkan1.1", "Shuffle Ballot")
 VULKAN_ARITHMETIC = with_features("arithmetic", "vulkan1.1", "Arithmetic")
+NARROW_SHUFFLE = with_features("narrow-shuffle", "vulkan1.1", "Shuffle", is_wide=False)
 OPENCL_GROUPS = with_features("groups", "opencl2.2", "")
 OPENCL_SHUFFLE = with_features("cl-shuffle", "opencl3.0", "Shuffle Ballot")
 OPENCL = with_features(
@@ -38,8 +46,10 @@ OPENCL = with_features(
     "Groups Vote Arithmetic Ballot Shuffle ShuffleRelative Clustered RotateKHR",
 )
 
-# On lavapipe the last subgroup has 4 of 8 lanes, and on PoCL each has 10.
 PARTIAL = (10, 2, 1)
+"""Lavapipe's last subgroup has 4 of 8 lanes, and each of Intel's has 10 of 16."""
+LONG_ROWS = (19, 2, 1)
+"""Intel ends a subgroup with each row, so that they have 16, 3, 16 and 3 lanes."""
 FULL = (8, 2, 1)
 BLOCKS = 16
 
@@ -49,7 +59,7 @@ _IDS = (
 )
 
 
-@cache
+@cache_per_driver
 def _ids(target, block):
     steps = [f"%id = {op}\n%y = arith.index_cast %id : index to i32" for op in _IDS]
     program = Program(per_thread("i32", steps, block), target)
@@ -61,12 +71,16 @@ def ids(target, block):
     return _ids("vulkan1.1" if is_vulkan(target) else "opencl2.2", block)
 
 
-@pytest.mark.parametrize(("target", "size"), [(VULKAN, 8), (OPENCL, 10)], ids=["vulkan", "opencl"])
-def test_ids(target, size):
-    lane, subgroup, count, full_size = ids(target, PARTIAL)
-    assert (subgroup * size + lane).tolist() == list(range(20))
-    assert set(count) == {-(-20 // size)}
-    assert set(full_size) == {size}
+@pytest.mark.parametrize("target", [SUBGROUP_VULKAN, OPENCL], ids=target_id)
+@pytest.mark.parametrize("block", [PARTIAL, LONG_ROWS])
+def test_ids(target, block):
+    lane, subgroup, count, full_size = ids(target, block)
+    assert set(count) == {subgroup.max() + 1}
+    assert len(set(full_size)) == 1
+    assert lane.max() < full_size[0]
+    for number in range(count[0]):
+        lanes = lane[subgroup == number]
+        assert sorted(lanes) == list(range(len(lanes)))
 
 
 def check_reduce(target, block, kind, given, found, size=None, stride=1, active=True):
@@ -84,6 +98,7 @@ def check_reduce(target, block, kind, given, found, size=None, stride=1, active=
     [
         *((target, scalar) for target in (VULKAN, OPENCL) for scalar in DTYPES),
         *((VULKAN_SHUFFLE, scalar) for scalar in ("i8", "i64", "f16", "f64")),
+        *((SUBGROUP_VULKAN, scalar) for scalar in ("i8", "i64", "f32")),
         *((VULKAN_ARITHMETIC, scalar) for scalar in ("i16", "f32")),
         *((OPENCL_GROUPS + "+Float16", scalar) for scalar in ("i64", "f16", "f32")),
     ],
@@ -129,6 +144,21 @@ def test_clusters_of_vectors(target):
         check_reduce(target, PARTIAL, kind, given, found, *cluster)
 
 
+@pytest.mark.parametrize("block", [LONG_ROWS, (8, 4, 1), (3, 3, 1)], ids=str)
+@pytest.mark.parametrize(
+    "target", [NARROW_SHUFFLE, SUBGROUP_VULKAN, OPENCL, OPENCL_GROUPS], ids=target_id
+)
+def test_any_subgroup_may_be_short(target, block):
+    cases = [("xor", None, 1), ("add", 2, 2), ("add", 2, 1)]
+    steps = ["%y = gpu.subgroup_reduce xor %x : (i32) -> i32", *cluster_steps("i32", cases[1:])]
+    if block[0] < 4 and not is_vulkan(target):  # Rows of three have no room for the stride.
+        del cases[1], steps[1]
+    inputs = terms("i32", "add", (len(steps), 2, prod(block)))
+    outputs = launch(Program(per_thread("i32", steps, block), target), inputs, block)
+    for (kind, *cluster), given, found in zip(cases, inputs, outputs, strict=True):
+        check_reduce(target, block, kind, given, found, *cluster)
+
+
 def lanes_in(mask):
     """Return the prelude and guard with which only some lanes run."""
     prelude = f"""%lane = gpu.lane_id
@@ -158,6 +188,7 @@ def test_only_the_lanes_that_run_are_reduced(target, mask):
         check_reduce(target, PARTIAL, kind, given, found, *cluster, active)
 
 
+@pytest.mark.also_on("intel")
 def test_a_strided_cluster_is_reduced_in_a_loop_that_lanes_might_skip():
     step = """%past = arith.constant 99 : index
     %y = scf.for %i = %t to %past step %past iter_args(%v = %x) -> i32 {
@@ -204,6 +235,18 @@ def test_shuffles_with_any_offset_and_width(target):
             valid = (lane < width) & (source >= 0) & (source < width)
             moved = expected_moves(inputs[step, block], lane, source, valid)
             assert_same(mode, outputs[step, block], np.where(valid, moved, -1))
+
+
+@pytest.mark.parametrize("target", [SUBGROUP_VULKAN, OPENCL], ids=target_id)
+def test_a_lane_beyond_the_subgroup_is_not_valid_whatever_the_width(target):
+    step = """%one = arith.constant 1 : i32
+    %moved, %valid = gpu.shuffle down %x, %one, %x : i32
+    %y = arith.extui %valid : i1 to i32"""
+    block = (16, 2, 1)
+    widths = np.full((1, 1, prod(block)), 64, np.int32)
+    [[valid]] = launch(Program(per_thread("i32", [step], block), target), widths, block)
+    lane = ids(target, block)[0]
+    assert valid.tolist() == (lane < lane.max()).tolist()
 
 
 # Each op, with the lane that it reads and how many lanes take part.
