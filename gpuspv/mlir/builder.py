@@ -17,7 +17,6 @@ from typing import Any, Self, cast
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from gpuspv.abi.signature import scalar_bytes
 from gpuspv.diagnostics import Source
 from gpuspv.mlir import dialects
 from gpuspv.mlir.ir import types
@@ -273,8 +272,7 @@ def _constant(number: float, type: Attribute) -> Attribute:
         value = integer_attribute(int(number), scalar)
     if not isinstance(type, VectorType):
         return value
-    size = scalar_bytes(types.scalar_name(scalar))
-    return dense_attribute(type, element_bits(value)[0].to_bytes(size, "little"))
+    return dense_attribute(type, element_bits(value)[0].to_bytes(types.byte_size(scalar), "little"))
 
 
 def _property(row: Row, name: str, value: Any) -> Attribute | None:

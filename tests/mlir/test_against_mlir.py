@@ -45,6 +45,7 @@ def reprinted(paths, flags, version):
 def test_each_style_gives_the_same_ir_and_code(version, style):
     paths = SAMPLES if version == 22 else FOR_MLIR_19
     for name, text, printed in reprinted(paths, STYLES[style], version):
+        printed = f"// mlir-version: {version}\n{printed}"
         assert generic(printed) == generic(text), name
         if name in KERNELS:
             assert binaries(printed) == binaries(text), name

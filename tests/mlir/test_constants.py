@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from gpuspv.abi.signature import Layout
+from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import element_bits, float_bits, float_value
 from gpuspv.mlir.ir.types import layout_of
-from tests.mlir.reading import kernel, ops_named
+from tests.mlir.reading import generic, kernel, ops_named
 
 
 def bits_of(literal, tail=""):
@@ -115,3 +116,25 @@ def test_the_normal_form_of_an_affine_expression_has_its_value():
         [op] = ops_named(kernel(line), "affine.apply")
         for d0, d1, s0 in itertools.product((-7, 0, 12), (-1, 5), (1, 3)):
             assert op.affine_map("map").eval([d0, d1], [s0]) == (reference((d0, d1, s0)),), text
+
+
+@pytest.mark.parametrize("name", types.BYTE_FLOATS)
+def test_every_8_bit_float_reads_as_ml_dtypes_has_it(name):
+    dtype = getattr(ml_dtypes, f"float8_{name[2:].lower()}")
+    values = np.arange(256, dtype=np.uint8).view(dtype).astype(float)
+    finite = np.flatnonzero(np.isfinite(values))
+    listed = ", ".join(f"{value:.17e}" for value in values[finite])
+    text = f"memref.global @g : memref<{len(finite)}x{name}> = dense<[{listed}]>"
+    [table] = ops_named(text, "memref.global")
+    assert list(element_bits(table.get("initial_value"))) == list(finite)
+
+
+@pytest.mark.parametrize(
+    ("literal", "parts"),
+    [("(1.0, -2.0)", [1, -2]), ("[(1.0, 2.0), (3.0, 4.0)]", [1, 2, 3, 4])],
+)
+def test_a_complex_constant_holds_its_parts_in_turn(literal, parts):
+    text = f"memref.global @g : memref<2xcomplex<f32>> = dense<{literal}>"
+    for form in (text, *generic(text)):
+        [table] = ops_named(form, "memref.global")
+        assert table.get("initial_value").data.data == np.array(parts, np.float32).tobytes()

@@ -40,7 +40,7 @@ def test_mlir_opt_refuses_the_same():
     [
         ("tensor<4xf32>", "--one-shot-bufferize"),
         ("i128", "i1 to i64"),
-        ("memref<4xcomplex<f32>>", "i1 to i64"),
+        ("memref<4xcomplex<i32>>", "f16, bf16, f32 or f64"),
         ("vector<[4]xf32>", "fixed length"),
         ("memref<4xf32, 2>", "memory spaces"),
         ("memref<4xf32, affine_map<(i) -> (i floordiv 2)>>", "strided"),

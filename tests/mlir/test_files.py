@@ -141,3 +141,9 @@ class TestXdsl:
             gpu.return
         }}"""
         assert generic(reader.source_of(builtin.ModuleOp([device])).text) == generic(written)
+
+
+def test_a_host_op_with_no_dialect_is_passed_over():
+    host = 'func.func @host() {\n%x = "stub"() : () -> f32\nreturn }'
+    [unknown] = ops_named(kernel("") + host, "gpuspv.unknown")
+    assert "unknown op 'stub'" in str(unknown.problem)

@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 
 from gpuspv.mlir.ir.attributes import TargetEnvAttr
 from gpuspv.mlir.ir.op import Op, ops_of
-from gpuspv.targets import PRESETS, Target, name_envs
+from gpuspv.targets import PRESETS, Target, TargetEnv, name_envs
 
 TARGET_ENV = "spirv.target_env"
 
@@ -47,15 +47,17 @@ def inherited_env(op: Op) -> TargetEnvAttr | None:
     return next((env for env in found if isinstance(env, TargetEnvAttr)), None)
 
 
-def targets_of(module: Op) -> list[Target]:
-    """Return the targets that the source gives a `gpu.module`, the preferred one first."""
+def named_envs(module: Op) -> list[TargetEnv]:
+    """Return the envs that the source gives a `gpu.module`, the preferred one first."""
     listed = module.get("targets")
     entries = listed.data if isinstance(listed, ArrayAttr) else ()
     envs = [entry.data for entry in entries if isinstance(entry, TargetEnvAttr)]
-    if not envs:
-        inherited = inherited_env(module)
-        envs = [PRESETS["vulkan1.0"] if inherited is None else inherited.data]
-    return name_envs(envs)
+    inherited = inherited_env(module)
+    return envs or ([] if inherited is None else [inherited.data])
+
+
+def targets_of(module: Op) -> list[Target]:
+    return name_envs(named_envs(module) or [PRESETS["vulkan1.0"]])
 
 
 def constant_value(value: SSAValue) -> int | None:

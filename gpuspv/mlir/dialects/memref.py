@@ -118,7 +118,11 @@ def _initial_value(parser: RegionParser, draft: Draft) -> None:
         draft.properties["initial_value"] = UNIT
     elif parser.at("#"):
         draft.properties["initial_value"] = parser.attribute()
-    elif types.is_scalar(element_of(memref)) and DYNAMIC not in shape_of(memref):
+    elif (
+        not isinstance(element_of(memref), builtin.VectorType)
+        and isinstance(memref, MemRefType)
+        and DYNAMIC not in shape_of(memref)
+    ):
         tensor = types.tensor_type(element_of(memref), shape_of(memref))
         draft.properties["initial_value"] = parser.elements(tensor)
     else:

@@ -20,8 +20,16 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from gpuspv.abi.signature import scalar_bytes
-from gpuspv.mlir.ir.types import I64, bit_width, element_of, integer_type, scalar_name, signed
+from gpuspv.mlir.ir.types import (
+    BYTE_FLOATS,
+    FLOATS,
+    I64,
+    bit_width,
+    byte_size,
+    element_of,
+    integer_type,
+    signed,
+)
 
 UNSIGNED_CODES: dict[int, Literal["B", "H", "I", "Q"]] = {1: "B", 2: "H", 4: "I", 8: "Q"}
 """The `struct` and `array` code for each size in bytes."""
@@ -33,20 +41,24 @@ _FLOAT_CODES = {"f16": "<e", "f32": "<f", "f64": "<d"}
 def element_bits(attribute: Attribute) -> Sequence[int]:
     """Return the unsigned bit pattern of each element; just one for a scalar or a splat.
 
-    The reader turns `dense_resource` into `dense`, and stores a splat's element once.
+    The reader turns `dense_resource` into `dense`, and stores a splat's element once. A complex
+    element gives two: its real part, then its imaginary part.
     """
     if type(attribute) is IntegerAttr:
         return (attribute.value.data & ((1 << bit_width(attribute.type)) - 1),)
     if type(attribute) is FloatAttr:
         return (float_bits(attribute.value.data, attribute.type.name),)
     dense = cast("DenseIntOrFPElementsAttr[Any]", attribute)
-    size = scalar_bytes(scalar_name(element_of(dense.type)))
+    size = byte_size(element_of(element_of(dense.type)))
     return memoryview(dense.data.data).cast(UNSIGNED_CODES[size])
 
 
 def float_bits(value: float, scalar: str) -> int:
-    """Round to the nearest `f16`, `bf16`, `f32` or `f64`, and return its bits."""
-    width, fraction = 8 * scalar_bytes(scalar), _FRACTION_BITS[scalar]
+    """Round to the nearest number of a float type, and return its bits."""
+    if scalar in BYTE_FLOATS:
+        byte = BYTE_FLOATS[scalar]
+        return byte.encode_bits(value if byte.SEMANTICS.has_sign or value > 0 else math.nan)
+    width, fraction = bit_width(FLOATS[scalar]), _FRACTION_BITS[scalar]
     if math.isfinite(value):
         try:
             if scalar == "bf16":
@@ -62,9 +74,11 @@ def float_bits(value: float, scalar: str) -> int:
 
 def float_value(bits: int, scalar: str) -> float:
     """Return the number with these bits, such that `float_bits` gives them back."""
+    if scalar in BYTE_FLOATS:
+        return BYTE_FLOATS[scalar].decode_bits(bits)
     if scalar == "bf16":
         return float_value(bits << 16, "f32")
-    size, fraction = scalar_bytes(scalar), _FRACTION_BITS[scalar]
+    size, fraction = byte_size(FLOATS[scalar]), _FRACTION_BITS[scalar]
     value: float = struct.unpack(_FLOAT_CODES[scalar], bits.to_bytes(size, "little"))[0]
     if math.isnan(value):
         payload = (bits % (1 << fraction)) << (52 - fraction)
@@ -85,7 +99,7 @@ def float_attribute(bits: int, type: Attribute) -> Attribute:
 
 def dense_attribute(type: Attribute, data: bytes) -> Attribute:
     """Make a vector's or tensor's constant from its elements, zero-extended, or from one."""
-    size = scalar_bytes(scalar_name(element_of(type)))
+    size = byte_size(element_of(type))
     if data[size:] == data[:-size]:
         data = data[:size]
     return DenseIntOrFPElementsAttr.new((type, BytesAttr(data)))

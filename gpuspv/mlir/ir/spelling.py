@@ -10,7 +10,17 @@ from xdsl.ir import Attribute
 
 from gpuspv.mlir.ir.attributes import AsyncValueType
 from gpuspv.mlir.ir.constants import element_bits, float_value
-from gpuspv.mlir.ir.types import I1, NONE, bit_width, element_of, is_float, shape_of, signed, static
+from gpuspv.mlir.ir.types import (
+    I1,
+    NONE,
+    bit_width,
+    element_of,
+    is_complex,
+    is_float,
+    shape_of,
+    signed,
+    static,
+)
 
 BARE_NAME = r"[A-Za-z_][A-Za-z0-9_$.]*+"
 
@@ -42,6 +52,8 @@ def spell(value: Attribute) -> str:
             return f"{_SHAPED[type(value)]}<{sizes}{_contents(value)}>"
         case builtin.UnrankedMemRefType():
             return f"memref<*x{_contents(value)}>"
+        case builtin.ComplexType():
+            return f"complex<{spell(value.element_type)}>"
         case builtin.FunctionType():
             return f"({spell_all(value.inputs)}) -> ({spell_all(value.outputs)})"
         case AsyncValueType():
@@ -109,6 +121,8 @@ def _element(bits: int, scalar: Attribute) -> str:
 
 def _dense(value: builtin.DenseIntOrFPElementsAttr[builtin.AnyDenseElement]) -> str:
     bits, scalar = element_bits(value), element_of(value.type)
+    if is_complex(scalar):
+        return f'"0x{value.data.data.hex().upper()}"' if bits else ""
     if len(bits) <= 1:
         return "".join(_element(only, scalar) for only in bits)
     if len(bits) > 64 and bit_width(scalar) in (8, 16, 32, 64):

@@ -9,6 +9,7 @@ from xdsl.dialects import builtin
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
+    ComplexType,
     FunctionType,
     IndexType,
     IntegerAttr,
@@ -38,13 +39,19 @@ TOKEN = HandleType("!gpu.async.token")
 ASYNC_TOKEN = HandleType("!async.token")
 CONTEXT = HandleType("!disc_ral.context")
 I1, I8, I16, I32, I64 = builtin.i1, builtin.i8, builtin.i16, builtin.i32, builtin.i64
-FLOATS: dict[str, builtin.AnyFloat] = {
+BYTE_FLOATS: dict[str, builtin.ReducedPrecisionFloatType] = {
+    f"f8{name}": getattr(builtin, f"f8{name}")
+    for name in ("E5M2", "E4M3", "E4M3FN", "E5M2FNUZ", "E4M3FNUZ", "E4M3B11FNUZ", "E3M4", "E8M0FNU")
+}
+FLOATS: dict[str, Attribute] = {
     "f16": builtin.f16,
     "bf16": builtin.bf16,
     "f32": builtin.f32,
     "f64": builtin.f64,
+    **BYTE_FLOATS,
 }
-FLOAT_CLASSES = tuple(type(scalar) for scalar in FLOATS.values())
+_FLOAT_CLASSES = frozenset(type(scalar) for scalar in FLOATS.values())
+_SCALAR_CLASSES = _FLOAT_CLASSES | {IntegerType, IndexType}
 
 # Vulkan's numbering, in which OpenCL's agrees on every space that holds memrefs.
 _SPACES: dict[int | str, Space] = {
@@ -68,6 +75,10 @@ def _intern(key: Hashable, make: Callable[[], T]) -> T:
 
 def integer_type(width: int, signedness: Signedness = Signedness.SIGNLESS) -> IntegerType:
     return _intern((width, signedness), lambda: IntegerType(width, signedness))
+
+
+def complex_type(part: Attribute) -> ComplexType[Any]:
+    return _intern(("complex", id(part)), lambda: ComplexType(cast(Any, part)))
 
 
 def vector_type(element: Attribute, shape: Sequence[int]) -> VectorType[Attribute]:
@@ -113,6 +124,8 @@ def interned(type: Attribute) -> Attribute:
             return integer_type(type.bitwidth, type.signedness.data)
         case IndexType():
             return INDEX
+        case ComplexType():
+            return complex_type(interned(type.element_type))
         case VectorType():
             return vector_type(interned(type.element_type), type.get_shape())
         case TensorType():
@@ -126,13 +139,24 @@ def interned(type: Attribute) -> Attribute:
 
 
 def scalar_name(type: Attribute) -> str:
-    """Return `iN` (for `siN` and `uiN` too), `index`, `f16`, `bf16`, `f32` or `f64`."""
+    """Return `iN` (for `siN` and `uiN` too), `index`, or a float's name such as `bf16`."""
     return f"i{type.bitwidth}" if isinstance(type, IntegerType) else type.name
 
 
 def bit_width(scalar: Attribute) -> int:
     """Return the width of an integer or float type; 64 for `index`."""
     return 64 if isinstance(scalar, IndexType) else cast(IntegerType, scalar).bitwidth
+
+
+def byte_size(element: Attribute) -> int:
+    """Return the room that a scalar or a complex number takes in a buffer or a constant."""
+    if is_complex(element):
+        return 2 * byte_size(element_of(element))
+    return 1 << ((bit_width(element) + 7) // 8 - 1).bit_length()
+
+
+def is_complex(type: Attribute) -> bool:
+    return type.__class__ is ComplexType
 
 
 def is_unsigned(scalar: Attribute) -> bool:
@@ -146,15 +170,15 @@ def signed(bits: int, scalar: Attribute) -> int:
 
 
 def is_float(type: Attribute) -> bool:
-    return type.__class__ in FLOAT_CLASSES
+    return type.__class__ in _FLOAT_CLASSES
 
 
 def is_scalar(type: Attribute) -> bool:
-    return type.__class__ in (IntegerType, IndexType, *FLOAT_CLASSES)
+    return type.__class__ in _SCALAR_CLASSES
 
 
 def element_of(type: Attribute) -> Attribute:
-    """Return what a vector, memref or matrix holds, or a scalar type itself."""
+    """Return what a vector, memref, matrix or complex number holds, or a scalar type itself."""
     if type.__class__ is MmaMatrixType:
         return type.element
     return getattr(type, "element_type", type)

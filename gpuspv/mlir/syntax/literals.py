@@ -9,11 +9,18 @@ from math import prod
 from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import Attribute
 
-from gpuspv.abi.signature import scalar_bytes
 from gpuspv.mlir.ir import limits
 from gpuspv.mlir.ir.constants import UNSIGNED_CODES, float_bits
 from gpuspv.mlir.ir.spelling import spell
-from gpuspv.mlir.ir.types import bit_width, element_of, is_float, scalar_name, shape_of
+from gpuspv.mlir.ir.types import (
+    bit_width,
+    byte_size,
+    element_of,
+    is_complex,
+    is_float,
+    scalar_name,
+    shape_of,
+)
 from gpuspv.mlir.syntax.scanner import INTEGER, Scanner, pattern
 
 FLOAT = r"\d++\.\d*+(?:[eE][-+]?\d++)?"
@@ -61,6 +68,12 @@ def dense_data(scanner: Scanner, start: int, end: int, type: Attribute) -> bytes
             return raw_data(from_hex(body.rstrip()), type, packed_booleans=True)
         if not body.strip() and prod(shape) == 0:
             return b""
+        if is_complex(scalar):  # Each `(real, imaginary)` is read as a last dimension of two.
+            is_splat = body.lstrip().startswith("(")
+            body = body.replace("(", "[").replace(")", "]")
+            scalar, shape = element_of(scalar), (2,) if is_splat else (*shape, 2)
+            if "[" not in body:
+                raise LiteralError("a complex element is written as (real, imaginary)")
         numbers = _check_numbers(scanner, start, body)
         structure = body.translate(_ONLY_STRUCTURE)
         if structure and not _has_shape(structure, shape):
@@ -75,7 +88,7 @@ def dense_data(scanner: Scanner, start: int, end: int, type: Attribute) -> bytes
 
 
 def check_size(scanner: Scanner, type: Attribute, at: int) -> None:
-    size = prod(shape_of(type)) * scalar_bytes(scalar_name(element_of(type)))
+    size = prod(shape_of(type)) * byte_size(element_of(type))
     if size > limits.CONSTANT_BYTES:
         limit = f"the limit of {limits.CONSTANT_BYTES >> 20} MiB"
         raise scanner.error(f"this constant is larger than {limit}", "pass it as a buffer", at=at)
@@ -94,7 +107,8 @@ def from_hex(string: str) -> bytes:
 def raw_data(data: bytes, type: Attribute, packed_booleans: bool = False) -> bytes:
     """Check a constant's little-endian bytes, and widen each element to its size in a buffer."""
     scalar, count = element_of(type), prod(shape_of(type))
-    width, size = bit_width(scalar), scalar_bytes(scalar_name(scalar))
+    size = byte_size(scalar)
+    width = 8 * size if is_complex(scalar) else bit_width(scalar)
     if width == 1 and packed_booleans:
         if data in (b"\x00", b"\xff"):
             return bytes([data[0] & 1])
@@ -156,7 +170,7 @@ def _pack(batch: str, scalar: Attribute) -> bytes:
     name = scalar_name(scalar)
     if name in ("f32", "f64") and batch.count(".") == len(literals):
         return array("f" if name == "f32" else "d", map(float, literals)).tobytes()
-    code = UNSIGNED_CODES[scalar_bytes(name)]
+    code = UNSIGNED_CODES[byte_size(scalar)]
     if not is_float(scalar) and pattern(r"(?:(?!-0)-?\d{1,20}+,?)*+").fullmatch(batch):
         values = list(map(int, literals))
         if min(values) in _range(scalar) and max(values) in _range(scalar):

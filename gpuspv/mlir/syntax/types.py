@@ -21,7 +21,7 @@ TENSOR_ADVICE = (
     "gpuspv starts from memrefs and gpu ops: first run mlir-opt --one-shot-bufferize "
     "--convert-linalg-to-parallel-loops --gpu-map-parallel-loops --convert-parallel-loops-to-gpu"
 )
-_SCALAR_ADVICE = "the scalar types are i1 to i64, index, f16, bf16, f32 and f64"
+_SCALAR_ADVICE = "the scalar types are i1 to i64, index, f16, bf16, f32, f64 and the 8-bit floats"
 _SPACE_ADVICE = (
     "the memory spaces are 0, 1, 3, 4, 5, 6, #gpu.address_space<...>, and the storage classes "
     "that those stand for"
@@ -94,7 +94,9 @@ class TypeParser(AliasParser, ABC):
         if word in ("vector", "tensor", "memref"):
             self.expect("<")
             return self._vector(start) if word == "vector" else self._container(word, start)
-        if word in ("complex", "tuple") and self.at("<"):
+        if word == "complex":
+            return self._complex(start)
+        if word == "tuple" and self.at("<"):
             self.skip_brackets()
             return self._foreign(start, _SCALAR_ADVICE)
         integer = pattern(r"([su]?)i(\d\d?)").fullmatch(word)
@@ -145,6 +147,14 @@ class TypeParser(AliasParser, ABC):
                 raise self.error(f"this type has more dimensions than the limit of {limits.RANK}")
         return sizes, scalable
 
+    def _complex(self, start: int) -> Attribute:
+        self.expect("<")
+        part = self.type()
+        self.expect(">")
+        if types.is_float(part) and types.bit_width(part) > 8:
+            return types.complex_type(part)
+        return self._foreign(start, "the parts of a complex number are f16, bf16, f32 or f64")
+
     def _vector(self, start: int) -> Attribute:
         shape, scalable = self._sizes()
         element = self.type()
@@ -170,14 +180,15 @@ class TypeParser(AliasParser, ABC):
         self.expect(">")
         if scalable:
             raise self.error("only a vector can have a size in brackets", at=start)
+        is_number = types.is_scalar(element) or types.is_complex(element)
         if keyword == "tensor":
-            plain = ranked and types.is_scalar(element) and types.DYNAMIC not in shape
+            plain = ranked and is_number and types.DYNAMIC not in shape
             tensor = types.tensor_type(element, shape) if plain else None
             return self._foreign(start, TENSOR_ADVICE, tensor)
         if isinstance(element, ForeignType):
             return self._foreign(start, element.data.advice)
-        if not types.is_scalar(element) and not isinstance(element, builtin.VectorType):
-            return self._foreign(start, "a memref's elements must be scalars or vectors")
+        if not is_number and not isinstance(element, builtin.VectorType):
+            return self._foreign(start, "a memref's elements must be numbers or vectors")
         return self._memref(start, element, shape if ranked else None, extras)
 
     def _memref(
