@@ -33,12 +33,20 @@ from gpuspv.targets import Target, TargetEnv, parse_targets
 if TYPE_CHECKING:
     from gpuspv.mlir.passes import ModuleOp
 
+_VIEWS = [f"memref.{name}" for name in ("subview", "transpose", "expand_", "collapse_", "reshape")]
+
 # First the whole file, host code included.
 FILE_PASSES = [
     Pass("outline", "outline:outline", ("gpu.launch",)),
 ]
+# These also run on each host function, when it is translated.
+EXPANSIONS = [
+    Pass("expand", "expand.rules:expand", ("affine.", "scf.parallel", "scf.forall", *_VIEWS)),
+    Pass("expand-vectors", "expand.vectors.rules:expand_vectors", ("vector",)),
+]
 # Then each gpu.module, once for all its targets. What this leaves is the module's rebuild key.
 MODULE_PASSES = [
+    *EXPANSIONS,
     Pass("fold", "fold:fold_constants"),
     Pass("hoist", "hoist:hoist_invariants"),
     Pass("cse", "cse:merge_common_subexpressions"),
@@ -197,7 +205,7 @@ def interface(unit: Unit) -> Interface:
 def host_program(unit: Unit) -> dict[str, Any]:
     """Return the host functions as data for the glue; empty if the source has none."""
     _check_c_names([unit])
-    return host.translate(unit.roots, unit.modules)
+    return host.translate(unit.roots, unit.modules, EXPANSIONS)
 
 
 def locate_clashes(sources: Iterable[Path | Source], options: Options) -> None:

@@ -13,6 +13,8 @@ from gpuspv.host.function import RULES as HOST_RULES
 from gpuspv.lowering.core.kinds import kind_named
 from gpuspv.lowering.core.rules import all_rules
 from gpuspv.mlir import dialects
+from gpuspv.passes.expand.rules import RULES as EXPANSIONS
+from gpuspv.passes.expand.vectors.rules import EXPANDED
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
 from gpuspv.targets import PRESETS
@@ -63,6 +65,8 @@ def type_table() -> str:
 def op_support(name: str) -> tuple[str, ...]:
     """Return whether an op works in a Vulkan kernel, in an OpenCL kernel, and in host code."""
     if dialects.row(name).terminator:  # A branch belongs to its region, and has no rule.
+        return ("Yes", "Yes", "Yes")
+    if name in EXPANSIONS or name in EXPANDED:
         return ("Yes", "Yes", "Yes")
     rule = all_rules().get(name)
     in_kernels = ("No", "No")

@@ -10,6 +10,7 @@ from typing import Any
 
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.passes.manager import Pass
 
 
 def signatures(roots: Sequence[Op]) -> list[dict[str, Any]]:
@@ -22,14 +23,19 @@ def signatures(roots: Sequence[Op]) -> list[dict[str, Any]]:
     return [dict(signature(function)) for function in functions]
 
 
-def translate(roots: Sequence[Op], modules: Sequence[DeviceModule]) -> dict[str, Any]:
-    """Translate the public functions and all that they use; empty if there are none."""
+def translate(
+    roots: Sequence[Op], modules: Sequence[DeviceModule], passes: Sequence[Pass]
+) -> dict[str, Any]:
+    """Translate the public functions and all that they use; empty if there are none.
+
+    `passes` run on each function first.
+    """
     functions = list(public_functions(roots))
     if not functions:
         return {}
     from gpuspv.host.translator import translate_program
 
-    return dict(translate_program(functions, modules))
+    return dict(translate_program(functions, modules, passes))
 
 
 def public_functions(modules: Sequence[Op]) -> Iterator[Op]:

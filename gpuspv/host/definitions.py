@@ -83,7 +83,7 @@ class Definitions:
     def reinterprets(self, module: DeviceModule) -> bool:
         """Tell whether a module's kernels may touch memory that their memrefs do not cover."""
         if module.key not in self._reinterprets:
-            names = (op.name for op in module.op.nested())
+            names = (op.written_name for op in module.op.nested())
             self._reinterprets[module.key] = "memref.reinterpret_cast" in names
         return self._reinterprets[module.key]
 

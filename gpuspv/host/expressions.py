@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from gpuspv.host.tree import (
-    Binary,
     Call,
     Compound,
     Constant,
@@ -97,7 +96,3 @@ def dot(
     lefts: Iterable[Expression], rights: Iterable[Expression], start: Expression = 0
 ) -> Expression:
     return reduce(add, map(multiply, lefts, rights), start)
-
-
-def all_of(tests: Sequence[Expression]) -> Expression:
-    return reduce(lambda left, right: Binary(left, right, "and"), tests or [boolean(True)])

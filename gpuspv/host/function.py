@@ -76,10 +76,10 @@ class HostFunction(StatementList):
         for value in values:
             self.bind(value, [next(rest) for _ in self.type_of(value).parts])
 
-    def define(self, value: SSAValue, *parts: Expression) -> None:
+    def define(self, value: SSAValue, *parts: Expression, optional: bool = False) -> None:
         """Give a value new variables, with these contents."""
         typed = zip(self.type_of(value).parts, parts, strict=True)
-        self.bind(value, [self.let(type, part, hint_for(value)) for type, part in typed])
+        self.bind(value, [self.let(type, part, hint_for(value), optional) for type, part in typed])
 
     def define_all(self, values: Iterable[SSAValue], sources: Iterable[SSAValue]) -> None:
         for value, source in zip(values, sources, strict=True):
@@ -130,6 +130,6 @@ def _refusal(op: Op) -> CompileError:
     if isinstance(op, UnknownOp):
         return op.problem
     return op.error(
-        f"'{op.name}' is not supported in host code",
+        f"'{op.written_name}' is not supported in host code",
         "move it into a kernel, or declare a function without a body and write that in C",
     )

@@ -11,14 +11,19 @@ from gpuspv.host.definitions import Definitions
 from gpuspv.host.expressions import CALL, OK, pointee, pointer
 from gpuspv.host.function import HostFunction
 from gpuspv.host.host_types import UntranslatableError, host_type
-from gpuspv.host.ops import affine, calls, control, launches, vectors  # noqa: F401 - for their rules
+from gpuspv.host.ops import calls, control, launches, vectors  # noqa: F401 - for their rules
 from gpuspv.host.tree import Simple, Type
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.spelling import spell
+from gpuspv.mlir.ir.symbols import Symbols
+from gpuspv.passes import manager
+from gpuspv.passes.manager import Pass
 
 
-def translate_program(public: Sequence[Op], modules: Sequence[DeviceModule]) -> HostProgram:
+def translate_program(
+    public: Sequence[Op], modules: Sequence[DeviceModule], passes: Sequence[Pass]
+) -> HostProgram:
     definitions = Definitions(modules)
     for op in public:
         definitions.function(op)
@@ -26,6 +31,10 @@ def translate_program(public: Sequence[Op], modules: Sequence[DeviceModule]) -> 
     errors: list[Diagnostic] = []
     for op in definitions.waiting:  # It grows as calls are found.
         try:
+            neighbour = op.prev_op
+            manager.run(passes, op)
+            if op.prev_op is not neighbour:  # A pass has declared a global there.
+                definitions.symbols = Symbols()
             functions.append(_translate_function(definitions, op))
         except UntranslatableError as error:
             errors += op.error(*error.args).diagnostics

@@ -25,7 +25,7 @@ REFUSALS = {
     ),
     "tensor<2xf32>": "func.func @main(%t: tensor<2xf32>) { return } // here",
     "at most 12 dimensions": in_main(f"%m = memref.alloc() : memref<{'1x' * 13}f32> // here"),
-    "at most 1024 elements": in_main("%v = arith.constant dense<0> : vector<2000xi8> // here"),
+    "at most 1024 elements": "func.func @main(%v: vector<2000xi8>) { return } // here",
     "no clusters": in_main(LAUNCH.format("clusters in (%n, %n, %n)")),
     "only declared": "memref.global @g : memref<f32> // here\n"
     + in_main("%g = memref.get_global @g : memref<f32>"),

@@ -9,6 +9,7 @@ from typing import cast
 from gpuspv.host import scalars
 from gpuspv.host.expressions import DOUBLE, INT64, boolean, runtime
 from gpuspv.host.function import HostFunction, rule
+from gpuspv.host.host_types import HostType, UntranslatableError
 from gpuspv.host.scalars import HALVES, rounded, signed, unsigned, width, wrapped
 from gpuspv.host.tree import (
     Binary,
@@ -31,6 +32,7 @@ Formula = Callable[..., Expression]
 """Takes the scalar type that operands and result share, then the operands."""
 Reading = Callable[[Expression, str], Expression]
 
+_INDEX_CASTS = ["i32", "index"], ["i64", "index"]
 _LEAST_NAMED_INDEX = 1 << 31
 """A smaller index constant is written where it is used, as a reader expects."""
 
@@ -334,6 +336,27 @@ def _convert(function: HostFunction, op: Op) -> None:
     else:
         convert = _CONVERSIONS[op.name]
         function.define(result, *(convert(lane, source.scalar, target.scalar) for lane in lanes))
+
+
+@rule("builtin.unrealized_conversion_cast")
+def _change_signedness(function: HostFunction, op: Op) -> None:
+    """C holds an integer in one way, whatever its type's signedness."""
+    sides = [
+        [function.type_of(value)._replace(unsigned=False) for value in values]
+        for values in (op.inputs, op.results)
+    ]
+    scalar_types = [
+        type.scalar for side in sides for type in side if type == HostType("value", type.scalar)
+    ]
+    if sides[0] == sides[1]:
+        function.bind_all(op.results, function.parts(*op.inputs))
+    elif len(op.inputs) == len(op.results) == 1 and sorted(scalar_types) in _INDEX_CASTS:
+        function.define(op.results[0], _resize(signed)(function[op.inputs[0]], *scalar_types))
+    else:
+        raise UntranslatableError(
+            f"'{op.name}' can only change signedness, or cast between index and i32 or i64",
+            "finish the conversion that left it, then run --reconcile-unrealized-casts",
+        )
 
 
 def _narrowed(op: Op, value: Expression, target: str) -> Expression:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from xdsl.ir import Block, Region, SSAValue
 
@@ -103,7 +103,7 @@ def allocation_scope(function: HostFunction, block: Block) -> Iterator[None]:
 
 
 def _allocates_in_branches(op: Op) -> bool:
-    is_branch = op.name in ("scf.if", "affine.if", "scf.index_switch", "scf.execute_region")
+    is_branch = op.name in ("scf.if", "scf.index_switch", "scf.execute_region")
     return is_branch and any(inner.name == "memref.alloca" for inner in op.nested())
 
 
@@ -111,20 +111,15 @@ def run_yielding(function: HostFunction, block: Block, targets: Sequence[SSAValu
     function.move(targets, function.run(block).inputs)
 
 
-def branch(function: HostFunction, op: Op, condition: Expression) -> None:
-    """Translate an op with a `then` region and an optional `else` region."""
+@rule("scf.if")
+def _if(function: HostFunction, op: Op) -> None:
     then, otherwise = op.regions
     function.reserve(op.results)
-    with function.block(Branch(condition)):
+    with function.block(Branch(function[op.inputs[0]])):
         run_yielding(function, then.block, op.results)
         if otherwise.blocks:
             function.otherwise()
             run_yielding(function, otherwise.block, op.results)
-
-
-@rule("scf.if")
-def _if(function: HostFunction, op: Op) -> None:
-    branch(function, op, function[op.inputs[0]])
 
 
 @rule("scf.index_switch")
@@ -178,31 +173,6 @@ def _await(function: HostFunction, op: Op) -> None:
     function.bind_all(op.results, function.parts(*op.inputs))
 
 
-@contextmanager
-def counting(
-    function: HostFunction, index: SSAValue, first: Expression, end: Expression, step: Expression
-) -> Iterator[None]:
-    """Open a loop over signed bounds, and give `index` its value."""
-    counter = function.name("i")
-    with function.block(For(INT64, counter, first, end, _advance(counter, step, end))):
-        _bind_counter(function, index, counter)
-        yield
-
-
-def _advance(counter: str, step: Expression, end: Expression) -> Expression:
-    if step == 1:
-        return Unary(counter, "increment")
-    return Binary(counter, runtime("next", counter, step, end), "set")
-
-
-def _bind_counter(function: HostFunction, index: SSAValue, counter: Expression) -> None:
-    scalar = function.type_of(index).scalar
-    if scalars.width(scalar) == 64:
-        function.bind(index, [counter])
-    else:
-        function.define(index, scalars.wrapped(counter, scalar))
-
-
 def _step(
     function: HostFunction, value: SSAValue, reading: Callable[[Expression, str], Expression]
 ) -> Expression:
@@ -211,38 +181,31 @@ def _step(
     if constant is not None and constant > 0 and function.type_of(value).scalar != "i1":
         return constant
     step = reading(function[value], function.type_of(value).scalar)
-    _require_progress(function, step)
-    return step
-
-
-def _require_progress(function: HostFunction, step: Expression) -> None:
     function.require(Unary(step, "positive"), "the step of a loop is not positive")
-
-
-def iterate(function: HostFunction, op: Op) -> None:
-    """Translate a loop's body. The op's results are the variables that it carries."""
-    body = op.regions[0].block
-    function.bind_all(body.args[1:], function.parts(*op.results))
-    with allocation_scope(function, body):
-        run_yielding(function, body, op.results)
+    return step
 
 
 @rule("scf.for")
 def _for(function: HostFunction, op: Op) -> None:
+    """It counts in 64 bits. Its results are the variables that it carries."""
     lower, upper, step, *initial = op.inputs
-    index, scalar = op.regions[0].block.args[0], function.type_of(lower).scalar
+    body, scalar = op.body.block, function.type_of(lower).scalar
+    is_signed = op.get("unsignedCmp") is None
+    reading = scalars.signed if is_signed else scalars.unsigned
     function.define_all(op.results, initial)
-    if op.get("unsignedCmp") is None:
-        first, end = (scalars.signed(function[bound], scalar) for bound in (lower, upper))
-        with counting(function, index, first, end, _step(function, step, scalars.signed)):
-            iterate(function, op)
-        return
-    first, end = (scalars.unsigned(function[bound], scalar) for bound in (lower, upper))
-    counter = function.name("count")
-    advance = _advance(counter, _step(function, step, scalars.unsigned), end)
-    with function.block(For(Named("uint64"), counter, first, end, advance)):
-        _bind_counter(function, index, Cast(INT64, counter))
-        iterate(function, op)
+    first, end = (reading(function[bound], scalar) for bound in (lower, upper))
+    stride, counter = _step(function, step, reading), function.name("i")
+    advance: Expression = Unary(counter, "increment")
+    if stride != 1:
+        advance = Binary(counter, runtime("next", counter, stride, end), "set")
+    with function.block(For(INT64 if is_signed else Named("uint64"), counter, first, end, advance)):
+        if is_signed and scalars.width(scalar) == 64:
+            function.bind(body.args[0], [counter])
+        else:
+            function.define(body.args[0], scalars.wrapped(Cast(INT64, counter), scalar))
+        function.bind_all(body.args[1:], function.parts(*op.results))
+        with allocation_scope(function, body):
+            run_yielding(function, body, op.results)
 
 
 @rule("scf.while")
@@ -257,43 +220,3 @@ def _while(function: HostFunction, op: Op) -> None:
         function.bind_all(after.args, function.parts(*op.results))
         with allocation_scope(function, after):
             run_yielding(function, after, before.args)
-
-
-@contextmanager
-def loop_nest(
-    function: HostFunction,
-    op: Op,
-    firsts: Sequence[Expression],
-    ends: Sequence[Expression],
-    steps: Sequence[Expression],
-) -> Iterator[Op]:
-    """Run a parallel op's iterations one after another, and yield its body's terminator."""
-    body = op.regions[0].block
-    with ExitStack() as loops:
-        for bounds in zip(body.args, firsts, ends, steps, strict=True):
-            loops.enter_context(counting(function, *bounds))
-        with allocation_scope(function, body):
-            yield function.run(body)
-
-
-@rule("scf.parallel")
-def _parallel(function: HostFunction, op: Op) -> None:
-    lowers, uppers, steps, initial = op.segments()
-    function.define_all(op.results, initial)
-    strides = [_step(function, step, scalars.signed) for step in steps]
-    firsts, ends = function.parts(*lowers), function.parts(*uppers)
-    with loop_nest(function, op, firsts, ends, strides) as reduce:
-        for total, value, region in zip(op.results, reduce.inputs, reduce.regions, strict=True):
-            function.bind_all(region.block.args, function.parts(total, value))
-            run_yielding(function, region.block, [total])
-
-
-@rule("scf.forall")
-def _forall(function: HostFunction, op: Op) -> None:
-    names = ("staticLowerBound", "staticUpperBound", "staticStep")
-    firsts, ends, steps = map(function.mixed, [op] * 3, names, op.segments())
-    for step in steps:
-        if not isinstance(step, int) or step <= 0:
-            _require_progress(function, step)
-    with loop_nest(function, op, firsts, ends, steps):
-        pass

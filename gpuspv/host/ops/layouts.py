@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any, Literal, cast
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 
-from gpuspv.host.expressions import INT64, address, array, dot, multiply, number, runtime
+from gpuspv.host.expressions import INT64, NULL, address, array, number, runtime
 from gpuspv.host.function import HostFunction, rule
 from gpuspv.host.host_types import HostType, UntranslatableError
-from gpuspv.host.tree import Binary, Element, Expression, Member, Select
-from gpuspv.mlir.dialects.memref_views import kept_dimensions, reassociation
+from gpuspv.host.tree import Element, Expression, Member
+from gpuspv.mlir.analysis.vector_lanes import check_type_cast
 from gpuspv.mlir.ir import types
-from gpuspv.mlir.ir.affine import dimensions_of
 from gpuspv.mlir.ir.op import Op
 
 
@@ -45,10 +43,6 @@ def _known(
     ]
 
 
-def _picked(extents: Sequence[Expression], dimensions: Sequence[int]) -> list[Expression]:
-    return [extents[dimension] for dimension in dimensions]
-
-
 def unattached(shape: HostType, dynamic: Sequence[Expression]) -> Expression:
     """Return a memref that has no memory yet. `dynamic` gives each `?` in its type."""
     layout, given = shape.layout, iter(dynamic)
@@ -66,27 +60,11 @@ def unattached(shape: HostType, dynamic: Sequence[Expression]) -> Expression:
     return runtime("strided", dense, *filled([layout.offset]), shape.rank, extents, steps)
 
 
-def _relayout(
-    function: HostFunction,
-    op: Op,
-    start: Expression,
-    extents: Sequence[Expression],
-    steps: Sequence[Expression],
-) -> None:
-    """Define the op's result on its first operand's memory."""
-    result = op.results[0]
-    # Dimensions of size one may have any stride, so prefer those that the type states.
-    stated = _static_layout(result)[0]
-    steps = [step if fixed is None else fixed for step, fixed in zip(steps, stated, strict=True)]
-    layout = start, len(extents), array(INT64, extents), array(INT64, steps)
-    function.define(result, runtime("strided", function[op.inputs[0]], *layout))
-
-
-@rule("memref.cast", "memref.memory_space_cast", "memref.assume_alignment")
+@rule(
+    "memref.cast", "memref.memory_space_cast", "memref.assume_alignment", "memref.distinct_objects"
+)
 def _cast(function: HostFunction, op: Op) -> None:
-    for result in op.results:
-        function.type_of(result)
-        function.bind(result, function.parts(op.inputs[0]))
+    function.bind_all(op.results, function.parts(*op.inputs))
 
 
 @rule("memref.dim")
@@ -108,10 +86,10 @@ def _pointer(function: HostFunction, op: Op) -> None:
 @rule("memref.extract_strided_metadata")
 def _metadata(function: HostFunction, op: Op) -> None:
     (source,) = op.inputs
-    _relayout(function, op, 0, [], [])
-    values = [offset(function, source), *sizes(function, source), *strides(function, source)]
-    for result, value in zip(op.results[1:], values, strict=True):
-        function.define(result, value)
+    base = runtime("strided", function[source], 0, 0, NULL, NULL)
+    values = [base, offset(function, source), *sizes(function, source), *strides(function, source)]
+    for result, value in zip(op.results, values, strict=True):
+        function.define(result, value, optional=True)
 
 
 @rule("memref.view")
@@ -123,71 +101,19 @@ def _view(function: HostFunction, op: Op) -> None:
     )
 
 
-def _offsets_sizes_strides(function: HostFunction, op: Op) -> list[list[Expression]]:
-    names = ("static_offsets", "static_sizes", "static_strides")
-    return [function.mixed(op, *entry) for entry in zip(names, op.segments()[1:], strict=True)]
+@rule("vector.type_cast")
+def _type_cast(function: HostFunction, op: Op) -> None:
+    check_type_cast(op)
+    (source,), (result,) = op.inputs, op.results
+    function.define(result, unattached(function.type_of(result), []))
+    function.check("view_memref", address(function[result]), address(function[source]), 0)
 
 
 @rule("memref.reinterpret_cast")
 def _reinterpret(function: HostFunction, op: Op) -> None:
-    (start,), extents, steps = _offsets_sizes_strides(function, op)
-    _relayout(function, op, start, extents, steps)
-
-
-@rule("memref.subview")
-def _subview(function: HostFunction, op: Op) -> None:
-    source = op.inputs[0]
-    starts, extents, steps = _offsets_sizes_strides(function, op)
-    outer = strides(function, source)
-    kept = kept_dimensions(op)
-    start = dot(starts, outer, offset(function, source))
-    kept_steps = [multiply(steps[dimension], outer[dimension]) for dimension in kept]
-    _relayout(function, op, start, _picked(extents, kept), kept_steps)
-
-
-@rule("memref.transpose")
-def _transpose(function: HostFunction, op: Op) -> None:
-    source = op.inputs[0]
-    order = cast(list[int], dimensions_of(op.affine_map("permutation")))
-    extents, steps = sizes(function, source), strides(function, source)
-    start = offset(function, source)
-    _relayout(function, op, start, _picked(extents, order), _picked(steps, order))
-
-
-@rule("memref.expand_shape")
-def _expand(function: HostFunction, op: Op) -> None:
-    source, *dynamic = op.inputs
-    extents = function.mixed(op, "static_output_shape", dynamic)
-    steps: list[Expression] = [1] * len(extents)
-    for group, step in zip(reassociation(op), strides(function, source), strict=True):
-        for dimension in reversed(group):
-            steps[dimension] = step
-            step = multiply(step, extents[dimension])
-    _relayout(function, op, offset(function, source), extents, steps)
-
-
-@rule("memref.collapse_shape")
-def _collapse(function: HostFunction, op: Op) -> None:
-    source = op.inputs[0]
-    extents, steps = sizes(function, source), strides(function, source)
-
-    def innermost_stride(group: list[int]) -> Expression:
-        """That of the last dimension that has more than one element."""
-        stride = steps[group[0]]
-        for dimension in group[1:]:
-            extent = extents[dimension]
-            if not isinstance(extent, int):
-                stride = Select(Binary(extent, 1, "equal"), stride, steps[dimension])
-            elif extent != 1:
-                stride = steps[dimension]
-        return stride
-
-    groups = reassociation(op)
-    joined = [reduce(multiply, _picked(extents, group)) for group in groups]
-    _relayout(
-        function,
-        op,
-        offset(function, source),
-        joined,
-        [innermost_stride(group) for group in groups],
+    (start,), extents, steps = (
+        function.mixed(op, f"static_{part}", op.group(part))
+        for part in ("offsets", "sizes", "strides")
     )
+    layout = start, len(extents), array(INT64, extents), array(INT64, steps)
+    function.define(op.results[0], runtime("strided", function[op.inputs[0]], *layout))

@@ -47,8 +47,6 @@ def _lane_positions(
     if element:
         return [add(first, lane) for lane in vector_lanes.lane_offsets(element)]
     steps = layouts.strides(function, memref)[-len(vector) :]
-    if len(steps) < len(vector):
-        raise UntranslatableError("the vector has more dimensions than the memref")
     return [dot(lane, steps, first) for lane in vector_lanes.positions(vector)]
 
 
@@ -157,21 +155,6 @@ def _realloc(function: HostFunction, op: Op) -> None:
     )
     function.check("copy_memref", address(to), address(origin))
     function.check("deallocate", address(function[source]))
-
-
-@rule("memref.reshape")
-def _reshape(function: HostFunction, op: Op) -> None:
-    (source, shape), (result,) = op.inputs, op.results
-    if function.type_of(result).kind == "unranked":
-        raise UntranslatableError("in host code, memref.reshape needs a result of known rank")
-    scalar = function.type_of(shape).scalar
-    dynamic = [
-        scalars.signed(load_scalar(function, shape, position(function, shape, [dimension])), scalar)
-        for dimension, size in enumerate(function.type_of(result).layout.sizes)
-        if size is None
-    ]
-    function.define(result, layouts.unattached(function.type_of(result), dynamic))
-    function.check("view_memref", address(function[result]), address(function[source]), 0)
 
 
 @rule("memref.copy")

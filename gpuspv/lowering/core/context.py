@@ -12,7 +12,6 @@ from gpuspv.diagnostics import CompileError
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import RULES, find_rule
 from gpuspv.lowering.core.state import HasStates
-from gpuspv.lowering.core.vectors import Vector
 from gpuspv.mlir.analysis.device import Kernel
 from gpuspv.mlir.analysis.lookup import line_and_column
 from gpuspv.mlir.ir.op import Op
@@ -54,8 +53,6 @@ class Context(HasStates):
         """Each value's lowered form. xDSL hashes slowly, so keys here and below are ids."""
         self.call_stack: tuple[Op, ...] = ()
         self.dynamic_shared_memory: Memref | None = None
-        self.mask: Vector | None = None
-        """The mask of the enclosing `vector.mask`."""
         self.predicate: Value | None = None
         """Which invocations the current op is meant for, when all of them are made to run it."""
         self.walk: Callable[[Context, Block], None] = walk_in_order

@@ -29,7 +29,6 @@ ELEMENTWISE: dict[str, Rule] = {}
 # The files in ops/ that hold each dialect's rules, the most used first. A file is imported only
 # when those before it lack a rule.
 RULE_FILES = {
-    "affine": ("affine", "parallel"),
     "arith": ("constants", "integer_arithmetic", "float_arithmetic", "casts", "scaling"),
     "builtin": ("casts",),
     "cf": ("branches",),
@@ -46,9 +45,9 @@ RULE_FILES = {
     "index": ("constants", "integer_arithmetic", "casts"),
     "math": ("math_basics", "math_integers", "math_functions"),
     "memref": ("memref", "allocation", "views", "atomics", "structured"),
-    "scf": ("structured", "parallel"),
+    "scf": ("structured",),
     "ub": ("constants", "branches"),
-    "vector": ("vector_shapes", "vector_memory", "vector_reductions", "views", "printing"),
+    "vector": ("vectors", "views", "printing"),
 }
 
 _ALTERNATIVES = {

@@ -78,7 +78,7 @@ def _contraction_traits(parser: RegionParser, draft: Draft) -> None:
         draft.attributes["iterator_types"] = ArrayAttr(items)
 
 
-def _iteration_space(op: Op) -> list[int]:
+def iteration_space(op: Op) -> list[int]:
     """Check a contraction's maps against its operands, and return each iterator's size."""
     maps, iterators = (
         cast("ArrayAttr[Any]", op.properties[name]).data
@@ -107,7 +107,7 @@ def _check_contract(op: Op) -> None:
     same_elements(op, lhs, rhs)
     is_value = types.is_scalar(result) or (isinstance(result, VectorType) and shape_of(result))
     require(op, is_value, "needs a scalar or a vector to accumulate in, not {}", result)
-    _iteration_space(op)
+    iteration_space(op)
     combines(op, op.words("kind")[0], result)
 
 
@@ -126,7 +126,7 @@ def _wanted_mask(op: Op) -> Attribute | None:
         vector = (op.results or op.inputs)[0].type
         return None if op.group("mask") else transfer_mask(vector, op.affine_map("permutation_map"))
     if op.name == "vector.contract":
-        return types.vector_type(types.I1, _iteration_space(op))
+        return types.vector_type(types.I1, iteration_space(op))
     if op.name in ("vector.reduction", "vector.multi_reduction"):
         return types.with_element(op.inputs[0].type, types.I1)
     if op.name in ("vector.outerproduct", "vector.gather"):

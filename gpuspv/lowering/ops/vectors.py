@@ -1,0 +1,112 @@
+"""The vector ops that `passes/expand/` leaves: they move lanes, between values or in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from math import prod
+
+from xdsl.dialects.builtin import VectorType
+
+from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
+from gpuspv.lowering.core.rules import elementwise, rule
+from gpuspv.lowering.core.vectors import CHUNK, Vector, lanes_of
+from gpuspv.lowering.memory.access import load_scalars, store_scalars
+from gpuspv.lowering.memory.descriptor import Index, Memref
+from gpuspv.lowering.numerics.combining import apply
+from gpuspv.mlir.analysis.vector_lanes import REARRANGEMENTS, part_lanes, source_lanes
+from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.types import shape_of
+from gpuspv.spirv.values import Value
+
+
+@elementwise("vector.fma")
+def fused_multiply_add(context: Context, kind: Kind, a: Value, b: Value, c: Value) -> Value:
+    return apply(context, "math.fma", kind, a, b, c)
+
+
+@rule(*REARRANGEMENTS)
+def rearrange(context: Context, op: Op, *operands: Value | Vector) -> list[Vector]:
+    if isinstance(operands[0], Value):
+        return [Vector.splat(operands[0], prod(shape_of(op.results[0].type)))]
+    places: list[tuple[Value, int]] = []
+    for operand, source in zip(operands, op.inputs, strict=True):
+        assert isinstance(operand, Vector)
+        lanes = range(prod(shape_of(source.type)))
+        places += ((operand.chunks[lane // CHUNK], lane % CHUNK) for lane in lanes)
+
+    @cache
+    def lane(number: int) -> Value:
+        return places[number][0].lane(places[number][1])
+
+    @cache
+    def chunk(*numbers: int) -> Value:
+        """Use an operand's chunk as it is, where that is possible."""
+        first = places[numbers[0]][0]
+        if [places[number] for number in numbers] == [(first, i) for i in range(first.type.lanes)]:
+            return first
+        return context.spirv.join(list(map(lane, numbers)))
+
+    return [
+        Vector([chunk(*numbers[at : at + CHUNK]) for at in range(0, len(numbers), CHUNK)])
+        for numbers in source_lanes(op)
+    ]
+
+
+@rule("vector.shape_cast")
+def shape_cast(context: Context, op: Op, source: Vector) -> Vector:
+    return source
+
+
+@rule("vector.extract")
+def extract(context: Context, op: Op, source: Vector) -> Value | Vector:
+    part = part_lanes(op, op.inputs[0].type)
+    if not isinstance(op.results[0].type, VectorType):
+        return source.lane(part.start)
+    if part.start % CHUNK == part.stop % CHUNK == 0:
+        return Vector(source.chunks[part.start // CHUNK : part.stop // CHUNK])
+    return Vector.of(source.take(part))
+
+
+@rule("vector.insert")
+def insert(context: Context, op: Op, new: Value | Vector, into: Vector) -> Vector:
+    part = part_lanes(op, op.results[0].type)
+    if isinstance(new, Vector) and part.start % CHUNK == part.stop % CHUNK == 0:
+        before, after = into.chunks[: part.start // CHUNK], into.chunks[part.stop // CHUNK :]
+        return Vector([*before, *new.chunks, *after])
+    return into.replaced(dict(zip(part, lanes_of(new), strict=True)))
+
+
+@rule("vector.from_elements")
+def from_elements(context: Context, op: Op, *lanes: Value) -> Vector:
+    return Vector.of(lanes)
+
+
+@rule("vector.to_elements")
+def to_elements(context: Context, op: Op, source: Vector) -> list[Value]:
+    return source.lanes()
+
+
+def _addresses(memref: Memref, indices: Sequence[Value], shape: Sequence[int]) -> list[Index]:
+    """Return where the lanes of a vector lie, which is along a memref's last dimensions."""
+    start = memref.address(indices)
+    if memref.vector:
+        return [start + lane for lane in memref.lane_offsets()]
+    addresses = [start]
+    for size, stride in zip(shape, memref.strides[len(indices) - len(shape) :], strict=True):
+        steps = [coordinate * stride if coordinate else 0 for coordinate in range(size)]
+        addresses = [address + step for address in addresses for step in steps]
+    return addresses
+
+
+@rule("vector.load")
+def load(context: Context, op: Op, memref: Memref, *indices: Value) -> Vector:
+    return Vector.of(
+        load_scalars(memref, _addresses(memref, indices, shape_of(op.results[0].type)))
+    )
+
+
+@rule("vector.store")
+def store(context: Context, op: Op, vector: Vector, memref: Memref, *indices: Value) -> None:
+    store_scalars(memref, _addresses(memref, indices, shape_of(op.inputs[0].type)), vector.lanes())

@@ -1,0 +1,1 @@
+"""Vector ops, as arithmetic and accesses on their lanes: written out, or in loops if many."""
