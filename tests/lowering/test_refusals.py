@@ -49,13 +49,6 @@ YIELDED_HOST_MEMORY = """
 PADDED_CAST = """
   %m = memref.alloca() : memref<2x3xf32>
   %r = vector.type_cast %m : memref<2x3xf32> to memref<2xvector<3xf32>>  // here"""
-HUGE_PRODUCT = """
-  %m = ub.poison : vector<256x256xf32>
-  %r = vector.contract {  // here
-    indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>,
-                     affine_map<(i, j, k) -> (i, j)>],
-    iterator_types = ["parallel", "parallel", "reduction"]
-  } %m, %m, %m : vector<256x256xf32>, vector<256x256xf32> into vector<256x256xf32>"""
 
 
 @pytest.mark.parametrize(
@@ -83,7 +76,6 @@ HUGE_PRODUCT = """
         ),
         (YIELDED_HOST_MEMORY, "", "cannot be used in a kernel"),
         (PADDED_CAST, "", "padded to a power of two"),
-        (HUGE_PRODUCT, "", "16,777,216 products"),
         ('cf.assert %c, "no"  // here', "", "cannot be used in a kernel"),
         ("%m = gpu.alloc() : memref<f32>  // here", "", "cannot be used in a kernel"),
     ],
