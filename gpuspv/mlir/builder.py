@@ -177,7 +177,7 @@ class Builder:
         if op.source is None:
             op.made_for(self.place)
         if self.anchor is None:
-            self.block.add_op(op)
+            op.append_to(self.block)
         else:
             self.block.insert_op_before(op, self.anchor)
         return op

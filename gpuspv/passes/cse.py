@@ -6,14 +6,13 @@ Loads stay: another thread may write between two of them.
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
 
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Attribute, Block
 
 from gpuspv.mlir.ir.attributes import Keywords
 from gpuspv.mlir.ir.effects import Effect
-from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.mlir.ir.spelling import spell
 
 _PURE, _GUARDED = Effect.PURE, Effect.GUARDED
@@ -46,9 +45,7 @@ class _Numbering:
 
     def _block(self, block: Block, known: dict[Hashable, Op]) -> None:
         numbers = self._by_id
-        following: Any = block.first_op
-        while following is not None:
-            op, following = following, following.next_op
+        for op in ops_of(block):
             effect = op.effect
             if effect is not _PURE and effect is not _GUARDED:
                 if op.regions:

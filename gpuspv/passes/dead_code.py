@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import cast
 
 from xdsl.ir import Block, OpResult, SSAValue, Use
 
@@ -12,7 +12,7 @@ from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.mlir.ir.symbols import symbol_table, symbols_used_by
 
-_REMOVABLE = frozenset(Effect) - {Effect.WRITES, Effect.UNKNOWN}
+_REMOVABLE = tuple(each for each in Effect if each not in (Effect.WRITES, Effect.UNKNOWN))
 _YIELDING = ("scf.for", "scf.if", "scf.index_switch")
 _FOR_BOUNDS = 3
 
@@ -49,9 +49,7 @@ def _sweep_regions(parent: Op) -> bool:
 
 def _sweep(block: Block) -> bool:
     again = False
-    preceding: Any = block.last_op
-    while preceding is not None:
-        op, preceding = preceding, preceding.prev_op
+    for op in reversed(ops_of(block)):
         if op.regions:
             if op.name in _YIELDING and any(result.first_use is None for result in op.results):
                 op = _without_dead_results(op)
@@ -66,9 +64,9 @@ def _sweep(block: Block) -> bool:
 
 
 def _is_removable(op: Op) -> bool:
-    if not op.regions:
-        return op.effect in _REMOVABLE
-    return all(inner.effect in _REMOVABLE for inner in op.nested())
+    if op.effect not in _REMOVABLE:
+        return False
+    return not op.regions or all(inner.effect in _REMOVABLE for inner in op.nested())
 
 
 def _without_dead_results(op: Op) -> Op:

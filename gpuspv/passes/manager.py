@@ -77,7 +77,7 @@ def observing(observer: Observer, idle: bool = True) -> Iterator[None]:
 
 
 def _names_in(root: Op) -> set[str]:
-    ops = list(root.nested())
+    ops = root.nested()
     values: list[Any] = [result for op in ops for result in op.results]
     blocks = (block for op in ops if op.regions for each in op.regions for block in each.blocks)
     values += (argument for block in blocks for argument in block.args)

@@ -1,11 +1,12 @@
 """The op classes that gpuspv adds to xDSL's IR.
 
-An op has the operands, properties and regions of its generic form in MLIR 22.
+An op has the operands, properties and regions of its generic form in MLIR 22. Making, linking and
+walking ops is most of a compile, so this file, and no other, sets xDSL's private fields itself.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from xdsl.dialects.builtin import (
@@ -29,6 +30,7 @@ from xdsl.ir import (
     Region,
     SSAValue,
     SSAValues,
+    Use,
 )
 from xdsl.ir.affine import AffineMap
 
@@ -44,6 +46,10 @@ if TYPE_CHECKING:
 SEGMENT_SIZES = "operandSegmentSizes"
 
 _set_operands: Callable[[Operation, Sequence[SSAValue]], None] = vars(Operation)["operands"].fset
+
+
+class _Values(SSAValues[Any]):
+    __getitem__ = tuple.__getitem__  # type: ignore[assignment]
 
 
 class _TrackedOperands(OpOperands):
@@ -92,12 +98,19 @@ class Op(Operation):
         """Set only the fields that differ from their defaults: making ops is most of reading."""
         self.inputs = inputs = tuple(operands)
         if inputs:
-            _set_operands(self, inputs)
+            uses: list[Use] = []
+            for value in inputs:
+                first = value.first_use
+                value.first_use = use = Use(self, len(uses), None, first)
+                if first is not None:
+                    first._prev_use = use
+                uses.append(use)
+            self._operands, self._operand_uses = _Values(inputs), tuple(uses)
         if len(result_types) == 1:
-            self.results = SSAValues((OpResult(result_types[0], self, 0),))
+            self.results = _Values((OpResult(result_types[0], self, 0),))
         elif result_types:
             results = enumerate(result_types)
-            self.results = SSAValues(OpResult(type, self, index) for index, type in results)
+            self.results = _Values(OpResult(type, self, index) for index, type in results)
         self.properties = {**properties}
         self.attributes = {**attributes}
         self.location = UNKNOWN_LOC
@@ -149,8 +162,21 @@ class Op(Operation):
         """Erase the op. Its users, if it has any, get these values instead."""
         for result, value in zip(self.results, values, strict=False):
             while (use := result.first_use) is not None:
-                use.operation.operands[use.index] = value
+                user, index = cast(Op, use.operation), use.index
+                result.remove_use(use)
+                value.add_use(use)
+                user.inputs = (*user.inputs[:index], value, *user.inputs[index + 1 :])
+                user._operands = _Values(user.inputs)
         cast(Block, self.parent).detach_op(self).drop_all_references()
+
+    def append_to(self, block: Block) -> None:
+        """Put an op that is in no block at the end of one."""
+        last = self._prev_op = block._last_op
+        if last is None:
+            block._first_op = self
+        else:
+            last._next_op = self
+        block._last_op, self.parent = self, block
 
     def move_before(self, other: Op) -> None:
         cast(Block, self.parent).detach_op(self)
@@ -232,18 +258,19 @@ class Op(Operation):
     def enclosing(self) -> Op | None:
         return cast("Op | None", self.parent_op())
 
-    def nested(self) -> Iterator[Op]:
-        """Yield this op and every op inside it in order, as `walk` does but at a flat cost."""
-        yield self
+    def nested(self) -> list[Op]:
+        """Return this op and every op inside it in order, as `walk` does but at a flat cost."""
+        ops: list[Any] = [self]
         waiting = _first_ops(self)
         while waiting:
             op = waiting.pop()
             while op is not None:
-                yield cast(Op, op)
+                ops.append(op)
                 if op.regions:
-                    waiting += [op.next_op, *_first_ops(op)]
+                    waiting += [op._next_op, *_first_ops(op)]
                     break
-                op = op.next_op
+                op = op._next_op
+        return ops
 
 
 class UnknownOp(Op):
@@ -274,7 +301,7 @@ def ops_of(block: Block) -> list[Op]:
     op = block.first_op
     while op is not None:
         ops.append(op)
-        op = op.next_op
+        op = op._next_op
     return ops
 
 
@@ -300,4 +327,10 @@ def _number(attribute: IntegerAttr[Any]) -> int:
 
 
 def _first_ops(op: Operation) -> list[Operation | None]:
-    return [block.first_op for region in op.regions for block in region.blocks][::-1]
+    firsts = []
+    for region in reversed(op.regions):
+        block = region.last_block
+        while block is not None:
+            firsts.append(block.first_op)
+            block = block.prev_block
+    return firsts
