@@ -8,13 +8,18 @@ PATHS = [
 
 
 @pytest.mark.parametrize(("api", "staging"), PATHS)
-@pytest.mark.parametrize("name", ["transfers", "call_order", "small_writes"])
+@pytest.mark.parametrize("name", ["transfers", "call_order", "small_writes", "view_transfers"])
 def test_transfers_take_effect_in_call_order(scenario, name, api, staging):
     assert scenario(name, api, GPUSPV_STAGING=staging) == ""
 
 
-def test_bad_ranges_and_buffers_are_refused(scenario, api):
-    assert scenario("buffer_refusals", api) == ""
+@pytest.mark.parametrize("name", ["buffer_refusals", "view_refusals"])
+def test_bad_ranges_and_buffers_are_refused(scenario, name, api):
+    assert scenario(name, api) == ""
+
+
+def test_a_view_keeps_its_memory_alive(scenario, api):
+    assert scenario("view_lifetimes", api) == ""
 
 
 @pytest.mark.parametrize("name", ["many_buffers", "allocation_limit", "memory_comes_back"])

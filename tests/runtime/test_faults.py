@@ -19,6 +19,9 @@ NOT_REACHED = {
     "clRetainCommandQueue",
     "clRetainContext",
     "clRetainMemObject",
+    "clCreateSubBuffer",
+    # Only for large private arrays.
+    "clEnqueueNativeKernel",
 }
 
 

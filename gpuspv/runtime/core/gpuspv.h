@@ -72,7 +72,11 @@ gpuspv_status gpuspv_wait(gpuspv_context *ctx);
 /* The contents start undefined. A size of zero is allowed. */
 gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **buffer);
 
-/* Work that is still queued keeps the memory alive. A null buffer is allowed. */
+/* Gives a buffer that is part of another, at any offset. Free it like any buffer. */
+gpuspv_status gpuspv_view(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
+                          gpuspv_buffer **view);
+
+/* Views, and work that is still queued, keep the memory alive. A null buffer is allowed. */
 gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer);
 
 size_t gpuspv_size(const gpuspv_buffer *buffer);
@@ -119,13 +123,19 @@ typedef struct gpuspv_device_info {
     uint32_t subgroup_size;  /* when a kernel asks for none; 0 if unknown */
     uint32_t subgroup_sizes; /* those a kernel can ask for, ORed together */
     uint64_t max_allocation;
-    uint64_t max_memref; /* the bytes of a buffer that a kernel can reach */
+    uint64_t max_memref;         /* the bytes of a buffer that a kernel can reach */
+    uint64_t max_private_memory; /* the bytes of one thread's arrays; UINT64_MAX if unknown */
 } gpuspv_device_info;
 
 typedef void gpuspv_device_visitor(const gpuspv_device_info *device, void *user);
 
 /* Calls `visit` for each device. If there is none, gpuspv_error(NULL) says what is missing. */
 gpuspv_status gpuspv_list_devices(gpuspv_api api, gpuspv_device_visitor *visit, void *user);
+
+/* Calls `visit` for the device that these options, which may be null, would open in a program
+ * without modules. */
+gpuspv_status gpuspv_best_device(const gpuspv_options *options, gpuspv_device_visitor *visit,
+                                 void *user);
 
 const gpuspv_device_info *gpuspv_device(const gpuspv_context *ctx);
 

@@ -1,13 +1,12 @@
-/* Buffers: ownership and range checks, ahead of either back end. */
+/* Buffers and views: ownership and range checks, ahead of either back end. */
 #include "gpuspv_internal.h"
-
-enum {
-    FILL_SEED_BYTES = 4096
-};
 
 static void drop_handle(gpuspv_context *ctx, gpuspv_buffer *buffer)
 {
     gpuspv_buffer *root = buffer->root;
+    if (buffer->sub_buffer) {
+        ctx->backend->release_sub_buffer(ctx, buffer->sub_buffer);
+    }
     if (buffer != root) {
         free(buffer);
     }
@@ -84,7 +83,10 @@ gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **bu
         return gpuspv_out_of_memory(ctx);
     }
     made->bytes = bytes;
-    const gpuspv_status status = ctx->backend->alloc(ctx, made);
+    gpuspv_status status = ctx->backend->alloc(ctx, made);
+    if (status == GPUSPV_ERROR_MEMORY && ctx->trim_host && ctx->trim_host(ctx)) {
+        status = ctx->backend->alloc(ctx, made);
+    }
     if (status != GPUSPV_OK) {
         free(made);
         return status;
@@ -92,9 +94,31 @@ gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **bu
     return gpuspv_own_buffer(ctx, made, buffer);
 }
 
+gpuspv_status gpuspv_make_view(gpuspv_context *ctx, gpuspv_buffer *root, size_t offset,
+                               size_t bytes, gpuspv_buffer **view)
+{
+    gpuspv_buffer *made = malloc(sizeof *made);
+    if (!made) {
+        return gpuspv_out_of_memory(ctx);
+    }
+    *made = (gpuspv_buffer){.bytes = bytes, .root = root, .offset = offset};
+    return add_handle(ctx, made, view);
+}
+
+gpuspv_status gpuspv_view(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
+                          gpuspv_buffer **view)
+{
+    if (!view) {
+        return REFUSE(ctx, "gpuspv_view: the place for the view is null");
+    }
+    *view = NULL;
+    TRY(gpuspv_check_range(ctx, "gpuspv_view", buffer, offset, bytes));
+    return gpuspv_make_view(ctx, buffer->root, buffer->offset + offset, bytes, view);
+}
+
 gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer)
 {
-    if (!buffer) {
+    if (!buffer || (ctx && gpuspv_is_inherited(ctx))) {
         return GPUSPV_OK;
     }
     const char *fault = ctx ? gpuspv_buffer_fault(ctx, buffer) : "the context is null";
@@ -109,85 +133,4 @@ gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer)
 size_t gpuspv_size(const gpuspv_buffer *buffer)
 {
     return buffer ? buffer->bytes : 0;
-}
-
-gpuspv_status gpuspv_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
-                           const void *host, size_t bytes)
-{
-    TRY(gpuspv_check_range(ctx, "gpuspv_write", buffer, offset, bytes));
-    if (bytes == 0) {
-        return GPUSPV_OK;
-    }
-    if (!host) {
-        return REFUSE(ctx, "gpuspv_write: the host pointer is null");
-    }
-    return ctx->backend->write(ctx, buffer->root, buffer->offset + offset, host, bytes);
-}
-
-gpuspv_status gpuspv_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, void *host,
-                          size_t bytes)
-{
-    TRY(gpuspv_check_range(ctx, "gpuspv_read", buffer, offset, bytes));
-    if (bytes == 0) {
-        return gpuspv_wait(ctx);
-    }
-    if (!host) {
-        return REFUSE(ctx, "gpuspv_read: the host pointer is null");
-    }
-    TRY(ctx->backend->read(ctx, buffer->root, buffer->offset + offset, host, bytes));
-    return gpuspv_after_wait(ctx);
-}
-
-gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
-                          gpuspv_buffer *from, size_t from_offset, size_t bytes)
-{
-    TRY(gpuspv_check_range(ctx, "gpuspv_copy", to, to_offset, bytes));
-    TRY(gpuspv_check_range(ctx, "gpuspv_copy", from, from_offset, bytes));
-    if (bytes == 0) {
-        return GPUSPV_OK;
-    }
-    to_offset += to->offset;
-    from_offset += from->offset;
-    to = to->root;
-    from = from->root;
-    if (to != from || to_offset >= from_offset + bytes || from_offset >= to_offset + bytes) {
-        return ctx->backend->copy(ctx, to, to_offset, from, from_offset, bytes);
-    }
-    /* Neither API copies between ranges that overlap. */
-    gpuspv_buffer *between;
-    TRY(gpuspv_alloc(ctx, bytes, &between));
-    gpuspv_status status = ctx->backend->copy(ctx, between, 0, from, from_offset, bytes);
-    if (status == GPUSPV_OK) {
-        status = ctx->backend->copy(ctx, to, to_offset, between, 0, bytes);
-    }
-    gpuspv_free(ctx, between);
-    return status;
-}
-
-/* Each API's own fill takes only some sizes and alignments. So this writes the start of the
- * range, and then doubles it on the device. */
-gpuspv_status gpuspv_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
-                          const void *pattern, size_t pattern_bytes)
-{
-    TRY(gpuspv_check_range(ctx, "gpuspv_fill", buffer, offset, bytes));
-    if (!pattern || pattern_bytes == 0 || bytes % pattern_bytes != 0) {
-        return REFUSE(ctx, "gpuspv_fill: %zu bytes need a pattern whose size divides them", bytes);
-    }
-    unsigned char seed[FILL_SEED_BYTES];
-    const void *start = pattern;
-    size_t done = MIN_OF(bytes, pattern_bytes);
-    if (pattern_bytes <= sizeof seed) {
-        for (done = 0; done < bytes && done + pattern_bytes <= sizeof seed; done += pattern_bytes) {
-            memcpy(seed + done, pattern, pattern_bytes);
-        }
-        start = seed;
-    }
-    TRY(gpuspv_write(ctx, buffer, offset, start, done));
-    offset += buffer->offset;
-    while (done < bytes) {
-        const size_t step = MIN_OF(done, bytes - done);
-        TRY(ctx->backend->copy(ctx, buffer->root, offset + done, buffer->root, offset, step));
-        done += step;
-    }
-    return GPUSPV_OK;
 }

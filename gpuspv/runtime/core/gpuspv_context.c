@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 /* Kept apart from any context, so that a failed gpuspv_open leaves nothing to free. */
-static _Thread_local char thread_error[MESSAGE_BYTES];
+static THREAD_LOCAL char thread_error[MESSAGE_BYTES];
 
 const char *gpuspv_error(const gpuspv_context *ctx)
 {
@@ -35,6 +35,21 @@ void gpuspv_append(char *text, size_t capacity, const char *format, ...)
     va_end(arguments);
 }
 
+bool gpuspv_reserve(void *array, size_t *capacity, size_t count, size_t item_bytes)
+{
+    if (count > *capacity) {
+        void *items;
+        memcpy(&items, array, sizeof items);
+        items = count <= SIZE_MAX / 2 / item_bytes ? realloc(items, 2 * count * item_bytes) : NULL;
+        if (!items) {
+            return false;
+        }
+        memcpy(array, &items, sizeof items);
+        *capacity = 2 * count;
+    }
+    return true;
+}
+
 gpuspv_status gpuspv_out_of_memory(gpuspv_context *ctx)
 {
     return gpuspv_fail(ctx, GPUSPV_ERROR_MEMORY, "out of host memory");
@@ -52,6 +67,9 @@ gpuspv_status gpuspv_check_context(gpuspv_context *ctx)
 {
     if (!ctx) {
         return REFUSE(NULL, "the context is null");
+    }
+    if (gpuspv_is_inherited(ctx)) {
+        return gpuspv_refuse_inherited(ctx, GPUSPV_ERROR_DEVICE);
     }
     if (ctx->loss[0]) {
         return gpuspv_fail(ctx, GPUSPV_ERROR_DEVICE,
@@ -128,6 +146,7 @@ gpuspv_status gpuspv_create(const backend *driver, const gpuspv_options *options
         return gpuspv_out_of_memory(NULL);
     }
     made->backend = driver;
+    gpuspv_retain_driver(made);
     made->program = gpuspv_no_modules;
     made->staging = options->staging;
     made->verbose = options->verbose;
@@ -148,13 +167,17 @@ gpuspv_status gpuspv_deliver(gpuspv_context *ctx, gpuspv_status status, gpuspv_c
 
 void gpuspv_close(gpuspv_context *ctx)
 {
-    if (!ctx) {
+    if (!ctx || gpuspv_is_inherited(ctx)) {
         return;
+    }
+    if (ctx->close_host) {
+        ctx->close_host(ctx);
     }
     ctx->backend->drain(ctx);
     gpuspv_free_buffers(ctx);
     gpuspv_unload_all(ctx);
     ctx->backend->stop(ctx);
+    gpuspv_release_driver(ctx);
     while (ctx->registered) {
         ral_entry *entry = ctx->registered;
         ctx->registered = entry->next;
@@ -175,8 +198,11 @@ gpuspv_status gpuspv_flush(gpuspv_context *ctx)
 gpuspv_status gpuspv_after_wait(gpuspv_context *ctx)
 {
     gpuspv_status (*const check)(gpuspv_context *) = ctx->after_wait;
+    if (!check || ctx->recording) {
+        return GPUSPV_OK;
+    }
     ctx->after_wait = NULL;
-    return check ? check(ctx) : GPUSPV_OK;
+    return check(ctx);
 }
 
 gpuspv_status gpuspv_wait(gpuspv_context *ctx)
@@ -184,6 +210,26 @@ gpuspv_status gpuspv_wait(gpuspv_context *ctx)
     TRY(gpuspv_check_context(ctx));
     TRY(ctx->backend->wait(ctx));
     return gpuspv_after_wait(ctx);
+}
+
+void gpuspv_pause_recording(gpuspv_context *ctx)
+{
+    if (ctx->recording) {
+        ctx->backend->set_recording(ctx, false);
+        ctx->recording_is_paused = true;
+    }
+}
+
+gpuspv_status gpuspv_resume_recording(gpuspv_context *ctx)
+{
+    if (!ctx->recording_is_paused) {
+        return GPUSPV_OK;
+    }
+    ctx->recording_is_paused = false;
+    /* The application may submit the recording to any queue, so a flush would not be enough. */
+    const gpuspv_status waited = ctx->backend->wait(ctx);
+    const gpuspv_status resumed = ctx->backend->set_recording(ctx, true);
+    return waited == GPUSPV_OK ? resumed : waited;
 }
 
 gpuspv_status gpuspv_ral_status(const gpuspv_context *ctx)

@@ -26,6 +26,12 @@
         }                                   \
     } while (0)
 
+#ifdef _MSC_VER /* It has C11's keyword only under /std:c11. */
+#define THREAD_LOCAL __declspec(thread)
+#else
+#define THREAD_LOCAL _Thread_local
+#endif
+
 #define REFUSE(ctx, ...) gpuspv_fail(ctx, GPUSPV_ERROR_ARGUMENT, __VA_ARGS__)
 
 enum {
@@ -63,6 +69,10 @@ struct gpuspv_buffer {
     gpuspv_buffer *root; /* the allocation, which is its own root */
     size_t offset;       /* in bytes, from the start of the root */
     size_t handle_count; /* of a root: itself and its views, until each is freed */
+    /* Of a root: which of the driver's buffers it lies in, and where. Roots that wrap the
+     * application's buffers can overlap. */
+    uint64_t storage, start;
+    void *sub_buffer; /* of a view: the driver's object for it, once the application has asked */
 };
 
 /* A back end gets arguments that were checked, and objects that start zeroed. `stop` also takes
@@ -72,7 +82,7 @@ typedef struct backend {
     size_t context_bytes, buffer_bytes;
     const struct launcher *launcher;
 
-    gpuspv_status (*connect)(gpuspv_context *ctx, uint32_t *device_count);
+    gpuspv_status (*connect)(gpuspv_context *ctx); /* sets `device_count` */
     gpuspv_status (*describe)(gpuspv_context *ctx, gpuspv_device_info *device);
     gpuspv_status (*start)(gpuspv_context *ctx);
     void (*drain)(gpuspv_context *ctx); /* lets all work end, even after a failure */
@@ -86,9 +96,15 @@ typedef struct backend {
                           size_t bytes);
     gpuspv_status (*copy)(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
                           gpuspv_buffer *from, size_t from_offset, size_t bytes);
+    /* The offset and the size are multiples of 4. */
+    gpuspv_status (*fill)(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
+                          uint32_t word);
+    void (*release_sub_buffer)(gpuspv_context *ctx, void *sub_buffer);
 
     gpuspv_status (*flush)(gpuspv_context *ctx);
     gpuspv_status (*wait)(gpuspv_context *ctx);
+    /* Sends commands to the open recording, or to the queue. Null if the API has no recordings. */
+    gpuspv_status (*set_recording)(gpuspv_context *ctx, bool recording);
 } backend;
 
 extern const backend gpuspv_vulkan_backend, gpuspv_opencl_backend;
@@ -106,6 +122,11 @@ struct gpuspv_context {
     bool was_chosen;       /* by gpuspv_open, and not by an application that has its own device */
     char *variant, *cache; /* copies of the options */
     bool staging, verbose;
+    uint64_t cached_bytes; /* stored since the cache was last pruned */
+    unsigned fork_count; /* how many forks lay between the first process and the one that made it */
+    uint32_t device_count; /* of its API */
+    bool recording;        /* commands go into the application's command buffer */
+    bool recording_is_paused;
 
     address_map buffers; /* so that a stale or foreign handle is refused without being read */
     struct loaded_module *modules;
@@ -114,6 +135,11 @@ struct gpuspv_context {
     /* If set, it is cleared and called once the next wait or read has ended all queued work. That
      * call returns its status, and the context stays usable. */
     gpuspv_status (*after_wait)(gpuspv_context *ctx);
+
+    /* What host functions keep. The core knows only these calls, either of which may be null. */
+    struct gpuspv_host_state *host;
+    void (*close_host)(gpuspv_context *ctx); /* comes first in gpuspv_close, while reads work */
+    bool (*trim_host)(gpuspv_context *ctx);  /* frees idle buffers, and says whether it had any */
 
     ral_entry *registered;
     address_map keys;
@@ -143,7 +169,12 @@ gpuspv_status gpuspv_check_interop(gpuspv_context *ctx, gpuspv_api api, const ch
 gpuspv_status gpuspv_vital(gpuspv_context *ctx, gpuspv_status status);
 /* Ends a wait or a read: reports what the kernels that ran have to report. */
 gpuspv_status gpuspv_after_wait(gpuspv_context *ctx);
+/* Between these, commands go to the context's own queue even if a recording is open. */
+void gpuspv_pause_recording(gpuspv_context *ctx);
+gpuspv_status gpuspv_resume_recording(gpuspv_context *ctx);
 gpuspv_status gpuspv_out_of_memory(gpuspv_context *ctx);
+/* Makes room for `count` items in the array that `array` points to. False if memory ran out. */
+bool gpuspv_reserve(void *array, size_t *capacity, size_t count, size_t item_bytes);
 /* Appends as much as fits to a string with room for `capacity` bytes. */
 void gpuspv_append(char *text, size_t capacity, const char *format, ...);
 
@@ -151,11 +182,20 @@ void gpuspv_append(char *text, size_t capacity, const char *format, ...);
 
 /* Hands a finished buffer of the back end's type to `*result`, or else releases it. */
 gpuspv_status gpuspv_own_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, gpuspv_buffer **result);
+/* Makes a view without any check, so `root` need only be kept alive by another view. */
+gpuspv_status gpuspv_make_view(gpuspv_context *ctx, gpuspv_buffer *root, size_t offset,
+                               size_t bytes, gpuspv_buffer **view);
 void gpuspv_free_buffers(gpuspv_context *ctx);
 /* Returns what is wrong with passing this buffer, or null. */
 const char *gpuspv_buffer_fault(const gpuspv_context *ctx, const gpuspv_buffer *buffer);
 gpuspv_status gpuspv_check_range(gpuspv_context *ctx, const char *call, const gpuspv_buffer *buffer,
                                  size_t offset, size_t bytes);
+
+/* ---- gpuspv_transfer.c ---- */
+
+/* Writes to the start of a buffer, ahead of any recording that is open. */
+gpuspv_status gpuspv_write_now(gpuspv_context *ctx, gpuspv_buffer *buffer, const void *host,
+                               size_t bytes);
 
 /* ---- gpuspv_variant.c ---- */
 
@@ -183,18 +223,48 @@ void gpuspv_unload_all(gpuspv_context *ctx);
 uint64_t gpuspv_hash(uint64_t hash, const void *data, size_t bytes);
 /* Returns the entry, for the caller to free, or null. */
 void *gpuspv_cache_load(const gpuspv_context *ctx, uint64_t key, size_t *bytes);
-void gpuspv_cache_store(const gpuspv_context *ctx, uint64_t key, const void *data, size_t bytes);
+void gpuspv_cache_store(gpuspv_context *ctx, uint64_t key, const void *data, size_t bytes);
 
-/* ---- gpuspv_system.c: all that is not standard C ---- */
-
-typedef void any_function(void);
+/* ---- gpuspv_drivers.c ---- */
 
 /* The library stays loaded, because drivers leave threads and exit handlers behind. */
 gpuspv_status gpuspv_open_loader(gpuspv_context *ctx, void **library);
+/* Runs a step that may load a driver or start its threads. */
+gpuspv_status gpuspv_start_driver(gpuspv_context *ctx, gpuspv_status (*step)(gpuspv_context *ctx));
+void gpuspv_retain_driver(gpuspv_context *ctx);
+void gpuspv_release_driver(gpuspv_context *ctx);
+/* Whether the context came through fork(), so that its driver must not be called. */
+bool gpuspv_is_inherited(const gpuspv_context *ctx);
+gpuspv_status gpuspv_refuse_inherited(gpuspv_context *ctx, gpuspv_status status);
+
+/* ---- gpuspv_llvm_clash.c ---- */
+
+void gpuspv_separate_llvms(void);
+
+/* ---- gpuspv_stacks.c ---- */
+
+/* Gives large stacks to the threads that start from now on, and returns what to restore. */
+size_t gpuspv_enlarge_thread_stacks(void);
+void gpuspv_restore_thread_stacks(size_t bytes);
+/* Of the calling thread; 0 if unknown. */
+size_t gpuspv_stack_bytes(void);
+
+/* ---- gpuspv_system.c ---- */
+
+typedef void any_function(void);
+typedef void file_visitor(const char *name, uint64_t bytes, int64_t written, void *user);
+
+/* On failure it returns null, and puts as much of the reason as fits into `reason`. */
+void *gpuspv_open_library(const char *file, char *reason, size_t capacity);
 any_function *gpuspv_symbol(void *library, const char *name);
 void gpuspv_make_folder(const char *path);
-/* While a driver starts up for one thread, it may tell another that it has no devices. */
-void gpuspv_lock_discovery(void);
-void gpuspv_unlock_discovery(void);
+void gpuspv_list_folder(const char *path, file_visitor *visit, void *user);
+/* In nanoseconds. It never goes back. */
+uint64_t gpuspv_clock(void);
+uint64_t gpuspv_process_id(void);
+/* Guards all that contexts share. */
+void gpuspv_lock(void);
+void gpuspv_unlock(void);
+void gpuspv_watch_forks(void (*in_child)(void));
 
 #endif

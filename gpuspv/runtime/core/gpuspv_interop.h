@@ -45,7 +45,7 @@ gpuspv_status gpuspv_vulkan_adopt(const gpuspv_vulkan_device *device, const gpus
 gpuspv_status gpuspv_vulkan_wrap(gpuspv_context *ctx, gpuspv_vk_buffer handle, uint64_t offset,
                                  size_t bytes, gpuspv_buffer **buffer);
 
-/* Gives where a buffer lies, for the application's storage and transfer commands. */
+/* Gives where a buffer or view lies, for the application's storage and transfer commands. */
 gpuspv_status gpuspv_vulkan_handle(gpuspv_context *ctx, gpuspv_buffer *buffer,
                                    gpuspv_vk_buffer *handle, uint64_t *offset);
 
@@ -77,8 +77,14 @@ gpuspv_status gpuspv_opencl_adopt(struct _cl_context *context, struct _cl_comman
 gpuspv_status gpuspv_opencl_wrap(gpuspv_context *ctx, struct _cl_mem *handle,
                                  gpuspv_buffer **buffer);
 
+/* For a view this is a sub-buffer, which lasts as long as the view. OpenCL has those only at
+ * multiples of CL_DEVICE_MEM_BASE_ADDR_ALIGN. */
 gpuspv_status gpuspv_opencl_handle(gpuspv_context *ctx, gpuspv_buffer *buffer,
                                    struct _cl_mem **handle);
+
+/* Gives where any buffer or view lies: in which cl_mem, and how many bytes into it. */
+gpuspv_status gpuspv_opencl_range(gpuspv_context *ctx, gpuspv_buffer *buffer,
+                                  struct _cl_mem **handle, size_t *offset);
 
 #ifdef __cplusplus
 }

@@ -49,7 +49,7 @@ static void consider_api(search *state, gpuspv_api api)
     }
 }
 
-static void survey_module(const gpuspv_module *module, void *user)
+static void note_module_apis(const gpuspv_module *module, void *user)
 {
     search *state = user;
     state->module_count++;
@@ -90,14 +90,14 @@ static bool is_wanted(const gpuspv_device_info *device, const char *wanted)
     return false;
 }
 
-static void pass_over(search *state, const gpuspv_device_info *device, const char *reason)
+static void reject_device(search *state, const gpuspv_device_info *device, const char *reason)
 {
     gpuspv_append(state->reasons, sizeof state->reasons, "\n  %s device %" PRIu32 " (%s): %s",
                   gpuspv_api_name(device->api), device->index, device->name, reason);
 }
 
 /* The best device runs the most modules. Among equals, a GPU comes before a CPU. */
-static void weigh_device(search *state, gpuspv_context *ctx, const gpuspv_device_info *device)
+static void rank_device(search *state, gpuspv_context *ctx, const gpuspv_device_info *device)
 {
     score total = {ctx, device, 0};
     state->program(score_module, &total);
@@ -107,9 +107,9 @@ static void weigh_device(search *state, gpuspv_context *ctx, const gpuspv_device
                 total.runnable, state->module_count);
     }
     if (state->options.device && !is_wanted(device, state->options.device)) {
-        pass_over(state, device, "it is not the device asked for");
+        reject_device(state, device, "it is not the device asked for");
     } else if (!device->spirv_version) {
-        pass_over(state, device, "it cannot run SPIR-V kernels");
+        reject_device(state, device, "it cannot run SPIR-V kernels");
     } else if (!state->best || total.runnable > state->best_score ||
                (total.runnable == state->best_score && device->kind < state->best->device.kind)) {
         if (state->best != ctx) {
@@ -135,19 +135,16 @@ static void search_api(search *state, gpuspv_api api)
     const backend *driver =
         api == GPUSPV_API_VULKAN ? &gpuspv_vulkan_backend : &gpuspv_opencl_backend;
     gpuspv_context *ctx;
-    uint32_t count = 0;
     gpuspv_status status = gpuspv_create(driver, &state->options, &ctx);
     if (status == GPUSPV_OK) {
-        gpuspv_lock_discovery();
-        status = driver->connect(ctx, &count);
-        gpuspv_unlock_discovery();
+        status = gpuspv_start_driver(ctx, driver->connect);
     }
+    const uint32_t count = status == GPUSPV_OK ? ctx->device_count : 0;
     if (status == GPUSPV_OK && count == 0) {
         status = gpuspv_fail(ctx, GPUSPV_ERROR_NO_DEVICE, "no installed driver has a device");
     }
     if (status != GPUSPV_OK) {
         note_failure(state, api, ctx, status);
-        count = 0;
     }
     for (uint32_t index = 0; index < count; index++) {
         gpuspv_device_info device = {.api = api, .index = index};
@@ -158,7 +155,7 @@ static void search_api(search *state, gpuspv_api api)
             state->visit(&device, state->user);
             state->listed++;
         } else {
-            weigh_device(state, ctx, &device);
+            rank_device(state, ctx, &device);
         }
     }
     if (state->best != ctx) {
@@ -176,7 +173,7 @@ static bool is_settled(const search *state)
 static gpuspv_status run_search(search *state)
 {
     state->failure = GPUSPV_ERROR_NO_DEVICE;
-    state->program(survey_module, state);
+    state->program(note_module_apis, state);
     if (state->api_count == 0) {
         consider_api(state, GPUSPV_API_VULKAN);
         consider_api(state, GPUSPV_API_OPENCL);
@@ -206,6 +203,20 @@ gpuspv_status gpuspv_list_devices(gpuspv_api api, gpuspv_device_visitor *visit, 
     return run_search(&state);
 }
 
+gpuspv_status gpuspv_best_device(const gpuspv_options *options, gpuspv_device_visitor *visit,
+                                 void *user)
+{
+    if (!visit) {
+        return REFUSE(NULL, "gpuspv_best_device: the visitor is null");
+    }
+    search state = {.program = gpuspv_no_modules};
+    TRY(gpuspv_resolve_options(options, &state.options));
+    TRY(run_search(&state));
+    visit(&state.best->device, user);
+    gpuspv_close(state.best);
+    return GPUSPV_OK;
+}
+
 gpuspv_status gpuspv_open_program_with(gpuspv_program *program, const gpuspv_options *options,
                                        gpuspv_context **ctx)
 {
@@ -223,7 +234,7 @@ gpuspv_status gpuspv_open_program_with(gpuspv_program *program, const gpuspv_opt
         fprintf(stderr, "gpuspv: opening %s device %" PRIu32 ": %s\n",
                 gpuspv_api_name(best->device.api), best->device.index, best->device.name);
     }
-    return gpuspv_deliver(best, best->backend->start(best), ctx);
+    return gpuspv_deliver(best, gpuspv_start_driver(best, best->backend->start), ctx);
 }
 
 gpuspv_status gpuspv_open_program(gpuspv_program *program, gpuspv_api api, gpuspv_context **ctx)

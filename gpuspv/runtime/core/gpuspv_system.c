@@ -1,44 +1,26 @@
-/* All that the runtime needs beyond standard C. */
+/* What the runtime needs of the operating system, beyond standard C. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include "gpuspv_internal.h"
 
+#include <stdio.h>
+
 #ifdef _WIN32
+
 #define WIN32_LEAN_AND_MEAN
 #include <direct.h>
+#include <io.h>
 #include <windows.h>
-#else
-#include <dlfcn.h>
-#include <pthread.h>
-#include <sys/stat.h>
-#endif
 
-static const char *const loader_files[] = {
-#if defined(_WIN32)
-    [GPUSPV_API_VULKAN] = "vulkan-1.dll",
-    [GPUSPV_API_OPENCL] = "OpenCL.dll",
-#elif defined(__APPLE__)
-    [GPUSPV_API_VULKAN] = "libvulkan.1.dylib",
-    [GPUSPV_API_OPENCL] = "libOpenCL.1.dylib",
-#elif defined(__ANDROID__)
-    [GPUSPV_API_VULKAN] = "libvulkan.so",
-    [GPUSPV_API_OPENCL] = "libOpenCL.so",
-#else
-    [GPUSPV_API_VULKAN] = "libvulkan.so.1",
-    [GPUSPV_API_OPENCL] = "libOpenCL.so.1",
-#endif
-};
-
-#ifdef _WIN32
-
-gpuspv_status gpuspv_open_loader(gpuspv_context *ctx, void **library)
+void *gpuspv_open_library(const char *file, char *reason, size_t capacity)
 {
-    const char *file = loader_files[ctx->backend->api];
     /* Not from the working folder, where anyone may have left a file of that name. */
-    *library = LoadLibraryExA(file, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
-    if (!*library) {
-        return gpuspv_fail(ctx, GPUSPV_ERROR_NO_DEVICE, "cannot open the loader %s (error %lu)",
-                           file, GetLastError());
+    void *library = LoadLibraryExA(file, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+    if (!library) {
+        snprintf(reason, capacity, "error %lu", GetLastError());
     }
-    return GPUSPV_OK;
+    return library;
 }
 
 any_function *gpuspv_symbol(void *library, const char *name)
@@ -51,30 +33,67 @@ void gpuspv_make_folder(const char *path)
     (void)_mkdir(path);
 }
 
-static SRWLOCK discovery = SRWLOCK_INIT;
-
-void gpuspv_lock_discovery(void)
+void gpuspv_list_folder(const char *path, file_visitor *visit, void *user)
 {
-    AcquireSRWLockExclusive(&discovery);
+    char pattern[FILENAME_MAX];
+    struct __finddata64_t file;
+    snprintf(pattern, sizeof pattern, "%s/*", path);
+    const intptr_t listing = _findfirst64(pattern, &file);
+    if (listing != -1) {
+        do {
+            visit(file.name, (uint64_t)file.size, file.time_write, user);
+        } while (_findnext64(listing, &file) == 0);
+        _findclose(listing);
+    }
 }
 
-void gpuspv_unlock_discovery(void)
+uint64_t gpuspv_clock(void)
 {
-    ReleaseSRWLockExclusive(&discovery);
+    LARGE_INTEGER ticks, frequency;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&frequency);
+    return (uint64_t)((double)ticks.QuadPart * 1e9 / (double)frequency.QuadPart);
+}
+
+uint64_t gpuspv_process_id(void)
+{
+    return GetCurrentProcessId();
+}
+
+static SRWLOCK lock = SRWLOCK_INIT;
+
+void gpuspv_lock(void)
+{
+    AcquireSRWLockExclusive(&lock);
+}
+
+void gpuspv_unlock(void)
+{
+    ReleaseSRWLockExclusive(&lock);
+}
+
+void gpuspv_watch_forks(void (*in_child)(void))
+{
+    (void)in_child;
 }
 
 #else
 
-gpuspv_status gpuspv_open_loader(gpuspv_context *ctx, void **library)
+#include <dirent.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+void *gpuspv_open_library(const char *file, char *reason, size_t capacity)
 {
-    const char *file = loader_files[ctx->backend->api];
-    *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
-    if (!*library) {
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
         const char *cause = dlerror();
-        return gpuspv_fail(ctx, GPUSPV_ERROR_NO_DEVICE, "cannot open the loader %s (%s)", file,
-                           cause ? cause : "no reason given");
+        snprintf(reason, capacity, "%s", cause ? cause : "no reason given");
     }
-    return GPUSPV_OK;
+    return library;
 }
 
 any_function *gpuspv_symbol(void *library, const char *name)
@@ -92,16 +111,55 @@ void gpuspv_make_folder(const char *path)
     (void)mkdir(path, 0700);
 }
 
-static pthread_mutex_t discovery = PTHREAD_MUTEX_INITIALIZER;
-
-void gpuspv_lock_discovery(void)
+void gpuspv_list_folder(const char *path, file_visitor *visit, void *user)
 {
-    pthread_mutex_lock(&discovery);
+    DIR *folder = opendir(path);
+    if (!folder) {
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        struct stat file;
+        if (fstatat(dirfd(folder), entry->d_name, &file, 0) == 0 && S_ISREG(file.st_mode)) {
+            visit(entry->d_name, (uint64_t)file.st_size, file.st_mtime, user);
+        }
+    }
+    closedir(folder);
 }
 
-void gpuspv_unlock_discovery(void)
+uint64_t gpuspv_clock(void)
 {
-    pthread_mutex_unlock(&discovery);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t gpuspv_process_id(void)
+{
+    return (uint64_t)getpid();
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void gpuspv_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void gpuspv_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* The thread that held the lock does not exist in the child. */
+static void reset_lock(void)
+{
+    pthread_mutex_init(&lock, NULL);
+}
+
+void gpuspv_watch_forks(void (*in_child)(void))
+{
+    pthread_atfork(NULL, NULL, reset_lock);
+    pthread_atfork(NULL, NULL, in_child);
 }
 
 #endif

@@ -3,6 +3,11 @@
 
 #define MEMORY(buffer) (((opencl_buffer *)(buffer))->memory)
 
+enum {
+    SAFE_STACK_BYTES = 64 << 10,
+    SPARE_STACK_BYTES = 8 << 20
+};
+
 /* ---- The queue ---- */
 
 /* Waits for the `count` oldest commands, and looks at how each ended. */
@@ -66,6 +71,37 @@ static void drain(gpuspv_context *ctx)
     }
 }
 
+static void CL_CALLBACK measure_stack(void *argument)
+{
+    size_t *bytes;
+    memcpy(&bytes, argument, sizeof bytes);
+    *bytes = gpuspv_stack_bytes();
+}
+
+/* The application may have started the driver's threads, so one of them is asked for its size. */
+gpuspv_status gpuspv_opencl_check_stack(opencl_context *cl, uint64_t thread_bytes, uint64_t threads)
+{
+    if (!cl->has_stack_limit || thread_bytes <= SAFE_STACK_BYTES / threads) {
+        return GPUSPV_OK;
+    }
+    if (!cl->stack_bytes) {
+        size_t *answer = &cl->stack_bytes;
+        TRY(CL_CALL(cl, clEnqueueNativeKernel, cl->queue, measure_stack, &answer, sizeof answer, 0,
+                    NULL, NULL, 0, NULL, gpuspv_opencl_next_event(cl)));
+        TRY(gpuspv_opencl_track(cl, "measuring the stack"));
+        TRY(wait_for_all(&cl->base));
+    }
+    /* The rest is for the values that live across a barrier, and for the driver's own calls. */
+    const size_t room = cl->stack_bytes - MIN_OF(cl->stack_bytes / 4, SPARE_STACK_BYTES);
+    if (thread_bytes > room / threads) {
+        return REFUSE(&cl->base,
+                      "%" PRIu64 " threads with %" PRIu64 " bytes of private memory each exceed "
+                      "the device's limit of %zu bytes for a block: use a smaller block",
+                      threads, thread_bytes, room);
+    }
+    return GPUSPV_OK;
+}
+
 /* ---- Buffers ---- */
 
 static gpuspv_status alloc(gpuspv_context *ctx, gpuspv_buffer *buffer)
@@ -79,6 +115,7 @@ static gpuspv_status alloc(gpuspv_context *ctx, gpuspv_buffer *buffer)
     cl_int code;
     MEMORY(buffer) = cl->api.clCreateBuffer(cl->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
     ((opencl_buffer *)buffer)->serial = ++cl->buffer_count;
+    buffer->storage = (uintptr_t)MEMORY(buffer);
     return gpuspv_opencl_check(cl, "clCreateBuffer", code);
 }
 
@@ -132,38 +169,13 @@ static gpuspv_status copy_buffer(gpuspv_context *ctx, gpuspv_buffer *to, size_t 
     return gpuspv_opencl_track(cl, "a copy");
 }
 
-gpuspv_status gpuspv_opencl_wrap(gpuspv_context *ctx, cl_mem handle, gpuspv_buffer **buffer)
+static gpuspv_status fill_buffer(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                 size_t bytes, uint32_t word)
 {
-    TRY(gpuspv_check_interop(ctx, GPUSPV_API_OPENCL, "gpuspv_opencl_wrap", handle && buffer));
     opencl_context *cl = (opencl_context *)ctx;
-    cl_context owner;
-    cl_mem_object_type type;
-    size_t bytes;
-    *buffer = NULL;
-    TRY(CL_CALL(cl, clGetMemObjectInfo, handle, CL_MEM_CONTEXT, sizeof owner, &owner, NULL));
-    TRY(CL_CALL(cl, clGetMemObjectInfo, handle, CL_MEM_TYPE, sizeof type, &type, NULL));
-    TRY(CL_CALL(cl, clGetMemObjectInfo, handle, CL_MEM_SIZE, sizeof bytes, &bytes, NULL));
-    if (owner != cl->context || type != CL_MEM_OBJECT_BUFFER) {
-        return REFUSE(ctx, "gpuspv_opencl_wrap: this is not a buffer of the adopted cl_context");
-    }
-    TRY(CL_CALL(cl, clRetainMemObject, handle));
-    opencl_buffer *made = calloc(1, sizeof *made);
-    if (!made) {
-        cl->api.clReleaseMemObject(handle);
-        return gpuspv_out_of_memory(ctx);
-    }
-    made->memory = handle;
-    made->serial = ++cl->buffer_count;
-    made->base.bytes = bytes;
-    return gpuspv_own_buffer(ctx, &made->base, buffer);
-}
-
-gpuspv_status gpuspv_opencl_handle(gpuspv_context *ctx, gpuspv_buffer *buffer, cl_mem *handle)
-{
-    TRY(gpuspv_check_interop(ctx, GPUSPV_API_OPENCL, "gpuspv_opencl_handle", handle != NULL));
-    TRY(gpuspv_check_range(ctx, "gpuspv_opencl_handle", buffer, 0, 0));
-    *handle = MEMORY(buffer);
-    return GPUSPV_OK;
+    TRY(CL_CALL(cl, clEnqueueFillBuffer, cl->queue, MEMORY(buffer), &word, sizeof word, offset,
+                bytes, 0, NULL, gpuspv_opencl_next_event(cl)));
+    return gpuspv_opencl_track(cl, "a fill");
 }
 
 const backend gpuspv_opencl_backend = {
@@ -181,6 +193,8 @@ const backend gpuspv_opencl_backend = {
     .write = write_buffer,
     .read = read_buffer,
     .copy = copy_buffer,
+    .fill = fill_buffer,
+    .release_sub_buffer = gpuspv_opencl_release_sub_buffer,
     .flush = flush,
     .wait = wait_for_all,
 };

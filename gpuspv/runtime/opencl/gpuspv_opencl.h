@@ -25,7 +25,10 @@ typedef struct opencl_context {
     cl_context context;
     cl_command_queue queue;
     PFN_clCreateProgramWithIL create_program;
+    const char *build_options;
     uint64_t driver_hash;
+    bool has_stack_limit;  /* a workgroup's private memory must fit the stack of one thread */
+    size_t stack_bytes;    /* of those threads; 0 until it matters */
     uint64_t buffer_count; /* ever made */
 
     /* A ring. A command can fail with no sign but its event, so every event is looked at. */
@@ -53,13 +56,21 @@ gpuspv_status gpuspv_opencl_check(opencl_context *cl, const char *call, cl_int c
 cl_event *gpuspv_opencl_next_event(opencl_context *cl);
 gpuspv_status gpuspv_opencl_track(opencl_context *cl, const char *name);
 
+/* Refuses a workgroup whose private memory would crash the driver. */
+gpuspv_status gpuspv_opencl_check_stack(opencl_context *cl, uint64_t thread_bytes,
+                                        uint64_t threads);
+
+/* ---- gpuspv_opencl_interop.c ---- */
+
+void gpuspv_opencl_release_sub_buffer(gpuspv_context *ctx, void *sub_buffer);
+
 /* ---- gpuspv_opencl_dispatch.c ---- */
 
 extern const struct launcher gpuspv_opencl_launcher;
 
 /* ---- gpuspv_opencl_device.c ---- */
 
-gpuspv_status gpuspv_opencl_connect(gpuspv_context *ctx, uint32_t *device_count);
+gpuspv_status gpuspv_opencl_connect(gpuspv_context *ctx);
 gpuspv_status gpuspv_opencl_describe(gpuspv_context *ctx, gpuspv_device_info *device);
 gpuspv_status gpuspv_opencl_start(gpuspv_context *ctx);
 void gpuspv_opencl_stop(gpuspv_context *ctx);

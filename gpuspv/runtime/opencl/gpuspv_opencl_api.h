@@ -17,6 +17,7 @@ typedef int32_t cl_int;
 typedef uint32_t cl_uint;
 typedef uint64_t cl_ulong;
 
+#define CL_BUFFER_CREATE_TYPE_REGION (0x1220)
 #define CL_BUILD_PROGRAM_FAILURE (-11)
 #define CL_COMPLETE (0x0)
 #define CL_CONTEXT_PLATFORM (0x1084)
@@ -42,23 +43,28 @@ typedef uint64_t cl_ulong;
 #define CL_DEVICE_PLATFORM (0x1031)
 #define CL_DEVICE_PROFILE (0x102E)
 #define CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT (0x4231)
+#define CL_DEVICE_SINGLE_FP_CONFIG (0x101B)
 #define CL_DEVICE_SUB_GROUP_SIZES_INTEL (0x4108)
 #define CL_DEVICE_TYPE (0x1000)
 #define CL_DEVICE_TYPE_ALL (0xFFFFFFFF)
 #define CL_DEVICE_TYPE_CPU ((1 << 1))
 #define CL_DEVICE_TYPE_GPU ((1 << 2))
 #define CL_DEVICE_VERSION (0x102F)
-#define CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT (0x1068)
 #define CL_DRIVER_VERSION (0x102D)
 #define CL_EVENT_COMMAND_EXECUTION_STATUS (0x11D3)
+#define CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ((1 << 7))
+#define CL_INVALID_BUFFER_SIZE (-61)
 #define CL_INVALID_VALUE (-30)
 #define CL_KERNEL_WORK_GROUP_SIZE (0x11B0)
+#define CL_MEM_ASSOCIATED_MEMOBJECT (0x1107)
 #define CL_MEM_CONTEXT (0x1106)
 #define CL_MEM_OBJECT_ALLOCATION_FAILURE (-4)
 #define CL_MEM_OBJECT_BUFFER (0x10F0)
+#define CL_MEM_OFFSET (0x1108)
 #define CL_MEM_READ_WRITE ((1 << 0))
 #define CL_MEM_SIZE (0x1102)
 #define CL_MEM_TYPE (0x1100)
+#define CL_MISALIGNED_SUB_BUFFER_OFFSET (-13)
 #define CL_OUT_OF_HOST_MEMORY (-6)
 #define CL_PLATFORM_NOT_FOUND_KHR (-1001)
 #define CL_PROGRAM_BINARIES (0x1166)
@@ -83,12 +89,14 @@ typedef cl_uint cl_bool;
 typedef cl_ulong cl_bitfield;
 typedef cl_bitfield cl_device_type;
 typedef cl_uint cl_device_info;
+typedef cl_bitfield cl_device_fp_config;
 typedef cl_bitfield cl_command_queue_properties;
 typedef intptr_t cl_context_properties;
 typedef cl_uint cl_command_queue_info;
 typedef cl_bitfield cl_mem_flags;
 typedef cl_uint cl_mem_object_type;
 typedef cl_uint cl_mem_info;
+typedef cl_uint cl_buffer_create_type;
 typedef cl_uint cl_program_info;
 typedef cl_uint cl_program_build_info;
 typedef cl_uint cl_kernel_work_group_info;
@@ -136,6 +144,12 @@ typedef cl_mem (CL_API_CALL *PFN_clCreateBuffer)(
     cl_mem_flags flags,
     size_t size,
     void * host_ptr,
+    cl_int * errcode_ret);
+typedef cl_mem (CL_API_CALL *PFN_clCreateSubBuffer)(
+    cl_mem buffer,
+    cl_mem_flags flags,
+    cl_buffer_create_type buffer_create_type,
+    const void * buffer_create_info,
     cl_int * errcode_ret);
 typedef cl_int (CL_API_CALL *PFN_clRetainMemObject)(
     cl_mem memobj);
@@ -235,6 +249,16 @@ typedef cl_int (CL_API_CALL *PFN_clEnqueueWriteBuffer)(
     cl_uint num_events_in_wait_list,
     const cl_event * event_wait_list,
     cl_event * event);
+typedef cl_int (CL_API_CALL *PFN_clEnqueueFillBuffer)(
+    cl_command_queue command_queue,
+    cl_mem buffer,
+    const void * pattern,
+    size_t pattern_size,
+    size_t offset,
+    size_t size,
+    cl_uint num_events_in_wait_list,
+    const cl_event * event_wait_list,
+    cl_event * event);
 typedef cl_int (CL_API_CALL *PFN_clEnqueueCopyBuffer)(
     cl_command_queue command_queue,
     cl_mem src_buffer,
@@ -252,6 +276,17 @@ typedef cl_int (CL_API_CALL *PFN_clEnqueueNDRangeKernel)(
     const size_t * global_work_offset,
     const size_t * global_work_size,
     const size_t * local_work_size,
+    cl_uint num_events_in_wait_list,
+    const cl_event * event_wait_list,
+    cl_event * event);
+typedef cl_int (CL_API_CALL *PFN_clEnqueueNativeKernel)(
+    cl_command_queue command_queue,
+    void (CL_CALLBACK * user_func)(void *),
+    void * args,
+    size_t cb_args,
+    cl_uint num_mem_objects,
+    const cl_mem * mem_list,
+    const void ** args_mem_loc,
     cl_uint num_events_in_wait_list,
     const cl_event * event_wait_list,
     cl_event * event);
@@ -275,6 +310,7 @@ typedef struct opencl_functions {
     PFN_clReleaseCommandQueue clReleaseCommandQueue;
     PFN_clGetCommandQueueInfo clGetCommandQueueInfo;
     PFN_clCreateBuffer clCreateBuffer;
+    PFN_clCreateSubBuffer clCreateSubBuffer;
     PFN_clRetainMemObject clRetainMemObject;
     PFN_clReleaseMemObject clReleaseMemObject;
     PFN_clGetMemObjectInfo clGetMemObjectInfo;
@@ -295,8 +331,10 @@ typedef struct opencl_functions {
     PFN_clFinish clFinish;
     PFN_clEnqueueReadBuffer clEnqueueReadBuffer;
     PFN_clEnqueueWriteBuffer clEnqueueWriteBuffer;
+    PFN_clEnqueueFillBuffer clEnqueueFillBuffer;
     PFN_clEnqueueCopyBuffer clEnqueueCopyBuffer;
     PFN_clEnqueueNDRangeKernel clEnqueueNDRangeKernel;
+    PFN_clEnqueueNativeKernel clEnqueueNativeKernel;
     PFN_clGetExtensionFunctionAddressForPlatform clGetExtensionFunctionAddressForPlatform;
     PFN_clCreateCommandQueue clCreateCommandQueue;
 } opencl_functions;
@@ -313,6 +351,7 @@ typedef struct opencl_functions {
     X(clReleaseCommandQueue, 1) \
     X(clGetCommandQueueInfo, 1) \
     X(clCreateBuffer, 1) \
+    X(clCreateSubBuffer, 1) \
     X(clRetainMemObject, 1) \
     X(clReleaseMemObject, 1) \
     X(clGetMemObjectInfo, 1) \
@@ -333,8 +372,10 @@ typedef struct opencl_functions {
     X(clFinish, 1) \
     X(clEnqueueReadBuffer, 1) \
     X(clEnqueueWriteBuffer, 1) \
+    X(clEnqueueFillBuffer, 1) \
     X(clEnqueueCopyBuffer, 1) \
     X(clEnqueueNDRangeKernel, 1) \
+    X(clEnqueueNativeKernel, 1) \
     X(clGetExtensionFunctionAddressForPlatform, 1) \
     X(clCreateCommandQueue, 1)
 

@@ -13,8 +13,8 @@ static const struct {
     {"cles_khr_int64", "Int64"},
     {"cl_khr_fp16", "Float16"},
     {"cl_khr_fp64", "Float64"},
-    {"cl_khr_subgroups", "Groups"},
-    {"cl_intel_subgroups", "Groups"},
+    {"cl_khr_subgroups", "Groups subgroups"},
+    {"cl_intel_subgroups", "Groups subgroups"},
     {"cl_intel_required_subgroup_size", "SubgroupDispatch"},
     {"cl_khr_subgroup_non_uniform_vote", "GroupNonUniform GroupNonUniformVote"},
     {"cl_khr_subgroup_ballot", "GroupNonUniform GroupNonUniformBallot"},
@@ -82,9 +82,10 @@ static gpuspv_status add_devices(opencl_context *cl, cl_platform_id platform, ui
     return GPUSPV_OK;
 }
 
-gpuspv_status gpuspv_opencl_connect(gpuspv_context *ctx, uint32_t *device_count)
+gpuspv_status gpuspv_opencl_connect(gpuspv_context *ctx)
 {
     opencl_context *cl = (opencl_context *)ctx;
+    uint32_t *device_count = &ctx->device_count;
     TRY(load_functions(cl));
     cl_platform_id platforms[64];
     cl_uint count = 0;
@@ -156,6 +157,7 @@ static gpuspv_status describe_limits(opencl_context *cl, cl_device_id id,
     device->max_workgroup_memory = (uint32_t)MIN_OF(workgroup_memory, INT32_MAX);
     device->max_buffers = (uint32_t)MIN_OF(parameter_bytes / 8, INT32_MAX);
     device->max_allocation = device->max_memref = MIN_OF(allocation, SIZE_MAX / 2);
+    device->max_private_memory = UINT64_MAX;
     return GPUSPV_OK;
 }
 
@@ -173,13 +175,23 @@ static gpuspv_status describe_kind(opencl_context *cl, cl_device_id id, gpuspv_d
     return GPUSPV_OK;
 }
 
+static gpuspv_status query_is_pocl(opencl_context *cl, cl_device_id id, gpuspv_device_kind kind,
+                                   bool *is_pocl)
+{
+    char version[64];
+    TRY(query_text(cl, id, CL_DEVICE_VERSION, version, sizeof version));
+    *is_pocl = kind == GPUSPV_DEVICE_CPU && strstr(version, " PoCL ");
+    return GPUSPV_OK;
+}
+
 static gpuspv_status describe_spirv(opencl_context *cl, cl_device_id id, gpuspv_device_info *device)
 {
-    char versions[256], profile[32], driver[64];
+    char versions[256], profile[32];
+    bool is_pocl;
     cl_uint address_bits;
     TRY(query_text(cl, id, CL_DEVICE_IL_VERSION, versions, sizeof versions));
     TRY(query_text(cl, id, CL_DEVICE_PROFILE, profile, sizeof profile));
-    TRY(query_text(cl, id, CL_DEVICE_VERSION, driver, sizeof driver));
+    TRY(query_is_pocl(cl, id, device->kind, &is_pocl));
     TRY(QUERY(cl, id, CL_DEVICE_ADDRESS_BITS, address_bits));
     /* Artefacts use Physical64 addressing. */
     for (const char *rest = versions; address_bits == 64 && *rest; rest++) {
@@ -192,27 +204,27 @@ static gpuspv_status describe_spirv(opencl_context *cl, cl_device_id id, gpuspv_
     if (strcmp(profile, "FULL_PROFILE") == 0) {
         gpuspv_offer(device, "Int64");
     }
-    /* It does not list cl_khr_fp16 because it lacks the half built-in functions. Artefacts call
+    /* PoCL does not list cl_khr_fp16 because it lacks the half built-in functions. Artefacts call
      * none of those, and it runs the half instructions. */
-    if (device->kind == GPUSPV_DEVICE_CPU && strstr(driver, " PoCL ")) {
+    if (is_pocl) {
         gpuspv_offer(device, "Float16");
     }
     return GPUSPV_OK;
 }
 
-/* What OpenCL 2 demands, OpenCL 3 made optional. */
+/* What OpenCL 2 demands, OpenCL 3 made optional. Artefacts use `Groups` on subgroups, which 2.0
+ * lacks, though it has that capability for workgroups. */
 static gpuspv_status offer_by_version(opencl_context *cl, cl_device_id id, unsigned version,
                                       gpuspv_device_info *device)
 {
-    cl_bool generic = version >= 200, collectives = version >= 200;
+    cl_bool generic = version >= 200;
     cl_uint subgroups = version >= 210;
     if (version >= 300) {
         TRY(QUERY(cl, id, CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, generic));
-        TRY(QUERY(cl, id, CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, collectives));
         TRY(QUERY(cl, id, CL_DEVICE_MAX_NUM_SUB_GROUPS, subgroups));
     }
     gpuspv_offer(device, generic ? "GenericPointer" : "");
-    gpuspv_offer(device, collectives || subgroups ? "Groups" : "");
+    gpuspv_offer(device, subgroups ? "Groups subgroups" : "");
     gpuspv_offer(device, subgroups && version >= 220 ? "SubgroupDispatch" : "");
     return GPUSPV_OK;
 }
@@ -304,12 +316,20 @@ static gpuspv_status prepare(opencl_context *cl, cl_platform_id *platform)
 {
     unsigned version;
     char driver[256];
+    cl_device_fp_config floats;
+    TRY(query_is_pocl(cl, cl->device, cl->base.device.kind, &cl->has_stack_limit));
+    TRY(QUERY(cl, cl->device, CL_DEVICE_SINGLE_FP_CONFIG, floats));
+    /* Without this, f32 division and sqrt may be 2.5 and 3 ULP out. */
+    cl->build_options = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+                            ? "-cl-fp32-correctly-rounded-divide-sqrt"
+                            : "";
     TRY(QUERY(cl, cl->device, CL_DEVICE_PLATFORM, *platform));
     TRY(query_version(cl, cl->device, &version));
     TRY(query_text(cl, cl->device, CL_DRIVER_VERSION, driver, sizeof driver));
     cl->driver_hash = gpuspv_hash(HASH_START, driver, strlen(driver));
     const char *name = cl->base.device.name;
     cl->driver_hash = gpuspv_hash(cl->driver_hash, name, strlen(name));
+    cl->driver_hash = gpuspv_hash(cl->driver_hash, cl->build_options, strlen(cl->build_options));
     cl->create_program = version >= 210 ? cl->api.clCreateProgramWithIL : NULL;
     if (!cl->create_program) {
         void *address =
@@ -369,6 +389,7 @@ static gpuspv_status adopt(opencl_context *cl, cl_context context, cl_command_qu
     cl->base.device.api = GPUSPV_API_OPENCL;
     TRY(describe(cl, cl->device, &cl->base.device));
     TRY(prepare(cl, &platform));
+    gpuspv_separate_llvms();
     TRY(CL_CALL(cl, clRetainContext, context));
     cl->context = context;
     TRY(CL_CALL(cl, clRetainCommandQueue, queue));

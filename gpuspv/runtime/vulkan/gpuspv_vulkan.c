@@ -117,9 +117,10 @@ static gpuspv_status create_instance(vulkan_context *vk)
     return load_instance_functions(vk);
 }
 
-static gpuspv_status connect_to_loader(gpuspv_context *ctx, uint32_t *device_count)
+static gpuspv_status connect_to_loader(gpuspv_context *ctx)
 {
     vulkan_context *vk = (vulkan_context *)ctx;
+    uint32_t *device_count = &ctx->device_count;
     TRY(load_global_functions(vk));
     TRY(create_instance(vk));
     const VkResult result = vk->api.vkEnumeratePhysicalDevices(vk->instance, device_count, NULL);
@@ -206,6 +207,7 @@ static gpuspv_status adopt(vulkan_context *vk, const gpuspv_vulkan_device *given
     TRY(gpuspv_vulkan_describe(vk, vk->physical_device,
                                given->create_info ? given->create_info : &nothing,
                                &vk->base.device));
+    gpuspv_separate_llvms();
     vk->queue = given->queue;
     return gpuspv_vulkan_start_queue(vk, family);
 }
@@ -242,6 +244,8 @@ const backend gpuspv_vulkan_backend = {
     .write = gpuspv_vulkan_write,
     .read = gpuspv_vulkan_read,
     .copy = gpuspv_vulkan_copy,
+    .fill = gpuspv_vulkan_fill,
     .flush = gpuspv_vulkan_flush,
     .wait = gpuspv_vulkan_wait,
+    .set_recording = gpuspv_vulkan_set_recording,
 };

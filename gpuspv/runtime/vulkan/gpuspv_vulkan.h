@@ -18,6 +18,8 @@ enum {
 typedef struct vulkan_slab {
     VkBuffer handle;
     VkDeviceMemory memory;
+    uint32_t heap;
+    VkDeviceSize memory_bytes;
     char *mapped;
     bool cached;       /* the host reads `mapped` quickly */
     uint64_t last_use; /* the latest batch that may use a slot which is now free */
@@ -78,12 +80,15 @@ typedef struct vulkan_context {
     VkQueue queue;
 
     VkPhysicalDeviceProperties properties;
+    VkPhysicalDeviceFloatControlsProperties float_controls; /* zeros if modules can use none */
     uint32_t largest_subgroup;
     uint32_t max_subgroups; /* in a block that asks for a subgroup size; 0 if none can ask */
 
     VkPhysicalDeviceMemoryProperties memory;
+    VkDeviceSize heap_bytes[VK_MAX_MEMORY_HEAPS]; /* allocated from each */
     vulkan_slab *slabs;
     uint32_t allocation_count;
+    bool heaps_are_full;      /* for the latest slab that was tried */
     VkDeviceSize empty_bytes; /* of the slabs that hold no buffer */
     uint64_t generation;      /* changes whenever a VkBuffer handle may have changed its meaning */
     vulkan_pool *pools;
@@ -111,13 +116,29 @@ gpuspv_status gpuspv_vulkan_describe(vulkan_context *vk, VkPhysicalDevice physic
 /* Creates `vk->device`, with every feature that a variant could need. */
 gpuspv_status gpuspv_vulkan_create_device(vulkan_context *vk, uint32_t queue_family);
 
+/* ---- gpuspv_vulkan_heaps.c ---- */
+
+typedef enum vulkan_placement {
+    VULKAN_PLACE_LOCAL,    /* in the device's own memory */
+    VULKAN_PLACE_ANYWHERE, /* or else in the host's */
+    VULKAN_PLACE_STAGING
+} vulkan_placement;
+
+/* Puts a new slab at the front of `*list`. Sets `vk->heaps_are_full` if that is why it fails. */
+gpuspv_status gpuspv_vulkan_add_slab(vulkan_context *vk, VkDeviceSize slot_bytes,
+                                     uint32_t slot_count, vulkan_placement placement,
+                                     vulkan_slab **list);
+void gpuspv_vulkan_free_slabs(vulkan_context *vk, vulkan_slab *slabs);
+
 /* ---- gpuspv_vulkan_memory.c ---- */
 
 gpuspv_status gpuspv_vulkan_alloc(gpuspv_context *ctx, gpuspv_buffer *buffer);
 void gpuspv_vulkan_release(gpuspv_context *ctx, gpuspv_buffer *buffer);
+/* Says where a buffer lies in a VkBuffer. */
+void gpuspv_vulkan_place(vulkan_context *vk, vulkan_buffer *buffer, VkBuffer handle,
+                         VkDeviceSize offset);
 /* Gives back idle slabs until at most `spare_bytes` of empty ones remain. */
 void gpuspv_vulkan_trim(vulkan_context *vk, VkDeviceSize spare_bytes);
-void gpuspv_vulkan_free_slabs(vulkan_context *vk, vulkan_slab *slabs);
 /* Reserves host-visible memory that lasts as long as the open batch. */
 gpuspv_status gpuspv_vulkan_stage(vulkan_context *vk, size_t bytes, VkDescriptorBufferInfo *range,
                                   char **mapped);
@@ -139,8 +160,9 @@ gpuspv_status gpuspv_vulkan_wait_for(vulkan_context *vk, uint64_t number);
 /* Orders the commands so far before those to come. `wide` takes in the application's too. */
 void gpuspv_vulkan_barrier(vulkan_context *vk, bool wide, bool to_host);
 
-/* ---- gpuspv_vulkan_recording.c ---- */
+/* ---- gpuspv_vulkan_interop.c ---- */
 
+gpuspv_status gpuspv_vulkan_set_recording(gpuspv_context *ctx, bool recording);
 /* Takes `*link` out of `vk->recordings`, and frees what only it relied on. */
 void gpuspv_vulkan_drop_recording(vulkan_context *vk, gpuspv_recording **link);
 
@@ -152,6 +174,8 @@ gpuspv_status gpuspv_vulkan_read(gpuspv_context *ctx, gpuspv_buffer *buffer, siz
                                  void *host, size_t bytes);
 gpuspv_status gpuspv_vulkan_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
                                  gpuspv_buffer *from, size_t from_offset, size_t bytes);
+gpuspv_status gpuspv_vulkan_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                 size_t bytes, uint32_t word);
 
 /* ---- gpuspv_vulkan_dispatch.c ---- */
 

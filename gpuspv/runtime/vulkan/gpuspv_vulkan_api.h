@@ -60,7 +60,6 @@
 #define VK_MAX_MEMORY_HEAPS (16)
 #define VK_MAX_MEMORY_TYPES (32)
 #define VK_MAX_PHYSICAL_DEVICE_NAME_SIZE (256)
-#define VK_MEMORY_HEAP_DEVICE_LOCAL_BIT (0x1)
 #define VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT (0x1)
 #define VK_MEMORY_PROPERTY_HOST_CACHED_BIT (0x8)
 #define VK_MEMORY_PROPERTY_HOST_COHERENT_BIT (0x4)
@@ -107,6 +106,7 @@
 #define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_INT64_FEATURES (1000180000)
 #define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES (1000082000)
 #define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT_CONTROLS_2_FEATURES (1000528000)
+#define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR (1000434000)
 #define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_EXTENDED_TYPES_FEATURES (1000175000)
 #define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_ROTATE_FEATURES (1000416000)
 #define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES (1000094000)
@@ -413,11 +413,6 @@ typedef struct VkMemoryBarrier {
     VkAccessFlags srcAccessMask;
     VkAccessFlags dstAccessMask;
 } VkMemoryBarrier;
-typedef VkFlags VkMemoryHeapFlags;
-typedef struct VkMemoryHeap {
-    VkDeviceSize size;
-    VkMemoryHeapFlags flags;
-} VkMemoryHeap;
 typedef VkFlags VkMemoryPropertyFlags;
 typedef struct VkMemoryRequirements {
     VkDeviceSize size;
@@ -602,6 +597,11 @@ typedef struct VkPhysicalDeviceMaintenance4Properties {
     void* pNext;
     VkDeviceSize maxBufferSize;
 } VkPhysicalDeviceMaintenance4Properties;
+typedef VkFlags VkMemoryHeapFlags;
+typedef struct VkMemoryHeap {
+    VkDeviceSize size;
+    VkMemoryHeapFlags flags;
+} VkMemoryHeap;
 typedef struct VkPhysicalDeviceMemoryProperties {
     uint32_t memoryTypeCount;
     VkMemoryType memoryTypes[VK_MAX_MEMORY_TYPES];
@@ -681,6 +681,11 @@ typedef struct VkPhysicalDeviceShaderFloatControls2Features {
     void* pNext;
     VkBool32 shaderFloatControls2;
 } VkPhysicalDeviceShaderFloatControls2Features;
+typedef struct VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR {
+    VkStructureType sType;
+    void* pNext;
+    VkBool32 shaderMaximalReconvergence;
+} VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR;
 typedef struct VkPhysicalDeviceShaderSubgroupExtendedTypesFeatures {
     VkStructureType sType;
     void* pNext;
@@ -1171,6 +1176,12 @@ typedef void (VKAPI_PTR *PFN_vkCmdCopyBuffer)(
     VkBuffer dstBuffer,
     uint32_t regionCount,
     const VkBufferCopy* pRegions);
+typedef void (VKAPI_PTR *PFN_vkCmdFillBuffer)(
+    VkCommandBuffer commandBuffer,
+    VkBuffer dstBuffer,
+    VkDeviceSize dstOffset,
+    VkDeviceSize size,
+    uint32_t data);
 typedef void (VKAPI_PTR *PFN_vkCmdPipelineBarrier)(
     VkCommandBuffer commandBuffer,
     VkPipelineStageFlags srcStageMask,
@@ -1246,6 +1257,7 @@ typedef struct vulkan_functions {
     PFN_vkCmdBindDescriptorSets vkCmdBindDescriptorSets;
     PFN_vkCmdDispatch vkCmdDispatch;
     PFN_vkCmdCopyBuffer vkCmdCopyBuffer;
+    PFN_vkCmdFillBuffer vkCmdFillBuffer;
     PFN_vkCmdPipelineBarrier vkCmdPipelineBarrier;
     PFN_vkCmdPushConstants vkCmdPushConstants;
 } vulkan_functions;
@@ -1313,6 +1325,7 @@ typedef struct vulkan_functions {
     X(vkCmdBindDescriptorSets, 1) \
     X(vkCmdDispatch, 1) \
     X(vkCmdCopyBuffer, 1) \
+    X(vkCmdFillBuffer, 1) \
     X(vkCmdPipelineBarrier, 1) \
     X(vkCmdPushConstants, 1)
 

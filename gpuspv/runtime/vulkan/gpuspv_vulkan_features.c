@@ -8,14 +8,30 @@
 
 #define FEATURE_AT(structs, offset) (*(VkBool32 *)((char *)(structs) + (offset)))
 
-typedef struct survey {
+enum {
+    VENDOR_AMD = 0x1002,
+    VENDOR_INTEL = 0x8086
+};
+
+/* Vulkan states no limit on a thread's private memory, but these drivers end the process beyond
+ * one. Lavapipe's compiler takes 65,535 elements; SwiftShader's takes 512 KiB for four lanes. */
+static const struct {
+    const char *device;
+    uint64_t bytes;
+} private_memory_rows[] = {
+    {"llvmpipe", 4 * 65535},
+    {"SwiftShader", 125 << 10},
+};
+
+/* What a device supports, or what the application has enabled of that. */
+typedef struct device_support {
     VkPhysicalDevice physical;
     uint32_t minor; /* of the Vulkan version that both instance and device have */
     bool has[COUNT_OF(extension_rows)];
     feature_structs features;
-} survey;
+} device_support;
 
-static void note_extension(survey *found, const char *name)
+static void note_extension(device_support *found, const char *name)
 {
     const size_t usable = found->minor >= 1 ? COUNT_OF(extension_rows) : 1;
     for (size_t i = 0; i < usable; i++) {
@@ -23,7 +39,7 @@ static void note_extension(survey *found, const char *name)
     }
 }
 
-static bool has_extension(const survey *found, const char *name)
+static bool has_extension(const device_support *found, const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(extension_rows); i++) {
         if (strcmp(extension_rows[i].name, name) == 0) {
@@ -33,23 +49,29 @@ static bool has_extension(const survey *found, const char *name)
     return false;
 }
 
-static void begin_survey(vulkan_context *vk, VkPhysicalDevice physical, survey *found)
+static void query_version(vulkan_context *vk, VkPhysicalDevice physical, device_support *found)
 {
     vk->api.vkGetPhysicalDeviceProperties(physical, &vk->properties);
     const uint32_t version = MIN_OF(vk->properties.apiVersion, vk->instance_version);
-    *found = (survey){.physical = physical, .minor = VULKAN_MINOR(version)};
+    *found = (device_support){.physical = physical, .minor = VULKAN_MINOR(version)};
     for (size_t i = 0; i < COUNT_OF(extension_rows); i++) {
         found->has[i] = found->minor >= extension_rows[i].core_since;
     }
 }
 
-/* Links, behind `core`, just the structs that this device knows. */
-static void chain_features(const survey *found, feature_structs *features)
+/* Links, behind `core`, just the structs that this device knows. Only Vulkan 1.2's own struct has
+ * subgroupBroadcastDynamicId, and it may not stand beside those that it took in. */
+static void chain_features(const device_support *found, feature_structs *features)
 {
     features->core.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2;
+    if (found->minor >= 2) {
+        features->v12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+        features->core.pNext = &features->v12;
+    }
     for (size_t i = 0; i < COUNT_OF(extension_rows); i++) {
         const feature_struct *row = &extension_rows[i].features;
-        if (found->has[i] && row->bytes) {
+        const bool taken_in = found->minor >= 2 && extension_rows[i].core_since == 2;
+        if (found->has[i] && row->bytes && !taken_in) {
             char *link = (char *)features + row->offset;
             const VkBaseOutStructure head = {row->type, features->core.pNext};
             memcpy(link, &head, sizeof head);
@@ -58,7 +80,15 @@ static void chain_features(const survey *found, feature_structs *features)
     }
 }
 
-static gpuspv_status survey_supported(vulkan_context *vk, survey *found)
+static void merge_twins(feature_structs *features)
+{
+    for (size_t i = 0; i < COUNT_OF(feature_rows); i++) {
+        FEATURE_AT(features, feature_rows[i].offset) |=
+            FEATURE_AT(features, feature_rows[i].twin_offset);
+    }
+}
+
+static gpuspv_status query_supported(vulkan_context *vk, device_support *found)
 {
     uint32_t count = 0;
     TRY(VULKAN_CALL(vk, vkEnumerateDeviceExtensionProperties, found->physical, NULL, &count, NULL));
@@ -81,6 +111,7 @@ static gpuspv_status survey_supported(vulkan_context *vk, survey *found)
     }
     chain_features(found, features);
     vk->api.vkGetPhysicalDeviceFeatures2(found->physical, &features->core);
+    merge_twins(features);
     /* Enabling the model without this would forbid every kernel's device-scope atomics. */
     if (!features->memory_model.vulkanMemoryModelDeviceScope) {
         features->memory_model.vulkanMemoryModel = VK_FALSE;
@@ -88,7 +119,7 @@ static gpuspv_status survey_supported(vulkan_context *vk, survey *found)
     return GPUSPV_OK;
 }
 
-static void copy_if_same(survey *found, const feature_struct *row, VkStructureType type,
+static void copy_if_same(device_support *found, const feature_struct *row, VkStructureType type,
                          const void *link)
 {
     if (row->bytes && row->type == type) {
@@ -96,7 +127,7 @@ static void copy_if_same(survey *found, const feature_struct *row, VkStructureTy
     }
 }
 
-static void survey_enabled(const VkDeviceCreateInfo *info, survey *found)
+static void read_enabled(const VkDeviceCreateInfo *info, device_support *found)
 {
     for (uint32_t i = 0; i < info->enabledExtensionCount; i++) {
         note_extension(found, info->ppEnabledExtensionNames[i]);
@@ -114,10 +145,7 @@ static void survey_enabled(const VkDeviceCreateInfo *info, survey *found)
             copy_if_same(found, &version_structs[i], head.sType, link);
         }
     }
-    for (size_t i = 0; i < COUNT_OF(feature_rows); i++) {
-        FEATURE_AT(&found->features, feature_rows[i].offset) |=
-            FEATURE_AT(&found->features, feature_rows[i].twin_offset);
-    }
+    merge_twins(&found->features);
 }
 
 static gpuspv_device_kind kind_of(VkPhysicalDeviceType type)
@@ -134,7 +162,8 @@ static gpuspv_device_kind kind_of(VkPhysicalDeviceType type)
     }
 }
 
-static void describe_limits(vulkan_context *vk, const survey *found, gpuspv_device_info *device)
+static void describe_limits(vulkan_context *vk, const device_support *found,
+                            gpuspv_device_info *device)
 {
     const VkPhysicalDeviceLimits *limits = &vk->properties.limits;
     memcpy(device->max_grid, limits->maxComputeWorkGroupCount, sizeof device->max_grid);
@@ -149,9 +178,12 @@ static void describe_limits(vulkan_context *vk, const survey *found, gpuspv_devi
 
     vk->api.vkGetPhysicalDeviceMemoryProperties(found->physical, &vk->memory);
     for (uint32_t i = 0; i < vk->memory.memoryHeapCount; i++) {
-        const VkMemoryHeap *heap = &vk->memory.memoryHeaps[i];
-        if (heap->flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) {
-            device->max_allocation = MAX_OF(device->max_allocation, heap->size);
+        device->max_allocation = MAX_OF(device->max_allocation, vk->memory.memoryHeaps[i].size);
+    }
+    device->max_private_memory = UINT64_MAX;
+    for (size_t i = 0; i < COUNT_OF(private_memory_rows); i++) {
+        if (strstr(device->name, private_memory_rows[i].device)) {
+            device->max_private_memory = private_memory_rows[i].bytes;
         }
     }
 }
@@ -170,8 +202,19 @@ static void offer_float_controls(const VkPhysicalDeviceFloatControlsProperties *
     }
 }
 
+/* For a device that cannot be asked for a size. MoltenVK reports a range for Apple's GPUs only
+ * because Metal states no minimum; they always run 32 lanes. AMD's and Intel's really do vary. */
+static bool has_one_subgroup_size(const vulkan_context *vk,
+                                  const VkPhysicalDeviceSubgroupSizeControlProperties *sizes)
+{
+    const uint32_t vendor = vk->properties.vendorID;
+    return sizes->minSubgroupSize == sizes->maxSubgroupSize ||
+           (!sizes->requiredSubgroupSizeStages && vendor != VENDOR_AMD && vendor != VENDOR_INTEL);
+}
+
 /* Describes what only Vulkan 1.1 and later can tell. */
-static void describe_properties(vulkan_context *vk, const survey *found, gpuspv_device_info *device)
+static void describe_properties(vulkan_context *vk, const device_support *found,
+                                gpuspv_device_info *device)
 {
     VkPhysicalDeviceMaintenance3Properties allocations = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
@@ -203,6 +246,8 @@ static void describe_properties(vulkan_context *vk, const survey *found, gpuspv_
     device->max_allocation = MIN_OF(device->max_allocation, allocations.maxMemoryAllocationSize);
     device->max_allocation = MIN_OF(device->max_allocation, buffers.maxBufferSize);
     offer_float_controls(&floats, device);
+    vk->float_controls = floats;
+    vk->float_controls.pNext = NULL;
     for (size_t i = 0; i < COUNT_OF(subgroup_rows); i++) {
         if ((subgroups.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
             (subgroups.supportedOperations & subgroup_rows[i].bit)) {
@@ -215,7 +260,7 @@ static void describe_properties(vulkan_context *vk, const survey *found, gpuspv_
         (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT)) {
         vk->max_subgroups = sizes.maxComputeWorkgroupSubgroups;
         device->subgroup_sizes = 2 * sizes.maxSubgroupSize - sizes.minSubgroupSize;
-    } else if (sizes.minSubgroupSize == sizes.maxSubgroupSize) {
+    } else if (has_one_subgroup_size(vk, &sizes)) {
         device->subgroup_sizes = subgroups.subgroupSize;
     }
 }
@@ -236,7 +281,7 @@ static void offer_operand(gpuspv_device_info *device, char use, uint32_t rows, u
     gpuspv_offer(device, name);
 }
 
-static gpuspv_status offer_matrices(vulkan_context *vk, const survey *found,
+static gpuspv_status offer_matrices(vulkan_context *vk, const device_support *found,
                                     gpuspv_device_info *device)
 {
     VkCooperativeMatrixPropertiesKHR shapes[256];
@@ -266,7 +311,7 @@ static gpuspv_status offer_matrices(vulkan_context *vk, const survey *found,
     return GPUSPV_OK;
 }
 
-static gpuspv_status describe(vulkan_context *vk, survey *found, gpuspv_device_info *device)
+static gpuspv_status describe(vulkan_context *vk, device_support *found, gpuspv_device_info *device)
 {
     static const uint32_t spirv_versions[] = {0x10000, 0x10300, 0x10500, 0x10600};
     *device = (gpuspv_device_info){.api = GPUSPV_API_VULKAN, .index = device->index};
@@ -286,6 +331,7 @@ static gpuspv_status describe(vulkan_context *vk, survey *found, gpuspv_device_i
     }
     describe_limits(vk, found, device);
     vk->max_subgroups = 0;
+    memset(&vk->float_controls, 0, sizeof vk->float_controls);
     if (found->minor >= 1) {
         describe_properties(vk, found, device);
     }
@@ -298,21 +344,21 @@ static gpuspv_status describe(vulkan_context *vk, survey *found, gpuspv_device_i
 gpuspv_status gpuspv_vulkan_describe(vulkan_context *vk, VkPhysicalDevice physical,
                                      const VkDeviceCreateInfo *enabled, gpuspv_device_info *device)
 {
-    survey found;
-    begin_survey(vk, physical, &found);
+    device_support found;
+    query_version(vk, physical, &found);
     if (enabled) {
-        survey_enabled(enabled, &found);
+        read_enabled(enabled, &found);
     } else {
-        TRY(survey_supported(vk, &found));
+        TRY(query_supported(vk, &found));
     }
     return describe(vk, &found, device);
 }
 
 gpuspv_status gpuspv_vulkan_create_device(vulkan_context *vk, uint32_t queue_family)
 {
-    survey found;
-    begin_survey(vk, vk->physical_device, &found);
-    TRY(survey_supported(vk, &found));
+    device_support found;
+    query_version(vk, vk->physical_device, &found);
+    TRY(query_supported(vk, &found));
     TRY(describe(vk, &found, &vk->base.device));
 
     feature_structs wanted;
@@ -321,6 +367,7 @@ gpuspv_status gpuspv_vulkan_create_device(vulkan_context *vk, uint32_t queue_fam
     for (size_t i = 0; i < COUNT_OF(feature_rows); i++) {
         const size_t offset = feature_rows[i].offset;
         FEATURE_AT(&wanted, offset) = FEATURE_AT(&found.features, offset);
+        FEATURE_AT(&wanted, feature_rows[i].twin_offset) = FEATURE_AT(&found.features, offset);
     }
     const char *extensions[COUNT_OF(extension_rows)];
     uint32_t extension_count = 0;

@@ -22,6 +22,7 @@ typedef struct feature_structs {
     VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT atomic_float2;
     VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR layout;
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix;
+    VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR reconvergence;
     /* An application may have enabled the same features through these. */
     VkPhysicalDeviceVulkan11Features v11;
     VkPhysicalDeviceVulkan12Features v12;
@@ -92,6 +93,9 @@ static const struct extension_row {
             layout)},
     {"VK_KHR_cooperative_matrix", NEVER_CORE, "SPV_KHR_cooperative_matrix",
      STRUCT(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, matrix)},
+    {"VK_KHR_shader_maximal_reconvergence", NEVER_CORE, "",
+     STRUCT(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR,
+            reconvergence)},
     /* It must be enabled wherever it exists. */
     {"VK_KHR_portability_subset", NEVER_CORE, "", NO_STRUCT},
 };
@@ -131,24 +135,28 @@ static const struct feature_row {
     FEATURE(rotate, v14, shaderSubgroupRotate, "GroupNonUniformRotateKHR"),
     FEATURE(rotate, v14, shaderSubgroupRotateClustered, ""),
     FEATURE(float_controls2, v14, shaderFloatControls2, "FloatControls2"),
+    LONE_FEATURE(v12, subgroupBroadcastDynamicId, ""),
+    LONE_FEATURE(reconvergence, shaderMaximalReconvergence, "SPV_KHR_maximal_reconvergence"),
+    /* A kernel takes these capabilities to cover buffers. Some GPUs, such as Navi 21, have the
+     * instructions only for workgroup memory. */
     LONE_FEATURE(atomic_float, shaderBufferFloat32Atomics, ""),
     LONE_FEATURE(atomic_float, shaderSharedFloat32Atomics, ""),
     LONE_FEATURE(atomic_float, shaderBufferFloat64Atomics, ""),
     LONE_FEATURE(atomic_float, shaderSharedFloat64Atomics, ""),
     LONE_FEATURE(atomic_float, shaderBufferFloat32AtomicAdd, "AtomicFloat32AddEXT"),
-    LONE_FEATURE(atomic_float, shaderSharedFloat32AtomicAdd, "AtomicFloat32AddEXT"),
+    LONE_FEATURE(atomic_float, shaderSharedFloat32AtomicAdd, ""),
     LONE_FEATURE(atomic_float, shaderBufferFloat64AtomicAdd, "AtomicFloat64AddEXT"),
-    LONE_FEATURE(atomic_float, shaderSharedFloat64AtomicAdd, "AtomicFloat64AddEXT"),
+    LONE_FEATURE(atomic_float, shaderSharedFloat64AtomicAdd, ""),
     LONE_FEATURE(atomic_float2, shaderBufferFloat16Atomics, ""),
     LONE_FEATURE(atomic_float2, shaderSharedFloat16Atomics, ""),
     LONE_FEATURE(atomic_float2, shaderBufferFloat16AtomicAdd, "AtomicFloat16AddEXT"),
-    LONE_FEATURE(atomic_float2, shaderSharedFloat16AtomicAdd, "AtomicFloat16AddEXT"),
+    LONE_FEATURE(atomic_float2, shaderSharedFloat16AtomicAdd, ""),
     LONE_FEATURE(atomic_float2, shaderBufferFloat16AtomicMinMax, "AtomicFloat16MinMaxEXT"),
-    LONE_FEATURE(atomic_float2, shaderSharedFloat16AtomicMinMax, "AtomicFloat16MinMaxEXT"),
+    LONE_FEATURE(atomic_float2, shaderSharedFloat16AtomicMinMax, ""),
     LONE_FEATURE(atomic_float2, shaderBufferFloat32AtomicMinMax, "AtomicFloat32MinMaxEXT"),
-    LONE_FEATURE(atomic_float2, shaderSharedFloat32AtomicMinMax, "AtomicFloat32MinMaxEXT"),
+    LONE_FEATURE(atomic_float2, shaderSharedFloat32AtomicMinMax, ""),
     LONE_FEATURE(atomic_float2, shaderBufferFloat64AtomicMinMax, "AtomicFloat64MinMaxEXT"),
-    LONE_FEATURE(atomic_float2, shaderSharedFloat64AtomicMinMax, "AtomicFloat64MinMaxEXT"),
+    LONE_FEATURE(atomic_float2, shaderSharedFloat64AtomicMinMax, ""),
     LONE_FEATURE(layout, workgroupMemoryExplicitLayout, "WorkgroupMemoryExplicitLayoutKHR"),
     LONE_FEATURE(layout, workgroupMemoryExplicitLayout8BitAccess,
                  "WorkgroupMemoryExplicitLayout8BitAccessKHR"),

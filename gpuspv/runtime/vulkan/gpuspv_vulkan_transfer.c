@@ -95,3 +95,15 @@ gpuspv_status gpuspv_vulkan_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t 
     gpuspv_vulkan_use(vk, from);
     return gpuspv_vulkan_commit(vk);
 }
+
+gpuspv_status gpuspv_vulkan_fill(gpuspv_context *ctx, gpuspv_buffer *base, size_t offset,
+                                 size_t bytes, uint32_t word)
+{
+    vulkan_context *vk = (vulkan_context *)ctx;
+    const VkDescriptorBufferInfo *range = &((vulkan_buffer *)base)->range;
+    TRY(gpuspv_vulkan_open(vk));
+    gpuspv_vulkan_order(vk);
+    vk->api.vkCmdFillBuffer(vk->open->commands, range->buffer, range->offset + offset, bytes, word);
+    gpuspv_vulkan_use(vk, base);
+    return gpuspv_vulkan_commit(vk);
+}

@@ -22,7 +22,7 @@ typedef struct scenario {
 
 /* Each list ends with a null name. */
 extern const scenario buffer_scenarios[], launch_scenarios[], choice_scenarios[], fault_scenarios[],
-    interop_scenarios[];
+    interop_scenarios[], view_scenarios[], process_scenarios[], hardware_scenarios[];
 
 /* The context that the macros report on. */
 extern _Thread_local gpuspv_context *ctx;
@@ -33,6 +33,8 @@ void expect_status(gpuspv_status got, gpuspv_status wanted, const char *words,
 
 void open_device(void);
 bool on_vulkan(void);
+/* Whether the open device offers a capability, an extension or a feature. */
+bool offers(const char *word);
 /* Gives a buffer of `count` values that go up from `first`. */
 gpuspv_buffer *counting(int32_t first, size_t count);
 int32_t element(gpuspv_buffer *buffer, size_t index);

@@ -12,15 +12,17 @@ static bool whole_program(void)
 {
     const int32_t lanes[16] = {1, 0, 0, 2}, seven = 7;
     int32_t result[8];
-    gpuspv_buffer *x, *y;
+    gpuspv_buffer *x, *y, *part;
     TRY(gpuspv_open(GPUSPV_API_ANY, &ctx));
     TRY(gpuspv_alloc(ctx, sizeof result, &x));
     TRY(gpuspv_alloc(ctx, sizeof result, &y));
     TRY(gpuspv_fill(ctx, x, 0, sizeof result, &seven, sizeof seven));
+    TRY(gpuspv_write(ctx, x, 0, &seven, sizeof seven));
     TRY(gpuspv_copy(ctx, y, 0, x, 0, sizeof result));
     TRY(demo_k_many(ctx, ONE, lanes, lanes, lanes, y));
     TRY(gpuspv_flush(ctx));
-    TRY(gpuspv_copy(ctx, y, 4, y, 0, 8));
+    TRY(gpuspv_view(ctx, y, 4, 8, &part));
+    TRY(gpuspv_copy(ctx, part, 0, y, 0, 8));
     TRY(gpuspv_free(ctx, x));
     TRY(gpuspv_read(ctx, y, 0, result, sizeof result));
     EXPECT(result[0] == 10 && result[1] == 10 && result[2] == 7 && result[7] == 7);

@@ -28,13 +28,6 @@ static void finish(engine *e)
     engine_stop(e);
 }
 
-static bool offers(const char *word)
-{
-    char padded[64];
-    snprintf(padded, sizeof padded, " %s ", word);
-    return strstr(gpuspv_device(ctx)->offers, padded);
-}
-
 static void adopted_features(void)
 {
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics = {

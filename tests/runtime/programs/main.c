@@ -31,6 +31,13 @@ bool on_vulkan(void)
     return gpuspv_device(ctx)->api == GPUSPV_API_VULKAN;
 }
 
+bool offers(const char *word)
+{
+    char padded[64];
+    snprintf(padded, sizeof padded, " %s ", word);
+    return strstr(gpuspv_device(ctx)->offers, padded);
+}
+
 gpuspv_buffer *counting(int32_t first, size_t count)
 {
     gpuspv_buffer *buffer;
@@ -62,8 +69,9 @@ void expect_usable(void)
 
 int main(int argc, char **argv)
 {
-    const scenario *lists[] = {buffer_scenarios, launch_scenarios, choice_scenarios,
-                               fault_scenarios, interop_scenarios};
+    const scenario *lists[] = {buffer_scenarios,  launch_scenarios,  choice_scenarios,
+                               fault_scenarios,   interop_scenarios, view_scenarios,
+                               process_scenarios, hardware_scenarios};
     for (size_t i = 0; argc == 2 && i < sizeof lists / sizeof *lists; i++) {
         for (const scenario *each = lists[i]; each->name; each++) {
             if (strcmp(each->name, argv[1]) == 0) {

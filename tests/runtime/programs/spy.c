@@ -191,6 +191,20 @@ static VkResult watch_pipeline(VkDevice device, VkPipelineCache cache, uint32_t 
     return spy_vkCreateComputePipelines(device, cache, count, info, allocator, pipeline);
 }
 
+static struct {
+    const char *function;
+    spy_function *replacement, **original;
+} replaced[8];
+
+static size_t replaced_count;
+
+void spy_replace(const char *function, spy_function *replacement, spy_function **original)
+{
+    replaced[replaced_count].function = function;
+    replaced[replaced_count].replacement = replacement;
+    replaced[replaced_count++].original = original;
+}
+
 static PFN_vkVoidFunction stand_in(const char *function, PFN_vkVoidFunction real);
 
 static PFN_vkVoidFunction instance_function(VkInstance instance, const char *function)
@@ -222,6 +236,12 @@ static PFN_vkVoidFunction stand_in(const char *function, PFN_vkVoidFunction real
     REPLACED(vkEnumeratePhysicalDevices, pose_devices)
     REPLACED(vkGetPhysicalDeviceProperties, pose_properties)
     REPLACED(vkCreateComputePipelines, watch_pipeline)
+    for (size_t i = 0; real && i < replaced_count; i++) {
+        if (strcmp(function, replaced[i].function) == 0) {
+            *replaced[i].original = result;
+            result = replaced[i].replacement;
+        }
+    }
     return result;
 }
 

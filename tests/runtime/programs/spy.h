@@ -28,4 +28,9 @@ extern _Thread_local spy_state spy;
 /* How often this thread has called a driver function. */
 long spy_calls(const char *function);
 
+typedef void spy_function(void);
+
+/* The next context to load `function` gets `replacement`, which can call on through `original`. */
+void spy_replace(const char *function, spy_function *replacement, spy_function **original);
+
 #endif
