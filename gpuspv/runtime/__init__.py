@@ -21,6 +21,14 @@ DEVICE_SOURCES = tuple(name for name in SOURCES if FILES[name].parent.name != "h
 
 DISPATCH_SOURCES = tuple(
     f"gpuspv_{name}.c"
-    for name in ("launch", "map", "opencl", "opencl_dispatch", "ral", "vulkan_dispatch")
+    for name in (
+        "launch",
+        "map",
+        "opencl",
+        "opencl_dispatch",
+        "ral",
+        "vulkan_dispatch",
+        "vulkan_queue",
+    )
 )
 """Those in which a dispatch spends its time."""

@@ -20,6 +20,11 @@ NOT_REACHED = {
     "clRetainContext",
     "clRetainMemObject",
     "clCreateSubBuffer",
+    # Only for timing.
+    "vkCreateQueryPool",
+    "vkGetQueryPoolResults",
+    "clEnqueueMarkerWithWaitList",
+    "clGetEventProfilingInfo",
     # Only for large private arrays.
     "clEnqueueNativeKernel",
 }

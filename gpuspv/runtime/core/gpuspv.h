@@ -48,6 +48,7 @@ typedef struct gpuspv_options {
     const char *cache;   /* GPUSPV_CACHE: a folder that keeps compiled pipelines between runs */
     bool staging;        /* GPUSPV_STAGING=1: stage transfers even where memory is unified */
     bool verbose;        /* GPUSPV_VERBOSE=1: report devices and choices on stderr */
+    const char *profile; /* GPUSPV_PROFILE: "1" for a table on stderr, or FILE.json for a trace */
 } gpuspv_options;
 
 /* Opens the best device. On failure `*ctx` is null, and gpuspv_error(NULL) says why. */
@@ -96,6 +97,12 @@ gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offs
 /* Repeats a pattern over `bytes`, which is a multiple of `pattern_bytes`. */
 gpuspv_status gpuspv_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
                           const void *pattern, size_t pattern_bytes);
+
+/* ---- Timing ---- */
+
+/* Times, on the device's own clock, the work queued between these two calls. Stopping waits. */
+gpuspv_status gpuspv_start_timer(gpuspv_context *ctx);
+gpuspv_status gpuspv_stop_timer(gpuspv_context *ctx, double *seconds);
 
 /* ---- Devices and variants ---- */
 

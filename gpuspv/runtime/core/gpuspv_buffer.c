@@ -66,6 +66,13 @@ gpuspv_status gpuspv_check_range(gpuspv_context *ctx, const char *call, const gp
     return GPUSPV_OK;
 }
 
+static gpuspv_status allocate(gpuspv_context *ctx, gpuspv_buffer *buffer)
+{
+    const gpuspv_status status = ctx->backend->alloc(ctx, buffer);
+    const bool freed = status == GPUSPV_ERROR_MEMORY && ctx->trim_host && ctx->trim_host(ctx);
+    return freed ? ctx->backend->alloc(ctx, buffer) : status;
+}
+
 gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **buffer)
 {
     if (!buffer) {
@@ -83,10 +90,7 @@ gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **bu
         return gpuspv_out_of_memory(ctx);
     }
     made->bytes = bytes;
-    gpuspv_status status = ctx->backend->alloc(ctx, made);
-    if (status == GPUSPV_ERROR_MEMORY && ctx->trim_host && ctx->trim_host(ctx)) {
-        status = ctx->backend->alloc(ctx, made);
-    }
+    const gpuspv_status status = PROFILED(ctx, ACTIVITY_ALLOC, bytes, allocate(ctx, made));
     if (status != GPUSPV_OK) {
         free(made);
         return status;

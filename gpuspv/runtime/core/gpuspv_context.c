@@ -109,6 +109,7 @@ gpuspv_status gpuspv_resolve_options(const gpuspv_options *given, gpuspv_options
     options->cache = text_option(options->cache, "GPUSPV_CACHE");
     options->staging = flag_option(options->staging, "GPUSPV_STAGING");
     options->verbose = flag_option(options->verbose, "GPUSPV_VERBOSE");
+    options->profile = text_option(options->profile, "GPUSPV_PROFILE");
 
     const char *api = text_option(NULL, "GPUSPV_API");
     if (options->api != GPUSPV_API_ANY || !api || strcmp(api, "any") == 0) {
@@ -137,6 +138,16 @@ static bool copy_text(const char *text, char **copy)
     return true;
 }
 
+static gpuspv_status deliver(gpuspv_context *ctx, gpuspv_status status, gpuspv_context **result)
+{
+    *result = status == GPUSPV_OK ? ctx : NULL;
+    if (status != GPUSPV_OK) {
+        gpuspv_fail(NULL, status, "%s", ctx->error);
+        gpuspv_close(ctx);
+    }
+    return status;
+}
+
 gpuspv_status gpuspv_create(const backend *driver, const gpuspv_options *options,
                             gpuspv_context **ctx)
 {
@@ -152,17 +163,16 @@ gpuspv_status gpuspv_create(const backend *driver, const gpuspv_options *options
     made->verbose = options->verbose;
     const bool copied =
         copy_text(options->variant, &made->variant) && copy_text(options->cache, &made->cache);
-    return gpuspv_deliver(made, copied ? GPUSPV_OK : gpuspv_out_of_memory(made), ctx);
+    return deliver(made, copied ? GPUSPV_OK : gpuspv_out_of_memory(made), ctx);
 }
 
-gpuspv_status gpuspv_deliver(gpuspv_context *ctx, gpuspv_status status, gpuspv_context **result)
+gpuspv_status gpuspv_finish_opening(gpuspv_context *ctx, gpuspv_status status,
+                                    const gpuspv_options *options, gpuspv_context **result)
 {
-    *result = status == GPUSPV_OK ? ctx : NULL;
-    if (status != GPUSPV_OK) {
-        gpuspv_fail(NULL, status, "%s", ctx->error);
-        gpuspv_close(ctx);
+    if (status == GPUSPV_OK && options->profile && strcmp(options->profile, "0") != 0) {
+        status = gpuspv_start_profile(ctx, options->profile);
     }
-    return status;
+    return deliver(ctx, status, result);
 }
 
 void gpuspv_close(gpuspv_context *ctx)
@@ -174,6 +184,9 @@ void gpuspv_close(gpuspv_context *ctx)
         ctx->close_host(ctx);
     }
     ctx->backend->drain(ctx);
+    if (ctx->profile) {
+        gpuspv_finish_profile(ctx);
+    }
     gpuspv_free_buffers(ctx);
     gpuspv_unload_all(ctx);
     ctx->backend->stop(ctx);

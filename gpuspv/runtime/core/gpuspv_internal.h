@@ -75,6 +75,12 @@ struct gpuspv_buffer {
     void *sub_buffer; /* of a view: the driver's object for it, once the application has asked */
 };
 
+/* When some commands ran, in nanoseconds on the device's clock. The back end fills it in, by the
+ * time that a wait returns. */
+typedef struct interval {
+    uint64_t start, end;
+} interval;
+
 /* A back end gets arguments that were checked, and objects that start zeroed. `stop` also takes
  * an object whose set-up failed half way. */
 typedef struct backend {
@@ -103,6 +109,12 @@ typedef struct backend {
 
     gpuspv_status (*flush)(gpuspv_context *ctx);
     gpuspv_status (*wait)(gpuspv_context *ctx);
+    /* Gives GPUSPV_ERROR_UNSUPPORTED if the queue has no timestamps. It may wait. */
+    gpuspv_status (*enable_timing)(gpuspv_context *ctx);
+    /* Times the commands in between, which may be none. Intervals do not nest, and stay out of
+     * recordings. An interval that has begun is always ended. */
+    gpuspv_status (*begin_interval)(gpuspv_context *ctx, interval *time);
+    gpuspv_status (*end_interval)(gpuspv_context *ctx, interval *time);
     /* Sends commands to the open recording, or to the queue. Null if the API has no recordings. */
     gpuspv_status (*set_recording)(gpuspv_context *ctx, bool recording);
 } backend;
@@ -136,6 +148,10 @@ struct gpuspv_context {
      * call returns its status, and the context stays usable. */
     gpuspv_status (*after_wait)(gpuspv_context *ctx);
 
+    struct profile *profile; /* null unless the option is on */
+    interval timer[2];       /* where the timer started, and where it stopped */
+    bool timer_is_running;
+
     /* What host functions keep. The core knows only these calls, either of which may be null. */
     struct gpuspv_host_state *host;
     void (*close_host)(gpuspv_context *ctx); /* comes first in gpuspv_close, while reads work */
@@ -159,7 +175,8 @@ gpuspv_status gpuspv_resolve_options(const gpuspv_options *given, gpuspv_options
 gpuspv_status gpuspv_create(const backend *driver, const gpuspv_options *options,
                             gpuspv_context **ctx);
 /* Ends an attempt to open: hands the context to `*result`, or keeps its message and closes it. */
-gpuspv_status gpuspv_deliver(gpuspv_context *ctx, gpuspv_status status, gpuspv_context **result);
+gpuspv_status gpuspv_finish_opening(gpuspv_context *ctx, gpuspv_status status,
+                                    const gpuspv_options *options, gpuspv_context **result);
 /* Refuses a null context, and one that has lost work. */
 gpuspv_status gpuspv_check_context(gpuspv_context *ctx);
 /* Also refuses a context of the other API, and a call whose pointers were not all `given`. */
@@ -224,6 +241,33 @@ uint64_t gpuspv_hash(uint64_t hash, const void *data, size_t bytes);
 /* Returns the entry, for the caller to free, or null. */
 void *gpuspv_cache_load(const gpuspv_context *ctx, uint64_t key, size_t *bytes);
 void gpuspv_cache_store(gpuspv_context *ctx, uint64_t key, const void *data, size_t bytes);
+
+/* ---- gpuspv_profile.c ---- */
+
+typedef enum activity {
+    ACTIVITY_WRITE,
+    ACTIVITY_READ,
+    ACTIVITY_COPY,
+    ACTIVITY_ALLOC,
+    ACTIVITY_COUNT
+} activity;
+
+/* Makes a call that moves or allocates `bytes`, and notes it in the profile if there is one. */
+#define PROFILED(ctx, kind, bytes, call)                                                        \
+    ((ctx)->profile ? (gpuspv_begin_activity(ctx), gpuspv_end_activity(ctx, kind, bytes, call)) \
+                    : (call))
+
+/* `output` is the value of the option. */
+gpuspv_status gpuspv_start_profile(gpuspv_context *ctx, const char *output);
+void gpuspv_begin_activity(gpuspv_context *ctx);
+/* Passes `status` on. */
+gpuspv_status gpuspv_end_activity(gpuspv_context *ctx, activity kind, size_t bytes,
+                                  gpuspv_status status);
+/* Stands in for the launcher's `launch`. The names last as long as the context. */
+gpuspv_status gpuspv_profile_launch(gpuspv_context *ctx, struct loaded_kernel *kernel,
+                                    const char *module, const char *name);
+/* Reports, once all work has ended, and frees the profile. */
+void gpuspv_finish_profile(gpuspv_context *ctx);
 
 /* ---- gpuspv_drivers.c ---- */
 

@@ -234,7 +234,8 @@ gpuspv_status gpuspv_open_program_with(gpuspv_program *program, const gpuspv_opt
         fprintf(stderr, "gpuspv: opening %s device %" PRIu32 ": %s\n",
                 gpuspv_api_name(best->device.api), best->device.index, best->device.name);
     }
-    return gpuspv_deliver(best, gpuspv_start_driver(best, best->backend->start), ctx);
+    const gpuspv_status status = gpuspv_start_driver(best, best->backend->start);
+    return gpuspv_finish_opening(best, status, &state.options, ctx);
 }
 
 gpuspv_status gpuspv_open_program(gpuspv_program *program, gpuspv_api api, gpuspv_context **ctx)

@@ -15,7 +15,9 @@ gpuspv_status gpuspv_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t of
     if (!host) {
         return REFUSE(ctx, "gpuspv_write: the host pointer is null");
     }
-    return ctx->backend->write(ctx, buffer->root, buffer->offset + offset, host, bytes);
+    offset += buffer->offset;
+    return PROFILED(ctx, ACTIVITY_WRITE, bytes,
+                    ctx->backend->write(ctx, buffer->root, offset, host, bytes));
 }
 
 gpuspv_status gpuspv_write_now(gpuspv_context *ctx, gpuspv_buffer *buffer, const void *host,
@@ -40,7 +42,12 @@ gpuspv_status gpuspv_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t off
     if (!host) {
         return REFUSE(ctx, "gpuspv_read: the host pointer is null");
     }
-    TRY(ctx->backend->read(ctx, buffer->root, buffer->offset + offset, host, bytes));
+    offset += buffer->offset;
+    if (ctx->profile && !ctx->recording) {
+        TRY(ctx->backend->wait(ctx)); /* So that the kernels' time does not count as the read's. */
+    }
+    TRY(PROFILED(ctx, ACTIVITY_READ, bytes,
+                 ctx->backend->read(ctx, buffer->root, offset, host, bytes)));
     return gpuspv_after_wait(ctx);
 }
 
@@ -50,14 +57,15 @@ static gpuspv_status copy_between_roots(gpuspv_context *ctx, gpuspv_buffer *to, 
     const uint64_t to_start = to->start + to_offset, from_start = from->start + from_offset;
     if (to->storage != from->storage || to_start >= from_start + bytes ||
         from_start >= to_start + bytes) {
-        return ctx->backend->copy(ctx, to, to_offset, from, from_offset, bytes);
+        return PROFILED(ctx, ACTIVITY_COPY, bytes,
+                        ctx->backend->copy(ctx, to, to_offset, from, from_offset, bytes));
     }
     /* Neither API copies between ranges that overlap. */
     gpuspv_buffer *between;
     TRY(gpuspv_alloc(ctx, bytes, &between));
     gpuspv_status status = ctx->backend->copy(ctx, between, 0, from, from_offset, bytes);
     if (status == GPUSPV_OK) {
-        status = ctx->backend->copy(ctx, to, to_offset, between, 0, bytes);
+        status = copy_between_roots(ctx, to, to_offset, between, 0, bytes);
     }
     gpuspv_free(ctx, between);
     return status;

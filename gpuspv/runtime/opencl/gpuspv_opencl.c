@@ -10,6 +10,17 @@ enum {
 
 /* ---- The queue ---- */
 
+static gpuspv_status extend_interval(opencl_context *cl, interval *time, cl_event event)
+{
+    cl_ulong start, end;
+    TRY(CL_CALL(cl, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START, sizeof start,
+                &start, NULL));
+    TRY(CL_CALL(cl, clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END, sizeof end, &end,
+                NULL));
+    *time = (interval){time->start ? time->start : start, end};
+    return GPUSPV_OK;
+}
+
 /* Waits for the `count` oldest commands, and looks at how each ended. */
 static gpuspv_status retire(opencl_context *cl, size_t count)
 {
@@ -25,6 +36,9 @@ static gpuspv_status retire(opencl_context *cl, size_t count)
         const cl_int code =
             cl->api.clGetEventInfo(cl->pending[place].event, CL_EVENT_COMMAND_EXECUTION_STATUS,
                                    sizeof outcome, &outcome, NULL);
+        if (cl->pending[place].time && status == GPUSPV_OK && outcome == CL_COMPLETE) {
+            status = extend_interval(cl, cl->pending[place].time, cl->pending[place].event);
+        }
         cl->api.clReleaseEvent(cl->pending[place].event);
         if (outcome < 0 && !blamed) {
             blamed = true;
@@ -45,6 +59,7 @@ cl_event *gpuspv_opencl_next_event(opencl_context *cl)
 
 gpuspv_status gpuspv_opencl_track(opencl_context *cl, const char *name)
 {
+    cl->pending[cl->queued % OPENCL_PENDING].time = cl->open_interval;
     cl->pending[cl->queued++ % OPENCL_PENDING].name = name;
     return cl->queued - cl->checked == OPENCL_PENDING ? retire(cl, OPENCL_PENDING / 2) : GPUSPV_OK;
 }
@@ -71,6 +86,55 @@ static void drain(gpuspv_context *ctx)
     }
 }
 
+/* ---- Timing ---- */
+
+/* Timestamps slow some drivers' commands, so the queue gets them only when they are wanted. */
+static gpuspv_status enable_timing(gpuspv_context *ctx)
+{
+    opencl_context *cl = (opencl_context *)ctx;
+    if (cl->has_timestamps) {
+        return GPUSPV_OK;
+    }
+    if (cl->adopted) {
+        return gpuspv_fail(ctx, GPUSPV_ERROR_UNSUPPORTED,
+                           "to be timed, an adopted queue needs CL_QUEUE_PROFILING_ENABLE");
+    }
+    TRY(wait_for_all(ctx));
+    cl_int code;
+    const cl_command_queue queue =
+        cl->api.clCreateCommandQueue(cl->context, cl->device, CL_QUEUE_PROFILING_ENABLE, &code);
+    TRY(gpuspv_opencl_check(cl, "clCreateCommandQueue", code));
+    cl->api.clReleaseCommandQueue(cl->queue);
+    cl->queue = queue;
+    cl->has_timestamps = true;
+    return GPUSPV_OK;
+}
+
+static gpuspv_status begin_interval(gpuspv_context *ctx, interval *time)
+{
+    opencl_context *cl = (opencl_context *)ctx;
+    cl->open_interval = time;
+    cl->interval_start = cl->queued;
+    return GPUSPV_OK;
+}
+
+static gpuspv_status add_marker(opencl_context *cl)
+{
+    TRY(CL_CALL(cl, clEnqueueMarkerWithWaitList, cl->queue, 0, NULL, gpuspv_opencl_next_event(cl)));
+    return gpuspv_opencl_track(cl, "a timestamp");
+}
+
+static gpuspv_status end_interval(gpuspv_context *ctx, interval *time)
+{
+    (void)time;
+    opencl_context *cl = (opencl_context *)ctx;
+    const gpuspv_status status = cl->queued == cl->interval_start ? add_marker(cl) : GPUSPV_OK;
+    cl->open_interval = NULL;
+    return status;
+}
+
+/* ---- Private memory ---- */
+
 static void CL_CALLBACK measure_stack(void *argument)
 {
     size_t *bytes;
@@ -89,6 +153,8 @@ gpuspv_status gpuspv_opencl_check_stack(opencl_context *cl, uint64_t thread_byte
         TRY(CL_CALL(cl, clEnqueueNativeKernel, cl->queue, measure_stack, &answer, sizeof answer, 0,
                     NULL, NULL, 0, NULL, gpuspv_opencl_next_event(cl)));
         TRY(gpuspv_opencl_track(cl, "measuring the stack"));
+        cl->pending[(cl->queued - 1) % OPENCL_PENDING].time =
+            NULL; /* It is no part of the launch. */
         TRY(wait_for_all(&cl->base));
     }
     /* The rest is for the values that live across a barrier, and for the driver's own calls. */
@@ -197,4 +263,7 @@ const backend gpuspv_opencl_backend = {
     .release_sub_buffer = gpuspv_opencl_release_sub_buffer,
     .flush = flush,
     .wait = wait_for_all,
+    .enable_timing = enable_timing,
+    .begin_interval = begin_interval,
+    .end_interval = end_interval,
 };

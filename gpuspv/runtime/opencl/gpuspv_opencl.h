@@ -35,8 +35,12 @@ typedef struct opencl_context {
     struct {
         cl_event event;
         const char *name;
+        interval *time; /* that it is part of, if any */
     } pending[OPENCL_PENDING];
     size_t queued, checked;
+    bool adopted, has_timestamps; /* of the queue */
+    interval *open_interval;
+    size_t interval_start; /* the number of its first command */
 
     /* Since the queue was last empty. */
     uint64_t freed_bytes;

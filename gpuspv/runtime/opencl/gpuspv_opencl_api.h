@@ -67,12 +67,15 @@ typedef uint64_t cl_ulong;
 #define CL_MISALIGNED_SUB_BUFFER_OFFSET (-13)
 #define CL_OUT_OF_HOST_MEMORY (-6)
 #define CL_PLATFORM_NOT_FOUND_KHR (-1001)
+#define CL_PROFILING_COMMAND_END (0x1283)
+#define CL_PROFILING_COMMAND_START (0x1282)
 #define CL_PROGRAM_BINARIES (0x1166)
 #define CL_PROGRAM_BINARY_SIZES (0x1165)
 #define CL_PROGRAM_BUILD_LOG (0x1183)
 #define CL_QUEUE_CONTEXT (0x1090)
 #define CL_QUEUE_DEVICE (0x1091)
 #define CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE ((1 << 0))
+#define CL_QUEUE_PROFILING_ENABLE ((1 << 1))
 #define CL_QUEUE_PROPERTIES (0x1093)
 #define CL_SUCCESS (0)
 #define CL_TRUE (1)
@@ -101,6 +104,7 @@ typedef cl_uint cl_program_info;
 typedef cl_uint cl_program_build_info;
 typedef cl_uint cl_kernel_work_group_info;
 typedef cl_uint cl_event_info;
+typedef cl_uint cl_profiling_info;
 
 typedef cl_int (CL_API_CALL *PFN_clGetPlatformIDs)(
     cl_uint num_entries,
@@ -225,6 +229,12 @@ typedef cl_int (CL_API_CALL *PFN_clGetEventInfo)(
     size_t * param_value_size_ret);
 typedef cl_int (CL_API_CALL *PFN_clReleaseEvent)(
     cl_event event);
+typedef cl_int (CL_API_CALL *PFN_clGetEventProfilingInfo)(
+    cl_event event,
+    cl_profiling_info param_name,
+    size_t param_value_size,
+    void * param_value,
+    size_t * param_value_size_ret);
 typedef cl_int (CL_API_CALL *PFN_clFlush)(
     cl_command_queue command_queue);
 typedef cl_int (CL_API_CALL *PFN_clFinish)(
@@ -290,6 +300,11 @@ typedef cl_int (CL_API_CALL *PFN_clEnqueueNativeKernel)(
     cl_uint num_events_in_wait_list,
     const cl_event * event_wait_list,
     cl_event * event);
+typedef cl_int (CL_API_CALL *PFN_clEnqueueMarkerWithWaitList)(
+    cl_command_queue command_queue,
+    cl_uint num_events_in_wait_list,
+    const cl_event * event_wait_list,
+    cl_event * event);
 typedef void * (CL_API_CALL *PFN_clGetExtensionFunctionAddressForPlatform)(
     cl_platform_id platform,
     const char * func_name);
@@ -327,6 +342,7 @@ typedef struct opencl_functions {
     PFN_clWaitForEvents clWaitForEvents;
     PFN_clGetEventInfo clGetEventInfo;
     PFN_clReleaseEvent clReleaseEvent;
+    PFN_clGetEventProfilingInfo clGetEventProfilingInfo;
     PFN_clFlush clFlush;
     PFN_clFinish clFinish;
     PFN_clEnqueueReadBuffer clEnqueueReadBuffer;
@@ -335,6 +351,7 @@ typedef struct opencl_functions {
     PFN_clEnqueueCopyBuffer clEnqueueCopyBuffer;
     PFN_clEnqueueNDRangeKernel clEnqueueNDRangeKernel;
     PFN_clEnqueueNativeKernel clEnqueueNativeKernel;
+    PFN_clEnqueueMarkerWithWaitList clEnqueueMarkerWithWaitList;
     PFN_clGetExtensionFunctionAddressForPlatform clGetExtensionFunctionAddressForPlatform;
     PFN_clCreateCommandQueue clCreateCommandQueue;
 } opencl_functions;
@@ -368,6 +385,7 @@ typedef struct opencl_functions {
     X(clWaitForEvents, 1) \
     X(clGetEventInfo, 1) \
     X(clReleaseEvent, 1) \
+    X(clGetEventProfilingInfo, 1) \
     X(clFlush, 1) \
     X(clFinish, 1) \
     X(clEnqueueReadBuffer, 1) \
@@ -376,6 +394,7 @@ typedef struct opencl_functions {
     X(clEnqueueCopyBuffer, 1) \
     X(clEnqueueNDRangeKernel, 1) \
     X(clEnqueueNativeKernel, 1) \
+    X(clEnqueueMarkerWithWaitList, 1) \
     X(clGetExtensionFunctionAddressForPlatform, 1) \
     X(clCreateCommandQueue, 1)
 

@@ -394,6 +394,8 @@ static gpuspv_status adopt(opencl_context *cl, cl_context context, cl_command_qu
     cl->context = context;
     TRY(CL_CALL(cl, clRetainCommandQueue, queue));
     cl->queue = queue;
+    cl->adopted = true;
+    cl->has_timestamps = properties & CL_QUEUE_PROFILING_ENABLE;
     return GPUSPV_OK;
 }
 
@@ -410,5 +412,6 @@ gpuspv_status gpuspv_opencl_adopt(cl_context context, cl_command_queue queue,
     gpuspv_context *made;
     TRY(gpuspv_resolve_options(options, &resolved));
     TRY(gpuspv_create(&gpuspv_opencl_backend, &resolved, &made));
-    return gpuspv_deliver(made, adopt((opencl_context *)made, context, queue), ctx);
+    const gpuspv_status status = adopt((opencl_context *)made, context, queue);
+    return gpuspv_finish_opening(made, status, &resolved, ctx);
 }

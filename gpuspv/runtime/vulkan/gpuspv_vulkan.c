@@ -140,7 +140,7 @@ static gpuspv_status connect_to_loader(gpuspv_context *ctx)
 /* Gives the first family from `start` on that supports compute, and so transfers too. */
 static uint32_t compute_family(vulkan_context *vk, VkPhysicalDevice physical, uint32_t start)
 {
-    VkQueueFamilyProperties families[64];
+    VkQueueFamilyProperties families[VULKAN_FAMILIES];
     uint32_t count = COUNT_OF(families);
     vk->api.vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
     for (uint32_t i = start; i < count; i++) {
@@ -177,6 +177,7 @@ static void stop(gpuspv_context *ctx)
 {
     vulkan_context *vk = (vulkan_context *)ctx;
     gpuspv_vulkan_stop_queue(vk);
+    gpuspv_vulkan_stop_timing(vk);
     gpuspv_vulkan_free_pools(vk, vk->pools);
     gpuspv_vulkan_free_slabs(vk, vk->slabs);
     if (!vk->adopted && vk->api.vkDestroyDevice) {
@@ -226,7 +227,7 @@ gpuspv_status gpuspv_vulkan_adopt(const gpuspv_vulkan_device *device, const gpus
     gpuspv_context *made;
     TRY(gpuspv_resolve_options(options, &resolved));
     TRY(gpuspv_create(&gpuspv_vulkan_backend, &resolved, &made));
-    return gpuspv_deliver(made, adopt((vulkan_context *)made, device), ctx);
+    return gpuspv_finish_opening(made, adopt((vulkan_context *)made, device), &resolved, ctx);
 }
 
 const backend gpuspv_vulkan_backend = {
@@ -247,5 +248,8 @@ const backend gpuspv_vulkan_backend = {
     .fill = gpuspv_vulkan_fill,
     .flush = gpuspv_vulkan_flush,
     .wait = gpuspv_vulkan_wait,
+    .enable_timing = gpuspv_vulkan_enable_timing,
+    .begin_interval = gpuspv_vulkan_begin_interval,
+    .end_interval = gpuspv_vulkan_end_interval,
     .set_recording = gpuspv_vulkan_set_recording,
 };

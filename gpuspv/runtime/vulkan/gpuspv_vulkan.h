@@ -7,7 +7,10 @@
 #include "gpuspv_vulkan_api.h"
 
 enum {
+    VULKAN_FAMILIES = 64, /* the most queue families that are looked at */
     VULKAN_BATCHES = 3,
+    VULKAN_BATCH_COMMANDS = 256,
+    VULKAN_BATCH_TIMESTAMPS = 2 * VULKAN_BATCH_COMMANDS,
     VULKAN_ALIGNMENT = 256,         /* no device asks for more of a storage buffer's offset */
     VULKAN_STAGING_BYTES = 2 << 20, /* of one staging slab, and so of one staged copy */
     VULKAN_SPARE_BYTES = 64 << 20,  /* of empty slabs, kept for the next buffers */
@@ -45,11 +48,22 @@ typedef struct vulkan_pool {
     struct vulkan_pool *next;
 } vulkan_pool;
 
+/* How long a kernel's dispatches take. It starts zeroed, and lasts as long as the context. */
+typedef struct vulkan_pace {
+    double thread_seconds; /* 0 until a batch that ran the kernel has ended */
+    /* Its part in each batch that is under way, and the next kernel of that batch. */
+    double threads[VULKAN_BATCHES];
+    struct vulkan_pace *next[VULKAN_BATCHES];
+} vulkan_pace;
+
 /* A command buffer, and what its commands rely on. */
 typedef struct vulkan_batch {
     VkCommandBuffer commands;
     VkFence fence;
-    uint32_t command_count;
+    uint32_t command_count, timestamp_count;
+    double seconds;        /* that its commands are expected to take */
+    uint64_t submitted_at; /* on the host's clock */
+    vulkan_pace *paces;
     size_t staged_bytes;
     vulkan_slab *staging;
     VkPipeline bound_pipeline;
@@ -95,11 +109,14 @@ typedef struct vulkan_context {
 
     /* Batches are numbered from 1, and take turns in `batches`. */
     VkCommandPool command_pool;
+    uint32_t queue_family;
     vulkan_batch batches[VULKAN_BATCHES];
     uint64_t submitted, completed;
     vulkan_batch *open;           /* where commands go now, if anywhere */
     bool recording;               /* `open` is the newest recording's */
     gpuspv_recording *recordings; /* the newest first */
+    struct vulkan_timing *timing; /* null until something is timed */
+    bool in_interval;
 } vulkan_context;
 
 gpuspv_status gpuspv_vulkan_check(vulkan_context *vk, const char *call, VkResult result);
@@ -152,7 +169,10 @@ void gpuspv_vulkan_stop_queue(vulkan_context *vk);
 gpuspv_status gpuspv_vulkan_open(vulkan_context *vk);
 void gpuspv_vulkan_order(vulkan_context *vk);
 void gpuspv_vulkan_use(vulkan_context *vk, gpuspv_buffer *buffer);
+/* `seconds` is a guess at how long the command takes. */
+gpuspv_status gpuspv_vulkan_commit_work(vulkan_context *vk, double seconds);
 gpuspv_status gpuspv_vulkan_commit(vulkan_context *vk);
+gpuspv_status gpuspv_vulkan_commit_dispatch(vulkan_context *vk, vulkan_pace *pace, double threads);
 gpuspv_status gpuspv_vulkan_flush(gpuspv_context *ctx);
 gpuspv_status gpuspv_vulkan_wait(gpuspv_context *ctx);
 /* Waits until the batch with this number has ended. */
@@ -165,6 +185,15 @@ void gpuspv_vulkan_barrier(vulkan_context *vk, bool wide, bool to_host);
 gpuspv_status gpuspv_vulkan_set_recording(gpuspv_context *ctx, bool recording);
 /* Takes `*link` out of `vk->recordings`, and frees what only it relied on. */
 void gpuspv_vulkan_drop_recording(vulkan_context *vk, gpuspv_recording **link);
+
+/* ---- gpuspv_vulkan_timing.c ---- */
+
+gpuspv_status gpuspv_vulkan_enable_timing(gpuspv_context *ctx);
+gpuspv_status gpuspv_vulkan_begin_interval(gpuspv_context *ctx, interval *time);
+gpuspv_status gpuspv_vulkan_end_interval(gpuspv_context *ctx, interval *time);
+/* Hands out the timestamps of a batch that has ended. */
+gpuspv_status gpuspv_vulkan_read_timestamps(vulkan_context *vk, const vulkan_batch *batch);
+void gpuspv_vulkan_stop_timing(vulkan_context *vk);
 
 /* ---- gpuspv_vulkan_transfer.c ---- */
 

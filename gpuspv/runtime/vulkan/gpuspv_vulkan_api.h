@@ -70,9 +70,13 @@
 #define VK_PIPELINE_BIND_POINT_COMPUTE (1)
 #define VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT (0x2)
 #define VK_PIPELINE_STAGE_ALL_COMMANDS_BIT (0x10000)
+#define VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT (0x2000)
 #define VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT (0x800)
 #define VK_PIPELINE_STAGE_HOST_BIT (0x4000)
 #define VK_PIPELINE_STAGE_TRANSFER_BIT (0x1000)
+#define VK_QUERY_RESULT_64_BIT (0x1)
+#define VK_QUERY_RESULT_WAIT_BIT (0x2)
+#define VK_QUERY_TYPE_TIMESTAMP (2)
 #define VK_QUEUE_COMPUTE_BIT (0x2)
 #define VK_SCOPE_SUBGROUP_KHR (3)
 #define VK_SHADER_STAGE_COMPUTE_BIT (0x20)
@@ -123,6 +127,7 @@
 #define VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO (30)
 #define VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO (18)
 #define VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO (1000225001)
+#define VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO (11)
 #define VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO (16)
 #define VK_STRUCTURE_TYPE_SUBMIT_INFO (4)
 #define VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET (35)
@@ -882,6 +887,18 @@ typedef struct VkPipelineShaderStageRequiredSubgroupSizeCreateInfo {
     uint32_t requiredSubgroupSize;
 } VkPipelineShaderStageRequiredSubgroupSizeCreateInfo;
 typedef VkFlags VkPipelineStageFlags;
+VK_DEFINE_NON_DISPATCHABLE_HANDLE(VkQueryPool)
+typedef VkFlags VkQueryPoolCreateFlags;
+typedef int32_t VkQueryType;
+typedef VkFlags VkQueryPipelineStatisticFlags;
+typedef struct VkQueryPoolCreateInfo {
+    VkStructureType sType;
+    const void* pNext;
+    VkQueryPoolCreateFlags flags;
+    VkQueryType queryType;
+    uint32_t queryCount;
+    VkQueryPipelineStatisticFlags pipelineStatistics;
+} VkQueryPoolCreateInfo;
 VK_DEFINE_HANDLE(VkQueue)
 typedef VkFlags VkQueueFlags;
 typedef struct VkExtent3D {
@@ -932,11 +949,13 @@ typedef struct VkWriteDescriptorSet {
 } VkWriteDescriptorSet;
 typedef struct VkAllocationCallbacks VkAllocationCallbacks;
 typedef VkFlags VkMemoryMapFlags;
+typedef VkFlags VkQueryResultFlags;
 typedef struct VkCopyDescriptorSet VkCopyDescriptorSet;
 typedef int32_t VkPipelineBindPoint;
 typedef VkFlags VkDependencyFlags;
 typedef struct VkBufferMemoryBarrier VkBufferMemoryBarrier;
 typedef struct VkImageMemoryBarrier VkImageMemoryBarrier;
+typedef int32_t VkPipelineStageFlagBits;
 
 typedef void (VKAPI_PTR *PFN_vkVoidFunction)(void);
 typedef VkResult (VKAPI_PTR *PFN_vkCreateInstance)(
@@ -1054,6 +1073,24 @@ typedef VkResult (VKAPI_PTR *PFN_vkWaitForFences)(
     const VkFence* pFences,
     VkBool32 waitAll,
     uint64_t timeout);
+typedef VkResult (VKAPI_PTR *PFN_vkCreateQueryPool)(
+    VkDevice device,
+    const VkQueryPoolCreateInfo* pCreateInfo,
+    const VkAllocationCallbacks* pAllocator,
+    VkQueryPool* pQueryPool);
+typedef void (VKAPI_PTR *PFN_vkDestroyQueryPool)(
+    VkDevice device,
+    VkQueryPool queryPool,
+    const VkAllocationCallbacks* pAllocator);
+typedef VkResult (VKAPI_PTR *PFN_vkGetQueryPoolResults)(
+    VkDevice device,
+    VkQueryPool queryPool,
+    uint32_t firstQuery,
+    uint32_t queryCount,
+    size_t dataSize,
+    void* pData,
+    VkDeviceSize stride,
+    VkQueryResultFlags flags);
 typedef VkResult (VKAPI_PTR *PFN_vkCreateBuffer)(
     VkDevice device,
     const VkBufferCreateInfo* pCreateInfo,
@@ -1193,6 +1230,16 @@ typedef void (VKAPI_PTR *PFN_vkCmdPipelineBarrier)(
     const VkBufferMemoryBarrier* pBufferMemoryBarriers,
     uint32_t imageMemoryBarrierCount,
     const VkImageMemoryBarrier* pImageMemoryBarriers);
+typedef void (VKAPI_PTR *PFN_vkCmdResetQueryPool)(
+    VkCommandBuffer commandBuffer,
+    VkQueryPool queryPool,
+    uint32_t firstQuery,
+    uint32_t queryCount);
+typedef void (VKAPI_PTR *PFN_vkCmdWriteTimestamp)(
+    VkCommandBuffer commandBuffer,
+    VkPipelineStageFlagBits pipelineStage,
+    VkQueryPool queryPool,
+    uint32_t query);
 typedef void (VKAPI_PTR *PFN_vkCmdPushConstants)(
     VkCommandBuffer commandBuffer,
     VkPipelineLayout layout,
@@ -1231,6 +1278,9 @@ typedef struct vulkan_functions {
     PFN_vkDestroyFence vkDestroyFence;
     PFN_vkResetFences vkResetFences;
     PFN_vkWaitForFences vkWaitForFences;
+    PFN_vkCreateQueryPool vkCreateQueryPool;
+    PFN_vkDestroyQueryPool vkDestroyQueryPool;
+    PFN_vkGetQueryPoolResults vkGetQueryPoolResults;
     PFN_vkCreateBuffer vkCreateBuffer;
     PFN_vkDestroyBuffer vkDestroyBuffer;
     PFN_vkCreateShaderModule vkCreateShaderModule;
@@ -1259,6 +1309,8 @@ typedef struct vulkan_functions {
     PFN_vkCmdCopyBuffer vkCmdCopyBuffer;
     PFN_vkCmdFillBuffer vkCmdFillBuffer;
     PFN_vkCmdPipelineBarrier vkCmdPipelineBarrier;
+    PFN_vkCmdResetQueryPool vkCmdResetQueryPool;
+    PFN_vkCmdWriteTimestamp vkCmdWriteTimestamp;
     PFN_vkCmdPushConstants vkCmdPushConstants;
 } vulkan_functions;
 
@@ -1299,6 +1351,9 @@ typedef struct vulkan_functions {
     X(vkDestroyFence, 1) \
     X(vkResetFences, 1) \
     X(vkWaitForFences, 1) \
+    X(vkCreateQueryPool, 1) \
+    X(vkDestroyQueryPool, 1) \
+    X(vkGetQueryPoolResults, 1) \
     X(vkCreateBuffer, 1) \
     X(vkDestroyBuffer, 1) \
     X(vkCreateShaderModule, 1) \
@@ -1327,6 +1382,8 @@ typedef struct vulkan_functions {
     X(vkCmdCopyBuffer, 1) \
     X(vkCmdFillBuffer, 1) \
     X(vkCmdPipelineBarrier, 1) \
+    X(vkCmdResetQueryPool, 1) \
+    X(vkCmdWriteTimestamp, 1) \
     X(vkCmdPushConstants, 1)
 
 #endif

@@ -1,10 +1,20 @@
 /* The Vulkan queue, which takes commands in batches.
  *
- * A barrier lies between any two commands, which is what makes them take effect in call order. */
+ * A barrier lies between any two commands, which is what makes them take effect in call order.
+ *
+ * A watchdog resets a GPU whose submission takes too long: amdgpu's allows as little as 2 seconds
+ * for a whole batch. So a batch also ends when its commands are expected to take a small part of
+ * that, going by how long each kernel has taken so far. */
 #include "gpuspv_vulkan.h"
 
+#define BATCH_SECONDS 0.125
+/* Until a kernel has run, a batch takes 16 dispatches of it or 65,536 threads. */
+#define FIRST_DISPATCH_SECONDS (BATCH_SECONDS / 16)
+#define FIRST_THREAD_SECONDS (BATCH_SECONDS / 65536)
+/* Other arguments can make a quick kernel slow. Even then, a batch has only this many threads. */
+#define LEAST_THREAD_SECONDS (BATCH_SECONDS / (1 << 25))
+
 enum {
-    BATCH_COMMANDS = 256,
     OUR_STAGES = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT,
     OUR_WRITES = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT,
     OUR_READS = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT
@@ -20,6 +30,7 @@ gpuspv_status gpuspv_vulkan_start_queue(vulkan_context *vk, uint32_t queue_famil
     VkCommandPool pool;
     TRY(VULKAN_CALL(vk, vkCreateCommandPool, vk->device, &pool_info, NULL, &pool));
     vk->command_pool = pool;
+    vk->queue_family = queue_family;
     const VkCommandBufferAllocateInfo commands_info = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
         .commandPool = pool,
@@ -71,6 +82,7 @@ static gpuspv_status submit(vulkan_context *vk)
     vk->open = NULL;
     TRY(VULKAN_CALL(vk, vkEndCommandBuffer, batch->commands));
     TRY(VULKAN_CALL(vk, vkResetFences, vk->device, 1, &batch->fence));
+    batch->submitted_at = gpuspv_clock();
     TRY(VULKAN_CALL(vk, vkQueueSubmit, vk->queue, 1, &info, batch->fence));
     vk->submitted++;
     return GPUSPV_OK;
@@ -82,6 +94,21 @@ gpuspv_status gpuspv_vulkan_flush(gpuspv_context *ctx)
     return vk->open && !vk->recording ? gpuspv_vital(ctx, submit(vk)) : GPUSPV_OK;
 }
 
+/* The batch took at least as long as the host waited, and at most all the time since it was
+ * submitted. Each of its kernels is blamed for the whole of that. */
+static void update_paces(vulkan_batch *batch, ptrdiff_t turn, uint64_t waited_from)
+{
+    const uint64_t now = gpuspv_clock();
+    const double least = 1e-9 * (double)(now - waited_from + 1);
+    const double most = 1e-9 * (double)(now - batch->submitted_at + 1);
+    for (vulkan_pace *pace = batch->paces; pace; pace = pace->next[turn]) {
+        const double threads = pace->threads[turn];
+        const double before = pace->thread_seconds > 0 ? pace->thread_seconds * threads : most;
+        pace->thread_seconds = MAX_OF(least, MIN_OF(before, most)) / threads;
+        pace->threads[turn] = 0;
+    }
+}
+
 gpuspv_status gpuspv_vulkan_wait_for(vulkan_context *vk, uint64_t number)
 {
     if (number > vk->submitted) {
@@ -89,9 +116,14 @@ gpuspv_status gpuspv_vulkan_wait_for(vulkan_context *vk, uint64_t number)
     }
     while (vk->completed < MIN_OF(number, vk->submitted)) {
         vulkan_batch *batch = batch_numbered(vk, vk->completed + 1);
+        const uint64_t waited_from = gpuspv_clock();
         TRY(gpuspv_vital(&vk->base, VULKAN_CALL(vk, vkWaitForFences, vk->device, 1, &batch->fence,
                                                 VK_TRUE, UINT64_MAX)));
         vk->completed++;
+        update_paces(batch, batch - vk->batches, waited_from);
+        if (batch->timestamp_count) {
+            TRY(gpuspv_vital(&vk->base, gpuspv_vulkan_read_timestamps(vk, batch)));
+        }
         if (batch->readback.to) {
             memcpy(batch->readback.to, batch->readback.from, batch->readback.bytes);
             batch->readback.to = NULL;
@@ -151,11 +183,37 @@ void gpuspv_vulkan_use(vulkan_context *vk, gpuspv_buffer *base)
     }
 }
 
+/* An interval stays in one batch if it can, or its time would include the host's. */
+gpuspv_status gpuspv_vulkan_commit_work(vulkan_context *vk, double seconds)
+{
+    vulkan_batch *batch = vk->open;
+    batch->seconds += seconds;
+    const bool is_long =
+        batch->command_count >= VULKAN_BATCH_COMMANDS || batch->seconds >= BATCH_SECONDS;
+    const bool is_full =
+        (is_long && !vk->in_interval) || batch->staged_bytes >= VULKAN_STAGING_BYTES;
+    return is_full ? gpuspv_vulkan_flush(&vk->base) : GPUSPV_OK;
+}
+
 gpuspv_status gpuspv_vulkan_commit(vulkan_context *vk)
 {
-    const bool full =
-        vk->open->command_count >= BATCH_COMMANDS || vk->open->staged_bytes >= VULKAN_STAGING_BYTES;
-    return full ? gpuspv_vulkan_flush(&vk->base) : GPUSPV_OK;
+    return gpuspv_vulkan_commit_work(vk, 0);
+}
+
+gpuspv_status gpuspv_vulkan_commit_dispatch(vulkan_context *vk, vulkan_pace *pace, double threads)
+{
+    if (vk->recording) {
+        return GPUSPV_OK;
+    }
+    const ptrdiff_t turn = vk->open - vk->batches;
+    if (pace->threads[turn] == 0) {
+        pace->next[turn] = vk->open->paces;
+        vk->open->paces = pace;
+    }
+    pace->threads[turn] += threads;
+    const double guess = MAX_OF(threads * FIRST_THREAD_SECONDS, FIRST_DISPATCH_SECONDS);
+    const double known = threads * MAX_OF(pace->thread_seconds, LEAST_THREAD_SECONDS);
+    return gpuspv_vulkan_commit_work(vk, pace->thread_seconds > 0 ? known : guess);
 }
 
 void gpuspv_vulkan_drain(gpuspv_context *ctx)

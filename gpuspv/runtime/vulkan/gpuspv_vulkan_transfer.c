@@ -1,6 +1,8 @@
 /* Vulkan writes, reads and copies: through a mapping where that is safe, else through staging. */
 #include "gpuspv_vulkan.h"
 
+#define BYTES_PER_SECOND 4e9 /* of a slow device's copies and fills */
+
 static void record_copy(vulkan_context *vk, const VkDescriptorBufferInfo *to, size_t to_offset,
                         const VkDescriptorBufferInfo *from, size_t from_offset, size_t bytes)
 {
@@ -93,7 +95,7 @@ gpuspv_status gpuspv_vulkan_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t 
                 from_offset, bytes);
     gpuspv_vulkan_use(vk, to);
     gpuspv_vulkan_use(vk, from);
-    return gpuspv_vulkan_commit(vk);
+    return gpuspv_vulkan_commit_work(vk, (double)bytes / BYTES_PER_SECOND);
 }
 
 gpuspv_status gpuspv_vulkan_fill(gpuspv_context *ctx, gpuspv_buffer *base, size_t offset,
@@ -105,5 +107,5 @@ gpuspv_status gpuspv_vulkan_fill(gpuspv_context *ctx, gpuspv_buffer *base, size_
     gpuspv_vulkan_order(vk);
     vk->api.vkCmdFillBuffer(vk->open->commands, range->buffer, range->offset + offset, bytes, word);
     gpuspv_vulkan_use(vk, base);
-    return gpuspv_vulkan_commit(vk);
+    return gpuspv_vulkan_commit_work(vk, (double)bytes / BYTES_PER_SECOND);
 }
