@@ -34,6 +34,7 @@ _LANE_WEIGHTS = {
     **{f"math.{name}": _FUNCTION for name in _FUNCTIONS.split()},
     "arith.remf": _FUNCTION,
 }
+_LONG_IN_64_BITS = ("math.exp", *(f"arith.{name}" for name in ("div", "rem", "ceil", "floor")))
 
 _sizes: dict[int, int] = {}
 """By the id of a type. Types are interned for good, and slow to take apart."""
@@ -72,4 +73,8 @@ def needs_loops(op: Op, is_masked: bool = False) -> bool:
     if op.name in ("vector.transfer_read", "vector.transfer_write"):
         is_plain = all(op.integers("in_bounds")) and not (is_masked or op.group("mask"))
         weight = 1 if is_plain else _BRANCH
+    elif size and op.name.startswith(_LONG_IN_64_BITS):
+        weight = (
+            _FUNCTION if types.bit_width(types.element_of(op.results[0].type)) == 64 else weight
+        )
     return size * weight > _MOST_WORK
