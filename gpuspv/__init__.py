@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gpuspv.abi.manifest import Artefact
-    from gpuspv.compiler import compile
+    from gpuspv.build.in_memory import compile
     from gpuspv.diagnostics import CompileError
     from gpuspv.runner import load
 
@@ -18,7 +18,7 @@ __all__ = ["Artefact", "CompileError", "compile", "load"]
 _DEFINED_IN = {
     "Artefact": "gpuspv.abi.manifest",
     "CompileError": "gpuspv.diagnostics",
-    "compile": "gpuspv.compiler",
+    "compile": "gpuspv.build.in_memory",
     "load": "gpuspv.runner",
 }
 

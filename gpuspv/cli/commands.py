@@ -177,7 +177,7 @@ def inspect_command(
 @_json_option
 def devices_command(as_json: bool) -> None:
     """List the devices, each with an env that can be given as a target."""
-    from gpuspv.runner.device import list_devices
+    from gpuspv.build.devices import list_devices
 
     devices = list_devices()
     if as_json:

@@ -7,7 +7,7 @@ from typing import Any
 from gpuspv.diagnostics import Source
 from gpuspv.targets.capabilities import CANONICAL, Api, implied, known_extensions
 from gpuspv.targets.env import DEFAULT_LIMITS, CooperativeMatrix, Limit, TargetEnv
-from gpuspv.targets.scanner import Scanner
+from gpuspv.targets.scanner import TargetScanner
 
 _VERSIONS = {f"v1.{minor}": (1, minor) for minor in range(7)}
 # Metal and WebGPU are reached by translating Vulkan's kind of SPIR-V.
@@ -50,11 +50,11 @@ def parse_env(
 
     `aliases` gives the offset of the value of each attribute alias, such as "#limits".
     """
-    scanner = Scanner(source, offset, aliases or {})
+    scanner = TargetScanner(source, offset, aliases or {})
     return read_env(scanner), scanner.end
 
 
-def read_env(scanner: Scanner) -> TargetEnv:
+def read_env(scanner: TargetScanner) -> TargetEnv:
     start = scanner.offset
     with scanner.attribute("target_env"):
         with scanner.attribute("vce"):
@@ -74,13 +74,13 @@ def read_env(scanner: Scanner) -> TargetEnv:
     return TargetEnv.create(api, version, capabilities, extensions, limits)
 
 
-def _comma_before_limits(scanner: Scanner) -> None:
+def _comma_before_limits(scanner: TargetScanner) -> None:
     if not scanner.accept(","):
         note = "an env ends with its limits, even if empty: ', #spirv.resource_limits<>'"
         raise scanner.unexpected("','", note)
 
 
-def _client(scanner: Scanner) -> str:
+def _client(scanner: TargetScanner) -> str:
     if not scanner.accept("api"):
         return "Unknown"
     scanner.expect("=")
@@ -89,7 +89,7 @@ def _client(scanner: Scanner) -> str:
     return client
 
 
-def _skip_device(scanner: Scanner) -> None:
+def _skip_device(scanner: TargetScanner) -> None:
     """Check `VENDOR:TYPE:ID`, which has no bearing on the code."""
     if not scanner.token[:1].isalpha():
         return
@@ -101,7 +101,7 @@ def _skip_device(scanner: Scanner) -> None:
     _comma_before_limits(scanner)
 
 
-def _choose_api(scanner: Scanner, start: int, client: str, listed: list[str]) -> Api:
+def _choose_api(scanner: TargetScanner, start: int, client: str, listed: list[str]) -> Api:
     def apis_of(names: Collection[str]) -> list[Api]:
         return [api for api, base in _BASE_CAPABILITIES.items() if base in names]
 
@@ -124,7 +124,10 @@ def _choose_api(scanner: Scanner, start: int, client: str, listed: list[str]) ->
 
 
 def _fields(
-    scanner: Scanner, what: str, keys: Collection[str], value: Callable[[Scanner, str], Any]
+    scanner: TargetScanner,
+    what: str,
+    keys: Collection[str],
+    value: Callable[[TargetScanner, str], Any],
 ) -> dict[str, Any]:
     """Read `key = value, ...>`."""
     fields = {}
@@ -137,7 +140,7 @@ def _fields(
     return fields
 
 
-def _limit(scanner: Scanner, key: str) -> Limit:
+def _limit(scanner: TargetScanner, key: str) -> Limit:
     if key == "max_compute_workgroup_size":
         start = scanner.offset
         sizes = scanner.list_of(lambda: _typed_size(scanner, key))
@@ -150,14 +153,14 @@ def _limit(scanner: Scanner, key: str) -> Limit:
     return scanner.integer(key, least=0 if key == "max_compute_shared_memory_size" else 1)
 
 
-def _typed_size(scanner: Scanner, key: str) -> int:
+def _typed_size(scanner: TargetScanner, key: str) -> int:
     size = scanner.integer(key, least=1)
     if scanner.accept(":"):
         scanner.choice("type of size", ("i32", "i64", "index"))
     return size
 
 
-def _matrix(scanner: Scanner, form: str) -> CooperativeMatrix:
+def _matrix(scanner: TargetScanner, form: str) -> CooperativeMatrix:
     start = scanner.offset
     keys = [key for key in CooperativeMatrix._fields if form == "khr" or key != "acc_sat"]
     with scanner.attribute(f"coop_matrix_props_{form}"):
@@ -168,7 +171,7 @@ def _matrix(scanner: Scanner, form: str) -> CooperativeMatrix:
     return CooperativeMatrix(**fields)
 
 
-def _matrix_property(scanner: Scanner, key: str) -> int | bool | str:
+def _matrix_property(scanner: TargetScanner, key: str) -> int | bool | str:
     if key.endswith("_size"):
         return scanner.integer(key, least=1)
     if key == "acc_sat":
@@ -180,7 +183,7 @@ def _matrix_property(scanner: Scanner, key: str) -> int | bool | str:
     return scanner.take()
 
 
-def _scope(scanner: Scanner) -> str:
+def _scope(scanner: TargetScanner) -> str:
     def rest() -> str:
         scope = scanner.choice("scope", _SCOPES)
         scanner.expect(">")

@@ -11,10 +11,10 @@ T = TypeVar("T")
 
 _TOKEN = re.compile(r"(?:\s|//[^\n]*)*+(#[\w$.-]+|[\w$.]+|.|)", re.ASCII)
 _INTEGER = re.compile(r"0x[0-9a-fA-F]{1,16}|[0-9]{1,20}")
-_MOST_CHOICES_SHOWN = 10
+_MOST_CHOICES_SHOWN = 11
 
 
-class Scanner:
+class TargetScanner:
     """Holds one token of look-ahead, which is empty at the end of the text."""
 
     def __init__(self, source: Source, offset: int, aliases: Mapping[str, int]) -> None:

@@ -18,7 +18,7 @@ from gpuspv.targets.capabilities import (
 )
 from gpuspv.targets.env import TargetEnv
 from gpuspv.targets.presets import PRESETS, lowest_preset
-from gpuspv.targets.scanner import Scanner
+from gpuspv.targets.scanner import TargetScanner
 
 _NAME_PREFIX = re.compile(r"([^=#]*)=")
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,63}", re.ASCII)
@@ -37,7 +37,7 @@ class Target(NamedTuple):
 
 def parse_target(text: str) -> Target:
     prefix = _NAME_PREFIX.match(text)
-    scanner = Scanner(Source("<target>", text), prefix.end() if prefix else 0, aliases={})
+    scanner = TargetScanner(Source("<target>", text), prefix.end() if prefix else 0, aliases={})
     if prefix and not _SAFE_NAME.fullmatch(prefix[1].strip()):
         note = "use up to 64 letters, digits and '_.+-', and start with a letter, a digit or '_'"
         raise scanner.error(f"{prefix[1]!r} cannot be a target's name", note, offset=0)
@@ -95,8 +95,11 @@ def _name_of(env: TargetEnv) -> str:
     return f"{env.api}-spv{major}.{minor}-{zlib.crc32(str(env).encode()):08x}"
 
 
-def _read_preset(scanner: Scanner) -> Target:
-    name = scanner.choice("preset", PRESETS)
+def _read_preset(scanner: TargetScanner) -> Target:
+    if scanner.token == "native":
+        # The front ends replace it when it stands alone.
+        raise scanner.error("'native' takes no '+'", "it has all that the device has")
+    name = scanner.choice("preset", [*PRESETS, "native"])
     words = []
     while scanner.accept("+"):
         if scanner.token.startswith("SPV_"):
@@ -124,7 +127,7 @@ def _extended(preset: TargetEnv, words: Iterable[str]) -> TargetEnv:
     return TargetEnv.create(preset.api, preset.version, capabilities, extensions)
 
 
-def _read_capability(scanner: Scanner, preset_name: str) -> str:
+def _read_capability(scanner: TargetScanner, preset_name: str) -> str:
     preset = PRESETS[preset_name]
     start = scanner.offset
     name = scanner.choice("capability", CANONICAL)

@@ -4,17 +4,16 @@ import sys
 import numpy as np
 import pytest
 
+from gpuspv.build.devices import load_runtime
 from gpuspv.diagnostics import CompileError
-from gpuspv.runner.device import load_runtime
 from gpuspv.targets import parse_target
 from tests.support.commands import run
 from tests.support.kernels import run_kernel
-from tests.support.tools import ROOT
 
 LIST = """
 import json
 from gpuspv.diagnostics import CompileError
-from gpuspv.runner.device import list_devices
+from gpuspv.build.devices import list_devices
 from gpuspv.targets import parse_target
 try:
     [device] = list_devices()
@@ -40,8 +39,7 @@ gpu.module @m {
 
 
 def listing(api):
-    cache = {"GPUSPV_CACHE_DIR": str(ROOT / ".cache" / "runner")}
-    return run(sys.executable, "-c", LIST, api=api, env=cache).stdout
+    return run(sys.executable, "-c", LIST, api=api).stdout
 
 
 def test_a_devices_env_works_as_a_target(api):
@@ -55,13 +53,24 @@ def test_a_devices_env_works_as_a_target(api):
     assert list(result) == [0.5, 1.5]
 
 
+def test_native_is_the_env_of_the_best_device(api):
+    script = (
+        "import gpuspv; from gpuspv.build.native import resolve_native\n"
+        "print(*resolve_native(['vulkan1.0', 'mine = native']), sep='\\n')\n"
+        f"[made] = gpuspv.compile({HALVE!r}, 'native')\n"
+        "print(made.record['target'], made.record['api'])"
+    )
+    lines = run(sys.executable, "-c", script, api=api).stdout.splitlines()
+    assert lines == ["vulkan1.0", f"mine ={json.loads(listing(api))[-1]}", f"native {api}"]
+
+
 def test_no_device_says_what_is_missing():
     output = listing(None)
     assert all(words in output for words in ("no usable device", "Vulkan: ", "OpenCL: "))
 
 
 @pytest.mark.parametrize(
-    ("compiler", "words"), [("no-such-cc", "needs a C compiler"), ("false", "did not build")]
+    ("compiler", "words"), [("no-such-cc", "install a C compiler"), ("false", "did not build")]
 )
 def test_a_missing_or_broken_compiler(tmp_path, monkeypatch, compiler, words):
     monkeypatch.setenv("GPUSPV_CACHE_DIR", str(tmp_path))

@@ -154,3 +154,11 @@ def test_respelt_capabilities_give_one_variant_unless_both_are_asked_for():
     assert {parse_target(text).variant for text in texts} == {"vulkan1.2+Float16+Int64"}
     assert [target.variant for target in parse_targets(texts)] == texts
     assert parse_target(f"own={texts[0]}").variant == "own"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("nativ", "did you mean 'native'"), ("native+Int64", "takes no '\\+'")]
+)
+def test_a_mistake_with_native_is_explained(text, words):
+    with pytest.raises(CompileError, match=words):
+        parse_target(text)

@@ -1,19 +1,16 @@
-"""This machine's devices, as the C runtime sees them."""
+"""This machine's devices, as the C runtime sees them, and the target `native`."""
 
 from __future__ import annotations
 
 import ctypes
-import os
-import shlex
-import subprocess
 import sys
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable
 from typing import NamedTuple
 
-from gpuspv import runtime
 from gpuspv.abi import tables
-from gpuspv.build import cache, fingerprints
+from gpuspv.build import cache
+from gpuspv.build.drivers import NoDeviceError, api_number, starting_drivers
+from gpuspv.build.toolchain import CBuild, Toolchain, runtime_archive
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.targets import Api, CooperativeMatrix, TargetEnv
@@ -54,45 +51,65 @@ class _DeviceInfo(ctypes.Structure):
         ("subgroup_sizes", ctypes.c_uint32),
         ("max_allocation", ctypes.c_uint64),
         ("max_memref", ctypes.c_uint64),
+        ("max_private_memory", ctypes.c_uint64),
     )
+
+
+class _Options(ctypes.Structure):
+    """gpuspv_options. Zeros leave a member to the environment, so only `api` is spelt out."""
+
+    _fields_ = (("api", ctypes.c_int), ("rest", ctypes.c_void_p * 32))
 
 
 _Visitor = ctypes.CFUNCTYPE(None, ctypes.POINTER(_DeviceInfo), ctypes.c_void_p)
 
 
 def list_devices(api: Api | None = None) -> list[Device]:
-    """Return the devices of one API or both. If there is none, the error says what is missing."""
+    """Return the devices of one API or both, of which there is at least one."""
+    return _visited(
+        lambda library, visit: library.gpuspv_list_devices(api_number(api), visit, None)
+    )
+
+
+def best_device(api: Api | None = None) -> Device:
+    """Return the device that `gpuspv_open` prefers, going by GPUSPV_API and GPUSPV_DEVICE too."""
+    options = ctypes.byref(_Options(api_number(api)))
+    return _visited(lambda library, visit: library.gpuspv_best_device(options, visit, None))[0]
+
+
+def _visited(search: Callable[[ctypes.CDLL, object], int]) -> list[Device]:
     found: list[_DeviceInfo] = []
     visit = _Visitor(lambda info, _: found.append(_DeviceInfo.from_buffer_copy(info.contents)))
     library = load_runtime()
-    if library.gpuspv_list_devices(tables.Api[(api or "any").upper()], visit, None) != 0:
-        raise CompileError(Diagnostic(library.gpuspv_error(None).decode(errors="replace")))
+    with starting_drivers():
+        if search(library, visit) != 0:
+            raise NoDeviceError(Diagnostic(library.gpuspv_error(None).decode(errors="replace")))
     return [_device(info) for info in found]
 
 
 def load_runtime() -> ctypes.CDLL:
     """Return the C runtime as a shared library, which is built into the cache once."""
-    command = [*shlex.split(os.environ.get("CC") or "cc"), "-std=c11", "-shared", "-fPIC"]
-    key = fingerprints.of_data([command, fingerprints.of_folders([runtime.DIRECTORY])])
+    toolchain = Toolchain.from_environment()
+    key = f"shared-runtime-{toolchain.key()}"
+    entry = cache.find(key) or _link_runtime(toolchain, key)
     try:
-        library = ctypes.CDLL(str(cache.cached_file(f"devices-{key}.so", partial(_build, command))))
+        library = ctypes.CDLL(str(entry.file))
     except OSError as error:
-        notes = ("it needs a C compiler (CC), and a folder to write to (GPUSPV_CACHE_DIR)",)
-        raise CompileError(Diagnostic(f"cannot build the runtime: {error}", notes=notes)) from None
+        raise CompileError(Diagnostic(f"cannot load the runtime: {error}")) from None
     library.gpuspv_error.restype = ctypes.c_char_p
     return library
 
 
-def _build(command: list[str], path: Path) -> None:
-    sources = [runtime.FILES[name] for name in runtime.DEVICE_SOURCES]
-    libraries = ["-ldl"] if sys.platform == "linux" else []
-    finished = subprocess.run(
-        [*command, *runtime.INCLUDE_FLAGS, *sources, "-o", path, *libraries],
-        capture_output=True,
-        errors="replace",
-    )
-    if finished.returncode != 0:
-        raise CompileError(Diagnostic(f"the runtime did not build:\n{finished.stderr}"))
+def _link_runtime(toolchain: Toolchain, key: str) -> cache.Entry:
+    with cache.scratch() as scratch:
+        build = CBuild(toolchain, scratch, "the runtime")
+        archive = str(runtime_archive(toolchain))
+        whole = (
+            ["-Wl,-all_load", archive]
+            if sys.platform == "darwin"
+            else ["-Wl,--whole-archive", archive, "-Wl,--no-whole-archive"]
+        )
+        return cache.store(key, build.link("runtime.so", [], whole), {}, build.dependencies)
 
 
 def _device(info: _DeviceInfo) -> Device:
