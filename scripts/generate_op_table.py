@@ -44,11 +44,9 @@ def type_support(scalar: str, preset: str) -> str:
     env = PRESETS[preset]
     needs = Requirements(env.version, env.capabilities, env.extensions)
     try:
-        kind = kind_named(Builder(needs, env.api == "opencl"), scalar)
+        kind = kind_named(Builder(needs, env.api == "opencl"), scalar.replace("index", "i64"))
     except UnsupportedError as error:
         return f"`+{error.message.split()[-1]}`"
-    if scalar == "index":
-        return f"{kind.bits} bits"
     is_emulated = kind.type.is_split or (kind.is_emulated and kind.bits > 1)
     return "Emulated" if is_emulated else "Native"
 

@@ -42,8 +42,7 @@ class Scalar(NamedTuple):
             return np.dtype(_FLOAT_DTYPES[self.name])
         if self.bits == 1:
             return np.dtype(bool)
-        width = 64 if self.name == "index" else self.bits
-        return np.dtype(next(f"int{size}" for size in (8, 16, 32, 64) if size >= width))
+        return np.dtype(next(f"int{size}" for size in (8, 16, 32, 64) if size >= self.bits))
 
     def type(self, lanes=0):
         """Return the MLIR type of a vector of `lanes` of these, or of the scalar for 0."""
@@ -120,10 +119,7 @@ def integer(bits):
     return Scalar(f"i{bits}", bits)
 
 
-def index(bits):
-    return Scalar("index", bits)
-
-
+INDEX = Scalar("index", 64)
 I1, I8, I16, I32, I64 = map(integer, (1, 8, 16, 32, 64))
 F16, BF16, F32, F64 = FLOATS = (
     Scalar("f16", 16, 11),
@@ -135,5 +131,5 @@ INTEGERS = tuple(map(integer, (1, 5, 8, 16, 24, 32, 48, 64)))
 
 
 def named(name):
-    others = {scalar.name: scalar for scalar in (index(64), *FLOATS)}
+    others = {scalar.name: scalar for scalar in (INDEX, *FLOATS)}
     return others.get(name) or integer(int(name[1:]))

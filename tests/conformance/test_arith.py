@@ -29,8 +29,7 @@ from tests.support.kernels import (
 
 
 def types_on(target):
-    index = scalars.index(32 if is_vulkan(target) else 64)
-    every = (*scalars.INTEGERS, index, *scalars.FLOATS)
+    every = (*scalars.INTEGERS, scalars.INDEX, *scalars.FLOATS)
     return [t for t in every if target != BARE_VULKAN or t != scalars.F64]
 
 

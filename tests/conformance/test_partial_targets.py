@@ -52,7 +52,7 @@ def test_example(name, target):
     ids=["f64 without i64", "native f16", "native f16 vectors"],
 )
 def test_floats_on_edge_values(t, lanes, target):
-    others = [s for s in (*INTEGERS, *FLOATS) if target == HALF_OPENCL or not s.is_wide]
+    others = (*INTEGERS, *FLOATS)
     casts = [rule for other in others for rule in cast_rules(t, other) + cast_rules(other, t)]
     table = Table([*arith_rules(t), *casts], lanes, flushes_subnormals=is_vulkan(target))
     assert table.mistakes_on(target) == []

@@ -10,7 +10,7 @@ from tests.kernels import corpus, pitfalls
 KERNELS = {path.stem: path for path in sorted(Path(__file__).parent.glob("*/*.mlir"))}
 """The source of each kernel, by name."""
 
-NEED_64_BITS = frozenset({"counter_rng", "spmv_csr"})
+NEED_64_BITS = frozenset({"spmv_csr"})
 NEED_SUBGROUPS = frozenset({"dot_subgroup", "scan_shuffle"})
 NEED_OPTIONAL_FEATURES = NEED_64_BITS | NEED_SUBGROUPS
 

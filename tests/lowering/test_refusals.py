@@ -59,7 +59,6 @@ PADDED_CAST = """
         (IRREDUCIBLE, "", "irreducible"),
         ("%m = memref.alloca(%n) : memref<?xf32>  // here", "", "size is not a constant"),
         ("%m = memref.alloca() : memref<99999999999xf32>  // here", "", "too large"),
-        ("%i = arith.constant 4294967296 : index  // here", "", "32-bit index"),
         (f"{GET}\n{STORE}", TABLE, "writes to constant"),
         (f"{GET}  // here", "memref.global @t : memref<i32> = uninitialized", "must be constant"),
         (f"{GET}\n{STORE}", TABLE.replace("constant", ""), "writes to constant"),

@@ -29,7 +29,7 @@ def atomic(kind, scalar):
     ("scalar", "target", "capabilities", "extensions"),
     [
         ("i32", RICH_VULKAN, "Shader", ""),
-        ("index", RICH_VULKAN, "Shader", ""),
+        ("index", RICH_VULKAN, "Shader Int64", ""),
         ("i8", "vulkan1.0", "Shader", ""),
         ("i8", "vulkan1.0+Int8", "Shader Int8", ""),
         ("i8", "vulkan1.1+StorageBuffer8BitAccess", "Shader StorageBuffer8BitAccess", "8bit"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from math import prod
 from typing import Any, cast
 
@@ -18,6 +19,7 @@ from gpuspv.lowering.core.vectors import Vector
 from gpuspv.lowering.memory.descriptor import Memref, allocate, describe, vector_shape
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.ops.integer_widths import rules_by_op
 from gpuspv.mlir.analysis.device import Kernel
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import element_of
@@ -39,6 +41,7 @@ def _lower(context: Context) -> KernelRecord:
     backend, signature = context.backend, context.kernel.signature
     params = parameters(signature, backend.env.api)
     memories: list[tuple[Param, Storage]] = []
+    context.rules = rules_by_op(context)
 
     def body(function_parameters: list[Value]) -> list[Value]:
         received = backend.receive(context, params, function_parameters)
@@ -108,7 +111,7 @@ def _argument(
     kind = context.kind(value.type)
     if argument.memref is not None:
         return _memref(argument, kind, vector_shape(element_of(value.type)), received)
-    convert = floats.round_to if kind.is_float else Kind.from_integer
+    convert = floats.round_to if kind.is_float else partial(Kind.from_integer, is_signed=True)
     lanes = [convert(kind, fetch()) for fetch in received]
     return Vector.of(lanes) if vector_shape(value.type) else lanes[0]
 

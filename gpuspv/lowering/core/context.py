@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 
@@ -10,12 +10,12 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuspv.diagnostics import CompileError
 from gpuspv.lowering.core.kinds import Kind
-from gpuspv.lowering.core.rules import RULES, find_rule
+from gpuspv.lowering.core.rules import RULES, Rule, find_rule
 from gpuspv.lowering.core.state import HasStates
 from gpuspv.mlir.analysis.device import Kernel
 from gpuspv.mlir.analysis.lookup import line_and_column
 from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.ir.types import element_of, scalar_name
+from gpuspv.mlir.ir.types import INDEX, element_of, scalar_name
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
@@ -46,6 +46,9 @@ class Context(HasStates):
         self.kernel = kernel
         self.index = backend.kind("index")
 
+        self.rules: Mapping[int, Rule] = {}
+        """The rules that take the place of some ops' own, by the id of the op."""
+
         self.op = kernel.op
         self.fast_math: frozenset[str] = frozenset()
         """The flags of the current op, once `read_fast_math` has been called for it."""
@@ -73,7 +76,9 @@ class Context(HasStates):
         kind = self.kinds.get(id(type_))
         if kind is None:
             scalar = element_of(element_of(type_))
-            kind = self.kinds[id(type_)] = self.backend.kind(scalar_name(scalar))
+            # Only a scalar `index` may be narrower than it is in memory.
+            name = "i64" if scalar is INDEX and type_ is not INDEX else scalar_name(scalar)
+            kind = self.kinds[id(type_)] = self.backend.kind(name)
             if kind.is_float:
                 self.float_widths |= {kind.type.bits, max(kind.type.bits, 32)}
         return kind
@@ -114,7 +119,7 @@ class Context(HasStates):
 
     def lower_ops(self, op: Op, stop: Operation | None) -> None:
         """Lower an op and those that follow it, up to `stop`."""
-        values, enclosing = self.values, self.op
+        values, rules, enclosing = self.values, self.rules, self.op
         find = values.__getitem__
         marks_lines = self.backend.options.source_lines
         try:
@@ -122,7 +127,9 @@ class Context(HasStates):
                 self.op = op
                 if marks_lines:
                     self._mark_line(op)
-                lower = RULES.get(op.name) or find_rule(op.name)
+                lower = (
+                    rules[id(op)] if id(op) in rules else RULES.get(op.name) or find_rule(op.name)
+                )
                 if len(op.inputs) == 2:  # Most ops, and a call with `*` is slow.
                     left, right = op.inputs
                     lowered = lower(self, op, values[id(left)], values[id(right)])

@@ -44,7 +44,7 @@ class Survey:
             ops[op.name].append(op)
         return ops
 
-    def _named(self, names: Iterable[str]) -> list[Op]:
+    def named(self, names: Iterable[str]) -> list[Op]:
         return [op for name in names for op in self._ops_by_name.get(name, ())]
 
     def has(self, name: str) -> bool:
@@ -60,14 +60,14 @@ class Survey:
 
         A memref's type does not tell in which memory: casts and attributions can hide that.
         """
-        return frozenset(scalar_name(op.results[0].type) for op in self._named(_ATOMIC_OPS))
+        return frozenset(scalar_name(op.results[0].type) for op in self.named(_ATOMIC_OPS))
 
     def leading_to(self, is_wanted: Callable[[Op], bool]) -> set[Op]:
         """Return some of the ops that threads run as a group, and the flow and calls round them."""
         if is_wanted in self._leading:
             return self._leading[is_wanted]
         found = self._leading[is_wanted] = set()
-        waiting = [op for op in self._named(_GROUP_OPS) if is_wanted(op)]
+        waiting = [op for op in self.named(_GROUP_OPS) if is_wanted(op)]
         while waiting:
             op = waiting.pop()
             if op not in found:
@@ -85,7 +85,7 @@ class Survey:
     @cached_property
     def _calls_by_callee(self) -> dict[str | None, list[Op]]:
         calls: dict[str | None, list[Op]] = {}
-        for op in self._named(["func.call"]):
+        for op in self.named(["func.call"]):
             calls.setdefault(op.string("callee"), []).append(op)
         return calls
 

@@ -87,10 +87,7 @@ def load_scalar(storage: Storage, kind: Kind, position: Index) -> Value:
         field = field_of(kind, index)
         return decode(kind, field.extract(storage.read(cell, field.word)))
     first = index * 2
-    low = storage.read(cell, first)
-    if kind.type.bits == 32:  # An index, which has 8 bytes in memory.
-        return low
-    value = floats.from_words(kind.type, low, storage.read(cell, first + 1))
+    value = floats.from_words(kind.type, storage.read(cell, first), storage.read(cell, first + 1))
     return kind.wrap(value)
 
 
@@ -110,7 +107,7 @@ def store_scalar(storage: Storage, kind: Kind, position: Index, value: Value) ->
     elif cell.bits > bits:
         _store_field(storage, field_of(kind, index), encode(kind, value))
     else:
-        low, high = (value, value.sar(31)) if kind.type.bits == 32 else floats.words(value)
+        low, high = floats.words(value)
         first = index * 2
         spirv.store(storage.pointer(cell, first), low)
         spirv.store(storage.pointer(cell, first + 1), high)

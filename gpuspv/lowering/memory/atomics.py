@@ -51,8 +51,7 @@ def update(
         storage.context.spirv.needs.require(f"AtomicFloat{kind.bits}AddEXT")
         return access.atomic("AtomicFAddEXT", storage, pointer, shortcut.operand)
     cell = _cell(storage, kind.type.bits)
-    is_split = cell.bits < 8 * kind.bytes and not storage.holds(kind)
-    pointer = storage.pointer(cell, index * 2 if is_split else index)
+    pointer = storage.pointer(cell, index)
     instruction = _INTEGER_INSTRUCTIONS.get(shortcut.op_name) if shortcut else None
     if shortcut and instruction and not kind.is_emulated:
         old = access.atomic(instruction, storage, pointer, shortcut.operand.bitcast(cell))
@@ -60,8 +59,6 @@ def update(
         old = _exchange_until_settled(
             storage, pointer, lambda word: access.encode(kind, compute(access.decode(kind, word)))
         )
-    if is_split:
-        _extend_sign(storage, pointer, storage.pointer(cell, index * 2 + 1))
     return access.decode(kind, old)
 
 
@@ -100,17 +97,3 @@ def _exchange_until_settled(storage: Storage, pointer: Value, replace: Update) -
         return found.ne(expected), [found]
 
     return spirv.loop([spirv.load(pointer)], attempt)[0]
-
-
-def _extend_sign(storage: Storage, low: Value, high: Value) -> None:
-    """Bring the high word of a 32-bit index in line with its low word, which may keep changing."""
-
-    def sign() -> Value:
-        return access.atomic("AtomicLoad", storage, low).sar(31)
-
-    def attempt(state: list[Value]) -> tuple[Value, list[Value]]:
-        access.atomic("AtomicExchange", storage, high, state[0])
-        now = sign()
-        return now.ne(state[0]), [now]
-
-    storage.context.spirv.loop([sign()], attempt)

@@ -20,8 +20,9 @@ from gpuspv.lowering.memory.descriptor import (
     vector_shape,
 )
 from gpuspv.lowering.memory.origins import possible_storages
+from gpuspv.lowering.numerics.index_widths import Widths
 from gpuspv.mlir.ir.attributes import MmaMatrixType
-from gpuspv.mlir.ir.types import is_scalar, layout_of, shape_of
+from gpuspv.mlir.ir.types import INDEX, is_scalar, layout_of, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
@@ -74,6 +75,13 @@ class _Slot:
         return parts[0]
 
 
+class _IndexSlot(_Slot):
+    """On Vulkan an `index` may come with 32 bits or with 64."""
+
+    def flatten(self, value: Value) -> Sequence[Value]:
+        return [value.resize(self.types[0], is_signed=True)]
+
+
 class _VectorSlot(_Slot):
     def flatten(self, value: Vector) -> Sequence[Value]:
         return value.chunks
@@ -110,6 +118,9 @@ class _MemrefSlot(_Slot):
 
 def _slot(context: Context, destination: SSAValue) -> _Slot:
     type_ = destination.type
+    if type_ is INDEX:
+        is_wide = id(destination) in context.backend.state(Widths).carried
+        return _IndexSlot([context.spirv.integer(64) if is_wide else context.index.type])
     if is_scalar(type_):
         return _Slot([context.kind(type_).type])
     if isinstance(type_, MemRefType):

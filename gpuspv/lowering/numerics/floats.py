@@ -28,7 +28,7 @@ def constant(kind: Kind, pattern: int) -> Value:
         if pattern & 0x7FFF < _F16_INFINITY:
             return kind.type.constant(struct.unpack("<e", struct.pack("<H", pattern))[0])
         pattern = (pattern & 0x8000) << 16 | INFINITY | (pattern & 0x3FF) << 13
-    return kind.type.from_bits(pattern)
+    return kind.type.from_bits(pattern & (1 << kind.type.bits) - 1)
 
 
 def sign_word(value: Value) -> Value:

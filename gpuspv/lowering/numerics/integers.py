@@ -1,11 +1,16 @@
-"""Integer arithmetic that takes more than one instruction."""
+"""What the integer ops compute, on values of any width."""
 
 from __future__ import annotations
+
+import operator
+from collections.abc import Callable
 
 from gpuspv.lowering.quirks import multiply_high
 from gpuspv.spirv.split_integers import words
 from gpuspv.spirv.subroutines import lanewise
 from gpuspv.spirv.values import Value
+
+Binary = Callable[[Value, Value], Value]
 
 
 def magnitude(value: Value) -> Value:
@@ -13,22 +18,80 @@ def magnitude(value: Value) -> Value:
     return value.slt(0).select(-value, value)
 
 
-def signed_remainder(a: Value, b: Value) -> Value:
+def _signed_remainder(a: Value, b: Value) -> Value:
     # Vulkan leaves OpSRem undefined for negative operands, and CPUs trap on the most negative.
     remainder = magnitude(a) % magnitude(b)
     return a.slt(0).select(-remainder, remainder)
 
 
-def floor_divide(a: Value, b: Value) -> Value:
+def _floor_divide(a: Value, b: Value) -> Value:
     quotient = a.sdiv(b)
     rounded_up = (quotient * b).ne(a) & (a ^ b).slt(0)
     return rounded_up.select(quotient - 1, quotient)
 
 
-def ceiling_divide(a: Value, b: Value) -> Value:
+def _ceiling_divide(a: Value, b: Value) -> Value:
     quotient = a.sdiv(b)
     rounded_down = (quotient * b).ne(a) & (a ^ b).sge(0)
     return rounded_down.select(quotient + 1, quotient)
+
+
+def _unsigned_ceiling_divide(a: Value, b: Value) -> Value:
+    return a.eq(0).select(a, (a - 1) // b + 1)
+
+
+def _extreme(glsl: str, opencl: str, takes_first: Binary) -> Binary:
+    def choose(a: Value, b: Value) -> Value:
+        if a.known is None or b.known is None:
+            return a.extended(glsl, opencl, b)
+        return takes_first(a, b).select(a, b)
+
+    return choose
+
+
+signed_minimum = _extreme("SMin", "s_min", Value.slt)
+signed_maximum = _extreme("SMax", "s_max", Value.sgt)
+unsigned_minimum = _extreme("UMin", "u_min", operator.lt)
+
+ARITHMETIC: dict[str, Binary] = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+    "divui": operator.floordiv,
+    "divsi": Value.sdiv,
+    "remui": operator.mod,
+    "remsi": _signed_remainder,
+    "ceildivui": _unsigned_ceiling_divide,
+    "ceildivsi": _ceiling_divide,
+    "floordivsi": _floor_divide,
+    "minui": unsigned_minimum,
+    "maxui": _extreme("UMax", "u_max", operator.gt),
+    "minsi": signed_minimum,
+    "maxsi": signed_maximum,
+    "shli": operator.lshift,
+    "shrui": operator.rshift,
+    "shrsi": Value.sar,
+}
+
+COMPARISONS: dict[str, Binary] = {
+    "eq": Value.eq,
+    "ne": Value.ne,
+    "slt": Value.slt,
+    "sle": Value.sle,
+    "sgt": Value.sgt,
+    "sge": Value.sge,
+    "ult": operator.lt,
+    "ule": operator.le,
+    "ugt": operator.gt,
+    "uge": operator.ge,
+}
+
+WITHOUT_SIGNS = {
+    **{f"{name}si": f"{name}ui" for name in ("div", "rem", "ceildiv", "min", "max", "shr")},
+    **{f"s{name}": f"u{name}" for name in ("lt", "le", "gt", "ge")},
+    "floordivsi": "divui",
+}
+"""For each op or predicate that reads signs, the one that does the same where none is negative."""
 
 
 def full_product(a: Value, b: Value, is_signed: bool = False) -> tuple[Value, Value]:

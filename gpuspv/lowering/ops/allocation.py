@@ -10,8 +10,6 @@ from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.descriptor import Memref, allocate, describe, vector_shape
 from gpuspv.lowering.memory.tables import Splat, declare_table
-from gpuspv.lowering.ops.constants import scalar_constant
-from gpuspv.mlir.ir.constants import element_bits
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import layout_of, memref_type, shape_of, strides_of
 from gpuspv.spirv.requirements import UnsupportedError
@@ -92,9 +90,6 @@ def _table(context: Context, declaration: Op, type_: MemRefType[Any], name: str)
     data = contents.data.data
     is_splat = len(data) == kind.bytes
     if declaration not in backend.tables:
-        if kind.name == "index":
-            for pattern in set(element_bits(contents)):
-                scalar_constant(kind, pattern)  # Refuses one that does not fit.
         repeats = Splat.BYTES // kind.bytes if is_splat else 1
         backend.tables[declaration] = declare_table(backend, data * repeats, name)
     storage = backend.table(context, backend.tables[declaration])

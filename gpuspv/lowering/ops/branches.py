@@ -23,7 +23,6 @@ from gpuspv.lowering.core.context import Context, located
 from gpuspv.lowering.core.flow_graph import Loop
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.carrying import Carrier, map_parts
-from gpuspv.lowering.ops.constants import scalar_constant
 from gpuspv.mlir.ir.constants import element_bits
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.mlir.ir.types import shape_of
@@ -161,7 +160,7 @@ class _Graph:
             kind = self._context.kind(op.inputs[0].type)
             cases: dict[int, Any] = {}
             for pattern, edge in zip(_case_patterns(op), edges[1:], strict=True):
-                cases.setdefault(scalar_constant(kind, pattern).known or 0, edge)
+                cases.setdefault(pattern, edge)
             self._go_to(*self._spirv.switch(kind.unsigned(operands[0]), cases, edges[0]))
 
     def _parameters(self, destination: Destination) -> Sequence[SSAValue]:

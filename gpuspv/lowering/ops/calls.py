@@ -47,7 +47,10 @@ def call(context: Context, op: Op, *arguments: Any) -> list[Any]:
     if _must_inline(context, op):
         _count_inlined_ops(context, callee)
         return _lower_body(context, op, callee, arguments)
-    parameters, results = Carrier(context, op.inputs), Carrier(context, op.results)
+    parameters, results = (
+        Carrier(context, callee.regions[0].blocks[0].args),
+        Carrier(context, op.results),
+    )
     if max(len(parameters.types), len(results.types)) > _MAX_PARAMETERS:
         _count_inlined_ops(context, callee)
         return _lower_body(context, op, callee, arguments)

@@ -7,7 +7,6 @@ from math import prod
 from typing import Any
 
 from gpuspv.lowering.core.context import Context
-from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.core.vectors import Vector
 from gpuspv.lowering.memory.carrying import Carrier
@@ -15,25 +14,7 @@ from gpuspv.lowering.numerics import floats
 from gpuspv.mlir.ir.constants import element_bits
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import DYNAMIC, is_scalar, shape_of
-from gpuspv.spirv.requirements import UnsupportedError
-from gpuspv.spirv.values import Value, signed
-
-
-def scalar_constant(kind: Kind, pattern: int) -> Value:
-    if kind.is_float:
-        return floats.constant(kind, pattern)
-    if kind.name == "index":
-        return index_constant(kind, signed(pattern, 64))
-    return kind.type.from_bits(pattern)
-
-
-def index_constant(index: Kind, number: int) -> Value:
-    if not -(1 << index.bits - 1) <= number < 1 << index.bits:
-        raise UnsupportedError(
-            f"has the index {number}, which does not fit Vulkan's 32-bit index",
-            "compute with i64 instead, and add +Int64 to the target",
-        )
-    return index.type.constant(number)
+from gpuspv.spirv.values import Value
 
 
 def mixed_indices(op: Op, name: str, dynamic: Iterator[Value]) -> list[int | Value]:
@@ -46,15 +27,15 @@ def constant(context: Context, op: Op) -> Value | Vector:
     type_ = op.results[0].type
     kind, patterns = context.kind(type_), element_bits(op.properties["value"])
     if is_scalar(type_):
-        return scalar_constant(kind, patterns[0])
+        return floats.constant(kind, patterns[0])
     if len(patterns) == 1:
-        return Vector.splat(scalar_constant(kind, patterns[0]), prod(shape_of(type_)))
-    return Vector.of([scalar_constant(kind, pattern) for pattern in patterns])
+        return Vector.splat(floats.constant(kind, patterns[0]), prod(shape_of(type_)))
+    return Vector.of([floats.constant(kind, pattern) for pattern in patterns])
 
 
 @rule("index.sizeof")
 def index_width(context: Context, op: Op) -> Value:
-    return context.index.type.constant(context.index.bits)
+    return context.index.type.constant(64)
 
 
 @rule("ub.poison")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
 from typing import Any
 
 from gpuspv.lowering.core.context import Context
@@ -12,64 +10,30 @@ from gpuspv.lowering.core.rules import elementwise, rule
 from gpuspv.lowering.core.vectors import Vector, chunkwise
 from gpuspv.lowering.memory.carrying import Carrier
 from gpuspv.lowering.numerics.integers import (
-    ceiling_divide,
-    floor_divide,
+    ARITHMETIC,
+    COMPARISONS,
+    WITHOUT_SIGNS,
+    Binary,
     full_product,
-    signed_remainder,
 )
+from gpuspv.mlir.analysis.intervals import ARITH_NAMES
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.values import Value
 
-Binary = Callable[[Value, Value], Value]
+_TWINS = {arith: index for index, arith in ARITH_NAMES.items()}
 
 
-def _unsigned_ceiling_divide(a: Value, b: Value) -> Value:
-    return a.eq(0).select(a, (a - 1) // b + 1)
+def _register_binary(name: str, compute: Binary) -> None:
+    is_signed = name in WITHOUT_SIGNS
 
-
-def _extreme(glsl: str, opencl: str, takes_first: Binary) -> Binary:
-    def choose(a: Value, b: Value) -> Value:
-        if a.known is None or b.known is None:
-            return a.extended(glsl, opencl, b)
-        return takes_first(a, b).select(a, b)
-
-    return choose
-
-
-signed_minimum = _extreme("SMin", "s_min", Value.slt)
-signed_maximum = _extreme("SMax", "s_max", Value.sgt)
-
-# The op in arith, the op in index, whether it reads its operands as signed, and what it does.
-_BINARY_OPS: list[tuple[str, str, bool, Binary]] = [
-    ("addi", "add", False, operator.add),
-    ("subi", "sub", False, operator.sub),
-    ("muli", "mul", False, operator.mul),
-    ("divui", "divu", False, operator.floordiv),
-    ("divsi", "divs", True, Value.sdiv),
-    ("remui", "remu", False, operator.mod),
-    ("remsi", "rems", True, signed_remainder),
-    ("ceildivui", "ceildivu", False, _unsigned_ceiling_divide),
-    ("ceildivsi", "ceildivs", True, ceiling_divide),
-    ("floordivsi", "floordivs", True, floor_divide),
-    ("minui", "minu", False, _extreme("UMin", "u_min", operator.lt)),
-    ("maxui", "maxu", False, _extreme("UMax", "u_max", operator.gt)),
-    ("minsi", "mins", True, signed_minimum),
-    ("maxsi", "maxs", True, signed_maximum),
-    ("shli", "shl", False, operator.lshift),
-    ("shrui", "shru", False, operator.rshift),
-    ("shrsi", "shrs", True, Value.sar),
-]
-
-
-def _register_binary(arith: str, index: str, is_signed: bool, compute: Binary) -> None:
-    @elementwise(f"arith.{arith}", f"index.{index}")
+    @elementwise(f"arith.{name}", _TWINS[f"arith.{name}"])
     def binary(context: Context, kind: Kind, a: Value, b: Value) -> Value:
         if not kind.is_emulated:
             return compute(a, b)
         return kind.wrap(compute(kind.widen(a, is_signed), kind.widen(b, is_signed)))
 
 
-for _row in _BINARY_OPS:
+for _row in ARITHMETIC.items():
     _register_binary(*_row)
 
 
@@ -88,26 +52,12 @@ def bitwise_xor(context: Context, kind: Kind, a: Value, b: Value) -> Value:
     return a ^ b
 
 
-_PREDICATES: dict[str, Binary] = {
-    "eq": Value.eq,
-    "ne": Value.ne,
-    "slt": Value.slt,
-    "sle": Value.sle,
-    "sgt": Value.sgt,
-    "sge": Value.sge,
-    "ult": operator.lt,
-    "ule": operator.le,
-    "ugt": operator.gt,
-    "uge": operator.ge,
-}
-
-
 @elementwise("arith.cmpi", "index.cmp")
 def compare(context: Context, kind: Kind, a: Value, b: Value) -> Value:
     (predicate,) = context.op.words("predicate") or context.op.words("pred")
     if kind.is_emulated:
         a, b = kind.widen(a, predicate[0] == "s"), kind.widen(b, predicate[0] == "s")
-    return _PREDICATES[predicate](a, b)
+    return COMPARISONS[predicate](a, b)
 
 
 @rule("arith.select")

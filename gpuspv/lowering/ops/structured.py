@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial, reduce
 from operator import or_
-from typing import Any
+from typing import Any, cast
 
 from xdsl.ir import Region
 
@@ -14,7 +14,6 @@ from gpuspv.lowering.collectives.predication import must_predicate, under
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.carrying import Carrier
-from gpuspv.lowering.ops.constants import index_constant
 from gpuspv.lowering.quirks import unroll_hints
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.builder import Arm, Bounds
@@ -53,7 +52,7 @@ def conditional(context: Context, op: Op, condition: Value) -> list[Any]:
 def switch(context: Context, op: Op, selector: Value) -> list[Any]:
     carrier = Carrier(context, op.results)
     arms: list[Arm] = [partial(_arm, context, carrier, region) for region in op.regions]
-    cases = [index_constant(context.index, case) for case in op.integers("cases")]
+    cases = [selector.type.constant(case) for case in op.integers("cases")]
     if not cases:
         return carrier.rebuild(_arm(context, carrier, op.regions[0]))
     if selector.known is None and must_predicate(context, op):
@@ -73,16 +72,11 @@ def _may_unroll(context: Context) -> bool:
 
 
 @rule("scf.for")
-def for_loop(
-    context: Context, op: Op, start: Value, stop: Value, step: Value, *initial: Any
-) -> Any:
-    return counted_loop(context, op, (start, stop, step), initial)
-
-
-def counted_loop(context: Context, op: Op, bounds: Bounds, initial: Sequence[Any]) -> list[Any]:
+def counted_loop(context: Context, op: Op, *operands: Any, is_unsigned: bool = False) -> list[Any]:
+    bounds, initial = cast("Bounds", operands[:3]), operands[3:]
     body = op.regions[0].blocks[0]
     kind, carrier = context.kind(body.args[0].type), Carrier(context, body.args[1:])
-    is_signed = op.get("unsignedCmp") is None
+    is_signed = not is_unsigned and op.get("unsignedCmp") is None
     is_narrow = kind.bits < 32 or kind.is_emulated
     if is_narrow:  # Counting in a wider type, the last step cannot wrap round.
         wide = kind.type if kind.bits > 32 else context.spirv.u32

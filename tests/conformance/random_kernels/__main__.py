@@ -36,7 +36,7 @@ def main(first, count, per_module, per_entry_point, drivers, keep):
     for start in range(first, first + count, per_module):
         seeds = range(start, min(start + per_module, first + count))
         module = Module(seeds, per_entry_point)
-        for driver, target in product(drivers, targets_for(module)):
+        for driver, target in product(drivers, targets_for(seeds)):
             if not can_run(driver, target):
                 continue
             name = f"{target_id(target)} on {driver}"

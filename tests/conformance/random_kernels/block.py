@@ -6,12 +6,10 @@ from itertools import count
 from typing import NamedTuple
 
 from tests.conformance.edges import edge_values
-from tests.conformance.scalars import F16, I32, Scalar, index
+from tests.conformance.scalars import F16, I32, INDEX, Scalar
 from tests.conformance.semantics import arith_rule, cast_rules, require
 
 THREADS = 8
-INDEX = index(32)
-"""Generated indices stay small, so they mean the same at any width."""
 
 
 class Kind(NamedTuple):
@@ -191,7 +189,7 @@ class Block:
         return value
 
     def any_value(self):
-        return self.choose([value for value in self.values if value.kind.scalar != INDEX])
+        return self.choose(self.values)
 
     def pick(self, kind):
         """Return a value of this kind: one in scope, a constant, or one made from others."""
@@ -207,7 +205,8 @@ class Block:
             return self.choose([self.op(kind, text, lambda *xs: [x for [x] in xs], *parts)])
         sources = [v for v in self.values if not v.kind.lanes and not v.kind.scalar.is_float]
         source = self.choose([value for value in sources if value.kind.scalar != INDEX])
-        return self.choose([self.cast(source, kind.scalar)])
+        name = self.rng.choice(["index_cast ", "index_castui"]) if kind.scalar == INDEX else ""
+        return self.choose([self.cast(source, kind.scalar, name)])
 
     def shared_value(self):
         """Return a run-time i32 that is the same in every thread."""

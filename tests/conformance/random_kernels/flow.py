@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from tests.conformance.random_kernels import straight, together
 from tests.conformance.random_kernels.block import (
-    INDEX,
     Block,
     Kind,
     assign,
@@ -13,7 +12,7 @@ from tests.conformance.random_kernels.block import (
     kinds_of,
     typed,
 )
-from tests.conformance.scalars import I1, I32
+from tests.conformance.scalars import I1, I32, INDEX
 
 
 def fill(block, count):
@@ -37,7 +36,7 @@ def fill(block, count):
 
 def observe(block):
     """Fold whatever nothing has read into the checksum, which so records the path taken too."""
-    unread = [v for v in block.own if v not in block.used and v.kind.scalar != INDEX]
+    unread = [v for v in block.own if v not in block.used]
     if not unread:
         return
     block.used.update(unread)
@@ -98,24 +97,39 @@ def branch(block):
     )
 
 
+def _far_base(block):
+    """Return 0, or a number close to where an index outgrows a word."""
+    if block.rng.random() < 0.6:
+        return 0
+    return block.rng.choice([2**31, 2**32, -(2**31), 2**40]) - block.rng.choice([2, 5, 9])
+
+
+def _signed(state, value):
+    return value.kind.scalar.signed(state[value.name][0])
+
+
 def switch(block):
     is_uniform = _stays_uniform(block)
-    key, results = block.below(4, INDEX, is_uniform), block.fresh(_kinds(block))
+    base = _far_base(block)
+    key = block.arith("addi", block.below(4, INDEX, is_uniform), base)
+    results = block.fresh(_kinds(block))
     lines, runs = [f"scf.index_switch {key} -> {join(kinds_of(results))}"], {}
-    for case in (*block.rng.sample(range(4), block.rng.randint(1, 2)), None):
+    for case in (*block.rng.sample(range(base, base + 4), block.rng.randint(1, 2)), None):
         arm, runs[case] = _arm(block, results, is_uniform)
         lines += ["default {" if case is None else f"case {case} {{", *arm, "}"]
-    block.define(results, lines, lambda state: runs.get(state[key.name][0], runs[None])(state))
+    block.define(results, lines, lambda state: runs.get(_signed(state, key), runs[None])(state))
 
 
 def for_loop(block):
     t = block.rng.choice([INDEX, *(t for t in block.scalars if not t.is_float and t.bits > 4)])
     start, stride = block.rng.randint(-2, 2), block.rng.randint(1, 2)
-    is_uniform = _stays_uniform(block)
+    is_uniform, base = _stays_uniform(block), _far_base(block) if t.bits == 64 else 0
     if block.rng.random() < block.habits.fixed_trips:
-        stop = block.constant(Kind(t), [block.rng.randint(0, 6)])
+        stop = block.constant(Kind(t), [base + block.rng.randint(0, 6)])
     else:
         stop = block.below(5, t, is_uniform)
+        stop = block.arith("addi", stop, base) if base else stop
+    start += base
     bounds = [block.constant(Kind(t), [start]), stop, block.constant(Kind(t), [stride])]
     kinds = _kinds(block)
     initial = [block.pick(kind) for kind in kinds]
@@ -128,7 +142,7 @@ def for_loop(block):
 
     def step(state):
         assign(state, carried, initial)
-        for i in range(start, state[stop.name][0], stride):
+        for i in range(start, _signed(state, stop), stride):
             state[counter.name] = [t.wrap(i)]
             body.run(state)
             assign(state, carried, yielded)

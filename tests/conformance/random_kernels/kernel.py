@@ -7,14 +7,14 @@ from itertools import count
 import numpy as np
 
 from tests.conformance.random_kernels import flow, straight, together
-from tests.conformance.random_kernels.block import INDEX, THREADS, Block, Kind, Memory, join
+from tests.conformance.random_kernels.block import THREADS, Block, Kind, Memory, join
 from tests.conformance.random_kernels.habits import Habits, intricate_habits
-from tests.conformance.scalars import FLOATS, I32, INTEGERS
+from tests.conformance.scalars import F64, FLOATS, I32, INDEX, INTEGERS
 from tests.conformance.semantics import UndefinedError, arith_rule
 
 INPUTS = 16
 WIDE_SEEDS = range(800, 1000)
-"""In each thousand seeds, the kernels that may use 64-bit types and subgroups."""
+"""In each thousand seeds, the kernels that may use f64 and subgroups."""
 INTRICATE_SEEDS = range(500, 900)
 """In each thousand seeds, the kernels that are mostly control flow."""
 
@@ -24,7 +24,7 @@ def is_wide(seed):
 
 
 def scalars_for(wide):
-    return [t for t in (*INTEGERS, *FLOATS) if wide or not t.is_wide]
+    return [t for t in (*INTEGERS, INDEX, *FLOATS) if wide or t != F64]
 
 
 def input_values(t):
@@ -87,7 +87,7 @@ class Kernel:
         self.shared.append(memory)
         straight.write(block, memory, block.pick(Kind(t)), self.thread)
         self._barrier()
-        if not t.is_float and t.bits in (8, 16, 32, 64):
+        if t.name in ("i8", "i16", "i32") or (t.name == "i64" and is_wide(self.seed)):
             self._update_atomically(memory)
             self._barrier()
         block.memories.append(memory)

@@ -1,11 +1,12 @@
 """Run a module of random kernels on a driver."""
 
 from tests.conformance.random_kernels.block import THREADS
+from tests.conformance.random_kernels.kernel import is_wide
 from tests.support.kernels import BARE_VULKAN, TARGETS, Program
 
 
-def targets_for(module):
-    return [target for target in TARGETS if target != BARE_VULKAN or not module.is_wide]
+def targets_for(seeds):
+    return [target for target in TARGETS if target != BARE_VULKAN or not any(map(is_wide, seeds))]
 
 
 def wrong_seeds(module, target):

@@ -2,14 +2,21 @@
 
 from functools import reduce
 
-from tests.conformance.random_kernels.block import INDEX, Kind, Memory, join, portable
-from tests.conformance.scalars import F32, I8, I32, integer
+from tests.conformance.random_kernels.block import Kind, Memory, join, portable
+from tests.conformance.scalars import F32, I8, I32, INDEX, integer
 from tests.conformance.semantics import arith_rule, arith_rules, cast_rules, index_dialect_rules
 
 _INTEGER_REDUCTIONS = {name: f"{name}i" for name in ("add", "mul", "and", "or", "xor")} | {
     name: name for name in ("minsi", "minui", "maxsi", "maxui")
 }
 _FLOAT_REDUCTIONS = {"add": "addf", "minimumf": "minimumf", "maxnumf": "maxnumf"}
+_INDEX_STEPS = [
+    *(("addi", number) for number in (1, -1, 2**31)),
+    *(("muli", number) for number in (2, 60_000, -1)),
+    *(("andi", number) for number in (2**31 - 1, 2**32 - 1)),
+    ("shrui", 1),
+    ("maxsi", 0),
+]
 
 
 def _safe_divisor(block, divisor):
@@ -18,25 +25,36 @@ def _safe_divisor(block, divisor):
     return block.arith("select", is_unsafe, 1, divisor)
 
 
+def _arith_rules(t):
+    # Upstream cannot compile the extended ops on `index`, so it could not check the reference.
+    return [rule for rule in arith_rules(t) if t != INDEX or len(rule.results) == 1]
+
+
 def arithmetic(block):
     first = block.any_value()
     t, lanes = first.kind
     refused = ("other", "divisor", "shift") if t.bits == 1 else ("other",)
-    rules = [rule for rule in arith_rules(t) if rule.needs not in refused]
+    rules = [rule for rule in _arith_rules(t) if rule.needs not in refused]
     compares = block.rng.random() < 0.15
     rule = block.rng.choice([rule for rule in rules if ("cmp" in rule.syntax) == compares])
     operands = [block.pick(Kind(scalar, lanes)) for scalar in rule.operands[:-1]]
     operands.insert(block.rng.randint(len(operands) // 2, len(operands)), first)
+    _apply_safely(block, rule, operands)
+
+
+def _apply_safely(block, rule, operands):
     if rule.needs == "shift":
-        operands[1] = block.arith("remui", operands[1], t.bits)
+        bits = rule.operands[0].bits
+        operands[1] = block.arith("remui", operands[1], block.rng.choice([bits, -(-bits // 2)]))
     elif rule.needs == "divisor":
         operands[1] = _safe_divisor(block, operands[1])
-    block.apply(rule, *operands)
+    return block.apply(rule, *operands)
 
 
 def conversion(block):
     value, result = block.any_value(), block.rng.choice(block.scalars)
     rules = [rule for rule in cast_rules(value.kind.scalar, result) if rule.needs != "other"]
+    rules = [rule for rule in rules if not (value.kind.lanes and rule.syntax.startswith("index."))]
     if not rules:
         return
     rule = block.rng.choice(rules)
@@ -48,12 +66,20 @@ def conversion(block):
 
 
 def index_arithmetic(block):
-    """Apply a signed `index` op to small numbers, where the width of `index` does not matter."""
-    names = ("add", "sub", "mul", "xor", "divs", "rems", "ceildivs", "floordivs", "mins", "maxs")
-    name = block.rng.choice(names)
-    [rule] = [r for r in index_dialect_rules(INDEX) if r.syntax.startswith(f"index.{name} ")]
-    a, b = block.pick(Kind(I8)), _safe_divisor(block, block.pick(Kind(I8)))
-    block.cast(block.apply(rule, block.cast(a, INDEX), block.cast(b, INDEX)), I32)
+    """Compute with indices whose ranges are known, and lie on either side of 32 bits."""
+
+    def bounded():
+        source = block.pick(Kind(block.rng.choice([I8, I32, I32])))
+        value = block.cast(source, INDEX, block.rng.choice(["index_cast ", "index_castui"]))
+        name, number = block.rng.choice(_INDEX_STEPS)
+        return block.arith(name, value, number) if block.rng.random() < 0.5 else value
+
+    rules = [*_arith_rules(INDEX), *index_dialect_rules(INDEX)]
+    rules = [rule for rule in rules if rule.operands == (INDEX, INDEX) and rule.needs != "other"]
+    value = bounded()
+    for _ in range(block.rng.randint(1, 3)):
+        if value.kind.scalar == INDEX:
+            value = _apply_safely(block, block.rng.choice(rules), [value, bounded()])
 
 
 def _some_vector(block):
@@ -111,7 +137,7 @@ def repack(block):
     t, lanes = vector.kind
     widths = [s.bits for s in block.scalars if s.bits in (8, 16, 32, 64)]
     widths = [bits for bits in widths if t.bits * lanes % bits == 0 and t.bits * lanes <= 8 * bits]
-    if t.is_float or t.bits not in (8, 16, 32, 64) or not widths:
+    if t.is_float or t == INDEX or t.bits not in (8, 16, 32, 64) or not widths:
         return
     result = integer(block.rng.choice(widths))
     count = t.bits * lanes // result.bits
@@ -252,7 +278,7 @@ def as_word(block, value):
 STATEMENTS = {
     arithmetic: 30,
     conversion: 10,
-    index_arithmetic: 1,
+    index_arithmetic: 6,
     extract: 2,
     insert: 2,
     shuffle: 2,

@@ -1,8 +1,8 @@
 """Random statements that threads run together, with results that each thread can predict alone."""
 
 from tests.conformance.random_kernels import straight
-from tests.conformance.random_kernels.block import INDEX, THREADS, Kind, Memory
-from tests.conformance.scalars import I32
+from tests.conformance.random_kernels.block import THREADS, Kind, Memory
+from tests.conformance.scalars import I32, INDEX
 
 _WORKGROUP = "#gpu.address_space<workgroup>"
 

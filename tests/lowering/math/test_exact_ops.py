@@ -47,7 +47,7 @@ def integer_rules(t):
 @pytest.mark.parametrize("lanes", [0, 3])
 @pytest.mark.parametrize("target", TARGETS, ids=target_id)
 def test_integer_ops_on_every_width(target, lanes):
-    types = [*scalars.INTEGERS, scalars.index(32 if is_vulkan(target) else 64)]
+    types = [*scalars.INTEGERS, scalars.INDEX]
     check_rules([rule for t in types for rule in integer_rules(t)], lanes, target)
 
 
