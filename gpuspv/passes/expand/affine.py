@@ -92,12 +92,13 @@ def apply(b: Expander, op: Op) -> Sequence[Operand]:
 
 def load(b: Expander, op: Op) -> Sequence[Operand]:
     memref, *operands = op.inputs
-    return b.op("memref.load", memref, results_of(b, op, "map", operands)).results
+    return [b.load(memref, results_of(b, op, "map", operands))]
 
 
 def store(b: Expander, op: Op) -> Sequence[Operand]:
     value, memref, *operands = op.inputs
-    return b.op("memref.store", value, memref, results_of(b, op, "map", operands)).results
+    b.store(b.wrap(value), memref, results_of(b, op, "map", operands))
+    return []
 
 
 def vector_load(b: Expander, op: Op) -> Sequence[Operand]:

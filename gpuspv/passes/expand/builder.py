@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import cache, reduce
 from typing import cast
 
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir import Attribute, Block, Region, SSAValue
 
+from gpuspv.mlir import dialects
 from gpuspv.mlir.builder import Builder, Operand, Value
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import float_value
@@ -17,6 +18,8 @@ from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
 Index = int | Value
 """An `index` that costs no op while it is a Python number."""
 
+_AN_INDEX = (types.INDEX,)
+
 
 class Expander(Builder):
     """A builder for one function, which moves from op to op and makes each integer once."""
@@ -24,6 +27,9 @@ class Expander(Builder):
     def __init__(self, function: Op) -> None:
         self.entry = function.body.blocks[0]
         super().__init__(function, self.entry)
+        self.metadata: dict[tuple[Block, SSAValue], list[Value]] = {}
+        """The offset, sizes and strides that a block has asked of a memref."""
+        self._computed: dict[tuple[str, Block, SSAValue, SSAValue], Value] = {}
         self._integers: dict[tuple[int, int], Value] = {}
 
     def move_to(self, op: Op) -> None:
@@ -43,6 +49,54 @@ class Expander(Builder):
             with self.at_entry():
                 self._integers[key] = super().constant(number, type)
         return self._integers[key]
+
+    def plain(
+        self,
+        name: str,
+        inputs: Sequence[SSAValue],
+        results: Sequence[Attribute] = (),
+        properties: Mapping[str, Attribute] = {},
+        regions: Sequence[Region] = (),
+    ) -> Op:
+        """Make an op without inferring or folding anything, which is three times as fast."""
+        op_class, defaults = _class_and_defaults(name)
+        return self.insert(op_class(inputs, results, {**defaults, **properties}, {}, regions))
+
+    def ssa(self, operand: Index) -> SSAValue:
+        return (self.constant(operand) if isinstance(operand, int) else operand).ssa
+
+    def arithmetic(self, name: str, left: Value, right: Index) -> Value:
+        """Make an op on indices, unless this block has it already."""
+        inputs = left.ssa, self.ssa(right)
+        key = name, self.block, *inputs
+        if key not in self._computed:
+            self._computed[key] = Value(self, self.plain(name, inputs, _AN_INDEX).results[0])
+        return self._computed[key]
+
+    def load(self, memref: SSAValue, indices: Iterable[Index]) -> Value:
+        inputs, element = [memref, *map(self.ssa, indices)], types.element_of(memref.type)
+        return Value(self, self.plain("memref.load", inputs, [element]).results[0])
+
+    def store(self, value: Value, memref: SSAValue, indices: Iterable[Index]) -> None:
+        self.plain("memref.store", [value.ssa, memref, *map(self.ssa, indices)])
+
+    def guarded(
+        self, condition: Value, access: Callable[[], Value | None], otherwise: Sequence[Value] = ()
+    ) -> Sequence[Value]:
+        """Load or store only if a condition holds."""
+        if condition.known is not None:
+            return (cast("list[Value]", [access()]) if condition.known else otherwise)[
+                : len(otherwise)
+            ]
+        then, other = Block(), Block()
+        with self.inside(then):
+            loaded = access()
+            self.plain("scf.yield", [] if loaded is None else [loaded.ssa])
+        with self.inside(other):
+            self.plain("scf.yield", [value.ssa for value in otherwise])
+        regions = Region(then), Region(other if otherwise else [])
+        results = [value.type for value in otherwise]
+        return self.values(self.plain("scf.if", [condition.ssa], results, regions=regions).results)
 
     def from_bits(self, bits: int, type: Attribute) -> Value:
         """Make a scalar or a splat from the bits of one element."""
@@ -77,6 +131,13 @@ class Expander(Builder):
         return ending
 
 
+@cache
+def _class_and_defaults(name: str) -> tuple[type[Op], dict[str, Attribute]]:
+    row = dialects.row(name)
+    kinds = row.properties.items()
+    return row.op_class, {key: kind.default for key, kind in kinds if kind.default is not None}
+
+
 def terminator_of(block: Block) -> Op:
     """Host code may end in an op that the reader did not know."""
     ending = cast(Op, block.last_op)
@@ -93,16 +154,18 @@ def functions_in(root: Op) -> list[Op]:
 
 def add(left: Index, right: Index) -> Index:
     if isinstance(left, int):
-        return right if left == 0 else right + left
-    return left if right == 0 else left + right
+        return left + right if isinstance(right, int) else add(right, left)
+    return (
+        left if right == 0 else cast(Expander, left.builder).arithmetic("arith.addi", left, right)
+    )
 
 
 def multiply(left: Index, right: Index) -> Index:
     if isinstance(left, int):
-        left, right = right, left
-    if right == 0:
-        return 0
-    return left if right == 1 else left * right
+        return left * right if isinstance(right, int) else multiply(right, left)
+    if right in (0, 1):
+        return left if right == 1 else 0
+    return cast(Expander, left.builder).arithmetic("arith.muli", left, right)
 
 
 def dot(lefts: Iterable[Index], rights: Iterable[Index], start: Index = 0) -> Index:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple, cast
 
 from xdsl.dialects.builtin import MemRefType
@@ -13,7 +14,7 @@ from gpuspv.mlir.dialects.memref_views import kept_dimensions, reassociation
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.affine import dimensions_of
 from gpuspv.mlir.ir.constants import dense_array
-from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.op import SEGMENT_SIZES, Op
 from gpuspv.passes.expand.builder import Expander, Index, dot, multiply, product
 from gpuspv.passes.expand.combining import convert
 
@@ -26,15 +27,21 @@ class Strided(NamedTuple):
     strides: Sequence[Index]
 
 
+_layouts: dict[int, list[int | None]] = {}
+"""By the id of a type. Types are interned for good, and slow to take apart."""
+
+
 def _stated(type: Attribute) -> list[int | None]:
     """Return the offset, the sizes and the strides that a type fixes."""
-    strides, offset = types.strides_of(cast(Memref, type)) or ((), 0)
-    return [offset, *types.static(types.shape_of(type)), *strides]
+    if id(type) not in _layouts:
+        strides, offset = types.strides_of(cast(Memref, type)) or ((), 0)
+        _layouts[id(type)] = [offset, *types.static(types.shape_of(type)), *strides]
+    return _layouts[id(type)]
 
 
 def _slice(b: Expander, op: Op) -> list[list[Index]]:
-    parts = "offsets", "sizes", "strides"
-    return [b.mixed(op, f"static_{part}", op.group(part)) for part in parts]
+    dynamic = iter(op.inputs[1:])
+    return [b.mixed(op, f"static_{part}", dynamic) for part in ("offsets", "sizes", "strides")]
 
 
 def strided(b: Expander, memref: SSAValue) -> Strided:
@@ -45,9 +52,12 @@ def strided(b: Expander, memref: SSAValue) -> Strided:
     if isinstance(owner, Op) and owner.name == "memref.reinterpret_cast":
         given = [entry for part in _slice(b, owner) for entry in part]
     elif None in stated:
-        base = types.memref_type(type.element_type, (), space=type.memory_space)
-        results = [base, *[types.INDEX] * len(stated)]
-        given = b.values(b.op("memref.extract_strided_metadata", memref, type=results).results[1:])
+        if (b.block, memref) not in b.metadata:
+            base = types.memref_type(type.element_type, (), space=type.memory_space)
+            results = [base, *[types.INDEX] * len(stated)]
+            made = b.plain("memref.extract_strided_metadata", [memref], results)
+            b.metadata[b.block, memref] = b.values(made.results[1:])
+        given = b.metadata[b.block, memref]
     entries = [
         entry if fixed is None else fixed for fixed, entry in zip(stated, given, strict=True)
     ]
@@ -60,15 +70,17 @@ def reinterpret(b: Expander, source: SSAValue, type: Attribute, layout: Strided)
     entries = [entry if fixed is None else fixed for fixed, entry in pairs]
     rank = len(layout.sizes)
     parts = {"offsets": entries[:1], "sizes": entries[1 : 1 + rank], "strides": entries[1 + rank :]}
-    operands: list[list[Value]] = []
+    operands: list[list[SSAValue]] = []
     properties = {}
     for name, part in parts.items():
         # The op cannot state a negative size, or a number past 64 bits.
         least = 0 if name == "sizes" else types.DYNAMIC + 1
         fixed = [n if isinstance(n, int) and least <= n < 1 << 63 else types.DYNAMIC for n in part]
         properties[f"static_{name}"] = dense_array(fixed)
-        operands.append([b.wrap(n) for n, f in zip(part, fixed, strict=True) if f == types.DYNAMIC])
-    return b.value("memref.reinterpret_cast", source, *operands, type=type, **properties)
+        operands.append([b.ssa(n) for n, f in zip(part, fixed, strict=True) if f == types.DYNAMIC])
+    properties[SEGMENT_SIZES] = dense_array([1, *map(len, operands)], types.I32)
+    inputs = [source, *chain.from_iterable(operands)]
+    return b.wrap(b.plain("memref.reinterpret_cast", inputs, [type], properties).results[0])
 
 
 def _view(b: Expander, op: Op, layout: Strided) -> Sequence[Operand]:

@@ -64,7 +64,12 @@ def is_short_copy(lanes: int, type: Attribute) -> bool:
 
 
 def needs_loops(op: Op, is_masked: bool = False) -> bool:
-    size = max([_size(value.type) for value in (*op.inputs, *op.results)], default=0)
+    size = 0
+    for value in (*op.inputs, *op.results):
+        if (type := value.type).__class__ is VectorType:
+            size = max(size, _size(type))
+    if size * _FUNCTION <= _MOST_WORK and op.name != "vector.contract":
+        return False
     if size > _MOST_LANES:
         return True
     if op.name == "vector.contract":

@@ -164,7 +164,7 @@ class Lanes:
         elif isinstance(number, int) and not (self._is_in_memory and is_large(self._value.type)):
             lane = self._elements[number]
         else:
-            lane = self._b.value("memref.load", self._array, [number])
+            lane = self._b.load(self._array.ssa, [number])
         return self._conversion(lane)
 
     @cached_property
@@ -261,7 +261,7 @@ class Output:
         if self._array is None:
             self._lanes[number] = lane
         else:
-            self._b.op("memref.store", lane, self._array, [number])
+            self._b.store(lane, self._array.ssa, [number])
 
     def finish(self) -> Value:
         b, type = self._b, self.type

@@ -52,20 +52,20 @@ class _Access:
         for test in tests:
             is_active = test if is_active is None else is_active & test
         if self._output is None:
-            store = partial(self._store, self._element_at(position), indices)
+            store = partial(b.store, self._element_at(position), self.memref, indices)
             if is_active is None:
                 store()
             else:
-                b.if_else(is_active, store)
+                b.guarded(is_active, store)
             return
-        load = partial(self._load, indices)
+        load = partial(b.load, self.memref, indices)
         if is_active is None:
-            (element,) = load()
+            element = load()
         else:
             fallback = b.wrap(self._padding[0]) if self._padding else self._element_at(position)
             if unmasked is not None and b.passthru is not None:
                 fallback = unmasked.select(fallback, b.passthru.at(position))
-            (element,) = b.if_else(is_active, load, lambda: [fallback])
+            (element,) = b.guarded(is_active, load, [fallback])
         if not isinstance(self._element, VectorType):
             self._output.put(position, element)
             return
@@ -80,12 +80,6 @@ class _Access:
 
     def finish(self) -> Sequence[Value]:
         return [] if self._output is None else [self._output.finish()]
-
-    def _load(self, indices: Indices) -> list[Value]:
-        return [self.b.value("memref.load", self.memref, list(indices))]
-
-    def _store(self, element: Value, indices: Indices) -> None:
-        self.b.op("memref.store", element, self.memref, list(indices))
 
     def _element_at(self, position: Indices) -> Value:
         lanes = [self._given[0].at([*position, *inner]) for inner in positions(self._inner)]
