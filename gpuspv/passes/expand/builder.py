@@ -127,7 +127,8 @@ class Expander(Builder):
             argument.replace_all_uses_with(self.wrap(value).ssa)
         ending = terminator_of(block)
         for op in ops_of(block)[:-1]:
-            self.insert(block.detach_op(op))
+            block.detach_op(op)
+            self.insert(op)
         return ending
 
 
