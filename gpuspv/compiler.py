@@ -38,6 +38,7 @@ _VIEWS = [f"memref.{name}" for name in ("subview", "transpose", "expand_", "coll
 # First the whole file, host code included.
 FILE_PASSES = [
     Pass("outline", "outline:outline", ("gpu.launch",)),
+    Pass("expand-complex", "expand.complex.rules:expand_complex", ("complex",)),
 ]
 # These also run on each host function, when it is translated.
 EXPANSIONS = [

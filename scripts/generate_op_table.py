@@ -13,6 +13,7 @@ from gpuspv.host.function import RULES as HOST_RULES
 from gpuspv.lowering.core.kinds import kind_named
 from gpuspv.lowering.core.rules import all_rules
 from gpuspv.mlir import dialects
+from gpuspv.passes.expand.complex.rules import EXPANDED as COMPLEX_OPS
 from gpuspv.passes.expand.rules import RULES as EXPANSIONS
 from gpuspv.passes.expand.vectors.rules import EXPANDED
 from gpuspv.spirv.builder import Builder
@@ -64,7 +65,7 @@ def op_support(name: str) -> tuple[str, ...]:
     """Return whether an op works in a Vulkan kernel, in an OpenCL kernel, and in host code."""
     if dialects.row(name).terminator:  # A branch belongs to its region, and has no rule.
         return ("Yes", "Yes", "Yes")
-    if name in EXPANSIONS or name in EXPANDED:
+    if name in (*EXPANSIONS, *EXPANDED, *COMPLEX_OPS):
         return ("Yes", "Yes", "Yes")
     rule = all_rules().get(name)
     in_kernels = ("No", "No")

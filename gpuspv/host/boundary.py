@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from math import prod
 
-from gpuspv.abi.host import MAX_RANK
+from xdsl.ir import Attribute
+
+from gpuspv.abi.host import COMPLEX_ARGUMENTS, COMPLEX_RESULTS, MAX_RANK
 from gpuspv.host import scalars
 from gpuspv.host.data import Described, Parameter, PublicSignature
 from gpuspv.host.expressions import (
@@ -72,9 +74,17 @@ def signature(function: Op) -> PublicSignature:
 
 def _passed_types(function: Op) -> tuple[list[HostType], list[HostType]]:
     """The context and tokens need no parameter."""
+
+    def passed(side: Sequence[Attribute], complex_positions: list[int]) -> list[HostType]:
+        found = (
+            host_type(type)._replace(is_complex=at in complex_positions)
+            for at, type in enumerate(side)
+        )
+        return [type for type in found if type.scalar]
+
     type = function.function_type
-    arguments, results = (map(host_type, side.data) for side in (type.inputs, type.outputs))
-    return [each for each in arguments if each.scalar], [each for each in results if each.scalar]
+    arguments = passed(type.inputs.data, function.integers(COMPLEX_ARGUMENTS))
+    return arguments, passed(type.outputs.data, function.integers(COMPLEX_RESULTS))
 
 
 def _described(type: HostType) -> Described:
@@ -82,6 +92,7 @@ def _described(type: HostType) -> Described:
         "kind": type.kind,
         "scalar": type.scalar,
         "unsigned": type.unsigned,
+        "complex": type.is_complex,
         "vector": type.vector,
         "sizes": type.layout.sizes,
         "strides": type.layout.strides,

@@ -20,6 +20,8 @@ class Described(TypedDict):
     kind: TypeClass
     scalar: str
     unsigned: bool
+    complex: bool
+    """Whether its vector of two is a complex number."""
     vector: tuple[int, ...]
     sizes: tuple[int | None, ...]
     strides: tuple[int | None, ...] | None

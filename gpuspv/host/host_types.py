@@ -33,6 +33,8 @@ class HostType(NamedTuple):
     layout: Layout = Layout(())
     unsigned: bool = False
     """Whether the type is a `uiN`, which matters only to those who call a public function."""
+    is_complex: bool = False
+    """Likewise, whether its vector of two was a complex number in the source."""
 
     @property
     def is_memref(self) -> bool:

@@ -61,7 +61,7 @@ def as_host_code(source):
 
 
 @each(EXAMPLES)
-def test_in_host_code(example, tmp_path):
+def test_in_host_code(example, tmp_path, shared_cache):
     (tmp_path / "example.mlir").write_text(as_host_code(example.source))
     with gpuspv.load(tmp_path / "example.mlir") as program:
         for kernel, arguments in example.arguments.items():

@@ -17,6 +17,7 @@ from gpuspv.lowering.memory.descriptor import (
 from gpuspv.lowering.ops.constants import mixed_indices
 from gpuspv.mlir.analysis.vector_lanes import check_type_cast
 from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.ir.types import layout_of, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
@@ -28,7 +29,7 @@ def same_memory(context: Context, op: Op, source: Memref) -> Memref | list[Memre
         return []
     type_ = op.results[0].type
     if isinstance(type_, MemRefType) and len(shape_of(type_)) != len(source.sizes):
-        raise UnsupportedError(f"casts a memref of rank {len(source.sizes)} to {type_}")
+        raise UnsupportedError(f"casts a memref of rank {len(source.sizes)} to {spell(type_)}")
     return conformed(source, type_)
 
 

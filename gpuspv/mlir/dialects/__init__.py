@@ -18,6 +18,7 @@ _TABLES = {
     "arith": ("arith",),
     "index": ("index",),
     "math": ("math",),
+    "complex": ("complex",),
     "memref": ("memref", "memref_views"),
     "scf": ("scf", "scf_parallel"),
     "cf": ("cf",),
