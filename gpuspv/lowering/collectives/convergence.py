@@ -35,7 +35,6 @@ _OWN_RESULTS = frozenset(
     }
 )
 _SUBGROUP_RESULTS = frozenset({"gpu.subgroup_broadcast", "gpu.subgroup_reduce"})
-_LOOPS = frozenset({"scf.for", "affine.for"})
 
 
 class _Uniformity(defaultdict[Scope, dict[Cause, bool]]):
@@ -59,11 +58,18 @@ def _any_op(op: Op) -> bool:
 
 def _needs_all_on_opencl(op: Op) -> bool:
     """The instructions of `Groups` demand every lane."""
-    return op.name != "gpu.barrier" and op.get("uniform") is None
+    return not is_reached_by_all(op) if op.name == "gpu.barrier" else op.get("uniform") is None
 
 
 def _needs_all_on_vulkan(op: Op) -> bool:
-    return op.name == "gpu.all_reduce" and op.get("uniform") is None
+    return op.name in ("gpu.all_reduce", "gpu.barrier") and not is_reached_by_all(op)
+
+
+def is_reached_by_all(op: Op) -> bool:
+    """Tell whether the program promises that all threads of a workgroup reach an op, or none."""
+    if op.name == "gpu.barrier":  # The threads that an assertion has stopped miss a partial one.
+        return "gpuspv.partial" not in op.attributes
+    return op.name == "gpu.all_reduce" and op.get("uniform") is not None
 
 
 def all_lanes_reach(context: Context, op: Op) -> bool:
@@ -157,7 +163,7 @@ def _causes_of_argument(context: Context, argument: BlockArgument) -> Iterator[C
             yield None
     elif op.name in ("gpu.func", "func.func"):
         yield from (call.inputs[position] for call in context.backend.survey.calls_of(op))
-    elif op.name in _LOOPS:
+    elif op.name == "scf.for":
         yield from _carried(op, position - 1) if position else _controls(op)
     elif op.name != "scf.while":
         yield None
@@ -171,7 +177,7 @@ def _controls(op: Op) -> tuple[SSAValue, ...]:
     """Return the values that steer an op: for one without regions, all its operands."""
     if op.name == "scf.while":
         return _terminator(op, 0).inputs[:1]
-    if op.name in _LOOPS:
+    if op.name == "scf.for":
         return op.inputs[: len(op.inputs) - len(op.results)]
     return op.inputs
 
@@ -181,7 +187,7 @@ def _carried(op: Op, position: int) -> Iterator[Cause]:
     if op.name == "scf.while":
         yield _terminator(op, 0).inputs[position + 1]
         return
-    if op.name in _LOOPS:
+    if op.name == "scf.for":
         yield op.inputs[position - len(op.results)]
     for number, region in enumerate(op.regions):
         is_plain = region.first_block is region.last_block

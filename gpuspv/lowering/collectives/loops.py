@@ -11,7 +11,12 @@ from collections.abc import Sequence
 from xdsl.ir import Block
 
 from gpuspv.lowering.collectives.active_count import repeat_while_any
-from gpuspv.lowering.collectives.convergence import collectives, is_run_alike, is_steered_alike
+from gpuspv.lowering.collectives.convergence import (
+    collectives,
+    is_reached_by_all,
+    is_run_alike,
+    is_steered_alike,
+)
 from gpuspv.lowering.collectives.predication import must_predicate, under
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.quirks import hidden_loops
@@ -79,10 +84,7 @@ def loop(
 
 def has_barrier(block: Block) -> bool:
     """Tell whether the program promises that all threads run a block, or none."""
-    return any(
-        op.name == "gpu.barrier" or (op.name == "gpu.all_reduce" and op.get("uniform") is not None)
-        for op in ops_of(block)
-    )
+    return any(map(is_reached_by_all, ops_of(block)))
 
 
 def _ends_alike(context: Context, op: Op) -> bool:

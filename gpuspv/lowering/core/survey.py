@@ -25,7 +25,7 @@ _GROUP_OPS = frozenset(
         "subgroup_reduce",
     )
 )
-_FLOW = ("scf.", "affine.", "memref.alloca_scope")
+_FLOW = ("scf.", "memref.alloca_scope")
 _FUNCTIONS = ("func.func", "gpu.func")
 
 

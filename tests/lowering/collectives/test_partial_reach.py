@@ -197,6 +197,28 @@ def test_nested_and_successive_loops_each_last_as_long_as_they_are_needed(target
     assert run_kernel(text, target, [x, counts])[0].tolist() == values.tolist()
 
 
+@pytest.mark.parametrize("flow", ["switch", "for", "blocks"])
+@pytest.mark.parametrize("target", TARGETS, ids=target_id)
+def test_the_threads_that_miss_a_partial_barrier_are_brought_to_it(target, flow):
+    swap = """scf.execute_region -> i32 {
+      %cells = memref.alloc() : memref<4x8xi32, 3>
+      memref.store %v, %cells[%ty, %tx] : memref<4x8xi32, 3>
+      gpu.barrier {gpuspv.partial}
+      %theirs = affine.load %cells[3 - symbol(%ty), symbol(%tx)] : memref<4x8xi32, 3>
+      gpu.barrier {gpuspv.partial}
+      scf.yield %theirs : i32
+    }"""
+    text = source(swap, FLOWS[flow], "workgroup_size = [8, 4, 1]")
+    text = re.sub(r"func.func @step.*return %w : i32\s*}", "", text, flags=re.DOTALL)
+    x, counts = np.arange(THREADS, dtype=np.int32).reshape(4, 8), np.zeros((4, 8), np.int32)
+    counts[[0, 3]] = 2
+    values = x
+    for _ in range(1 if flow in BRANCHES else 2):
+        values = np.where(counts, values[::-1] + x, x)
+    assert run_kernel(text, target, [x, counts])[0].tolist() == values.tolist()
+    assert ("OpAtomicExchange" in built(text, target)[1]) == (flow not in BRANCHES)
+
+
 def test_a_loop_that_subgroups_leave_apart_has_one_barrier():
     text = source(OPS["subgroup_reduce"][0], FLOWS["for"], "workgroup_size = [8, 4, 1]")
     code = built(text.replace("func.func @step", "func.func private @step"), OPENCL)[1]
