@@ -49,6 +49,7 @@ EXPANSIONS = [
 MODULE_PASSES = [
     *EXPANSIONS,
     Pass("fold", "fold:fold_constants"),
+    Pass("bound-allocations", "expand.allocations:bound_allocations", ("memref.alloc",)),
     Pass("hoist", "hoist:hoist_invariants"),
     Pass("cse", "cse:merge_common_subexpressions"),
     Pass("dead-code", "dead_code:remove_dead_code"),
