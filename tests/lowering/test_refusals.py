@@ -57,7 +57,7 @@ PADDED_CAST = """
         ("func.call @even() : () -> ()", RECURSIVE, "calls @even recursively"),
         ("func.call @f() : () -> ()  // here", "func.func private @f()", "has no body"),
         (IRREDUCIBLE, "", "irreducible"),
-        ("%m = memref.alloca(%n) : memref<?xf32>  // here", "", "size is not a constant"),
+        ("%m = memref.alloca(%n) : memref<?xf32>  // here", "", "size has no bound"),
         ("%m = memref.alloca() : memref<99999999999xf32>  // here", "", "too large"),
         (f"{GET}\n{STORE}", TABLE, "writes to constant"),
         (f"{GET}  // here", "memref.global @t : memref<i32> = uninitialized", "must be constant"),

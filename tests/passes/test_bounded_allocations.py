@@ -9,6 +9,9 @@ from tests.support.kernels import BARE_VULKAN, OPENCL, run_kernel, target_id
 
 SIZES = {
     "minimum": "%n = affine.min affine_map<(d)[s] -> (4, s - d)>(%at)[%length]",
+    "unsigned minimum": """%rest = arith.subi %length, %at : index
+        %c4 = arith.constant 4 : index
+        %n = arith.minui %rest, %c4 : index""",
     "difference": """%end = affine.min affine_map<(d)[s] -> (d + 4, s)>(%at)[%length]
         %n = arith.subi %end, %at : index""",
     "size of a view": """%rest = affine.min affine_map<(d)[s] -> (4, s - d)>(%at)[%length]
@@ -44,7 +47,7 @@ def reverse_tiles(size, space):
 
 @pytest.mark.parametrize("target", [BARE_VULKAN, OPENCL], ids=target_id)
 @pytest.mark.parametrize(
-    ("size", "space"), list(zip(SIZES, ["private", "workgroup", "private"], strict=True))
+    ("size", "space"), list(zip(SIZES, ["private", "workgroup"] * 2, strict=True))
 )
 def test_each_tile_is_reversed_through_its_own_memory(target, size, space):
     source, data = reverse_tiles(SIZES[size], space), np.arange(10, dtype=np.int32)

@@ -22,6 +22,7 @@ from gpuspv.lowering.memory.descriptor import (
 from gpuspv.lowering.memory.origins import possible_storages
 from gpuspv.lowering.numerics.index_widths import Widths
 from gpuspv.mlir.ir.attributes import MmaMatrixType
+from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.ir.types import INDEX, is_scalar, layout_of, shape_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
@@ -131,4 +132,4 @@ def _slot(context: Context, destination: SSAValue) -> _Slot:
         return _VectorSlot(chunk_types(context.kind(type_).type, prod(shape_of(type_))))
     if isinstance(type_, MmaMatrixType):
         return _Slot([matrix_type(context, type_)])
-    raise UnsupportedError(f"passes on a {type_}, which a kernel cannot hold")
+    raise UnsupportedError(f"passes on a {spell(type_)}, which a kernel cannot hold")

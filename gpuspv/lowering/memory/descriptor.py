@@ -13,6 +13,7 @@ from gpuspv.abi.signature import Layout, Space, padded_shape
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.mlir.analysis.vector_lanes import lane_offsets
+from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.ir.types import layout_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
@@ -128,15 +129,17 @@ def allocate(
     known = [value.known for value in dynamic if value.known is not None]
     if len(known) < layout.dynamic_count:
         raise UnsupportedError(
-            f"allocates {type_}, whose size is not a constant",
-            "give it a static shape, or use gpu.dynamic_shared_memory",
+            f"allocates {spell(type_)}, whose size has no bound that is known while compiling",
+            "limit the size with affine.min or arith.minui, or use gpu.dynamic_shared_memory",
         )
     memref = describe((), kind, vector_shape(type_.element_type), layout, known)
     last = memref.address(size - 1 for size in memref.sizes)
     assert isinstance(last, int)
     count = 0 if 0 in memref.sizes else last + prod(padded_shape(memref.vector))
     if not 0 <= count * kind.bytes <= _MAX_VARIABLE_BYTES:
-        raise UnsupportedError(f"allocates {type_}, which is too large for a kernel's own memory")
+        raise UnsupportedError(
+            f"allocates {spell(type_)}, which is too large for a kernel's own memory"
+        )
     space = space or ("workgroup" if layout.space == "workgroup" else "private")
     name = f"{context.kernel.signature.name}_{name}"
     return memref._replace(storages=(context.backend.variable(context, space, kind, count, name),))
