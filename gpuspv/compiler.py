@@ -44,6 +44,7 @@ FILE_PASSES = [
 EXPANSIONS = [
     Pass("expand", "expand.rules:expand", ("affine.", "scf.parallel", "scf.forall", *_VIEWS)),
     Pass("expand-vectors", "expand.vectors.rules:expand_vectors", ("vector",)),
+    Pass("expand-f8", "expand.byte_floats:expand_byte_floats", ("f8",)),
 ]
 # Then each gpu.module, once for all its targets. What this leaves is the module's rebuild key.
 MODULE_PASSES = [

@@ -7,7 +7,7 @@ from itertools import count
 from math import prod
 
 from gpuspv.abi.manifest import Param, Role
-from gpuspv.abi.signature import Argument, Layout, Signature, scalar_bytes
+from gpuspv.abi.signature import Argument, Layout, Signature, bits_of, scalar_bytes
 
 PUSH_CONSTANT_BYTES = 128
 """What every Vulkan device offers."""
@@ -33,7 +33,7 @@ def travelling_type(scalar: str, api: str) -> str:
     """Return the type that carries a value, chosen to need no optional device feature."""
     if scalar == "index":
         return "i32" if api == "vulkan" else "i64"
-    if scalar[0] != "i":
+    if bits_of(scalar)[0] != "i":
         return "f64" if scalar == "f64" else "f32"
     bits = 8 * scalar_bytes(scalar)
     return f"i{max(bits, 32) if api == 'vulkan' else bits}"

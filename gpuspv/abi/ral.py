@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gpuspv.abi.signature import Argument
+from gpuspv.abi.signature import Argument, bits_of
 
 CONTEXT = "pvoid"
 """The code of the context, which is every call's first input."""
@@ -12,7 +12,7 @@ def type_code(argument: Argument) -> str:
     """Return the code of a scalar or a ranked memref. Vectors have none."""
     if argument.vector:
         raise ValueError("the RAL ABI has no code for vectors")
-    scalar = {"index": "i64", "bf16": "f16"}.get(argument.scalar, argument.scalar)
+    scalar = {"index": "i64", "bf16": "f16"}.get(argument.scalar, bits_of(argument.scalar))
     if argument.memref is None:
         return scalar
     return f"m{len(argument.memref.sizes)}d{scalar}"

@@ -12,10 +12,15 @@ Space = Literal["global", "constant", "workgroup", "private"]
 _NAMED_SIZES = {"index": 8, "bf16": 2}
 
 
+def bits_of(scalar: str) -> str:
+    """Return `i8` for an 8-bit float, which is held and passed as its bits, or else the type."""
+    return "i8" if scalar.startswith("f8") else scalar
+
+
 @cache
 def scalar_bytes(scalar: str) -> int:
     """Return the size in a buffer of an MLIR scalar type such as `i1`, `f16` or `index`."""
-    return _NAMED_SIZES.get(scalar) or _power_of_two((int(scalar[1:]) + 7) // 8)
+    return _NAMED_SIZES.get(scalar) or _power_of_two((int(bits_of(scalar)[1:]) + 7) // 8)
 
 
 def padded_shape(vector: tuple[int, ...]) -> tuple[int, ...]:
@@ -50,7 +55,7 @@ class Argument(NamedTuple):
     """A scalar, a vector, or a memref of either."""
 
     scalar: str
-    """`iN`, `index`, `f16`, `bf16`, `f32` or `f64`."""
+    """`iN`, `index`, `f16`, `bf16`, `f32`, `f64` or an 8-bit float."""
     vector: tuple[int, ...] = ()
     memref: Layout | None = None
     binding: tuple[int, int] | None = None

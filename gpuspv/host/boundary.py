@@ -90,7 +90,7 @@ def _passed_types(function: Op) -> tuple[list[HostType], list[HostType]]:
 def _described(type: HostType) -> Described:
     return {
         "kind": type.kind,
-        "scalar": type.scalar,
+        "scalar": type.encoding or type.scalar,
         "unsigned": type.unsigned,
         "complex": type.is_complex,
         "vector": type.vector,

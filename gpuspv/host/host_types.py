@@ -35,6 +35,8 @@ class HostType(NamedTuple):
     """Whether the type is a `uiN`, which matters only to those who call a public function."""
     is_complex: bool = False
     """Likewise, whether its vector of two was a complex number in the source."""
+    encoding: str = ""
+    """The 8-bit float whose bits an `i8` holds, which likewise matters only to them."""
 
     @property
     def is_memref(self) -> bool:
@@ -71,6 +73,8 @@ def host_type(type: Attribute) -> HostType:
     name = types.scalar_name(scalar)
     unsigned = types.is_unsigned(scalar) and name != "i1"
     value = HostType("value", name, types.shape_of(element), unsigned=unsigned)
+    if name in types.BYTE_FLOATS:
+        value = value._replace(scalar="i8", unsigned=True, encoding=name)
     if prod(value.vector) > MAX_LANES:
         raise UntranslatableError(f"a vector in host code has at most {MAX_LANES} elements")
     if isinstance(type, MemRefType):

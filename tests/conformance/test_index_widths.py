@@ -36,7 +36,11 @@ def shaped(rows, shape, words):
     )
 
 
-@on_targets
+@pytest.mark.parametrize(
+    "target",
+    [BARE_VULKAN, *(pytest.param(each, marks=pytest.mark.system) for each in TARGETS[1:])],
+    ids=target_id,
+)
 @pytest.mark.parametrize("first", SHAPES)
 def test_every_op_on_operands_of_known_range(first, target):
     rules = [rule for rule in arith_rules(INDEX) if rule.operands == (INDEX, INDEX)]

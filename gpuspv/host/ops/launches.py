@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.ir import SSAValue
 
-from gpuspv.abi.signature import Argument, Signature
+from gpuspv.abi.signature import Argument, Signature, bits_of
 from gpuspv.host import scalars
 from gpuspv.host.expressions import CONTEXT, NULL, address, array, boolean, listed
 from gpuspv.host.function import HostFunction, rule
@@ -144,7 +144,11 @@ def _pass(
     layout = argument.memref
     if layout is None:
         lanes = function.parts(value)
-        yield array(scalars.value_type(argument.scalar), lanes) if argument.vector else lanes[0]
+        yield (
+            array(scalars.value_type(bits_of(argument.scalar)), lanes)
+            if argument.vector
+            else lanes[0]
+        )
         return
     if binding is not None:
         yield Member(binding, "buffer")

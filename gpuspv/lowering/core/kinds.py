@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpuspv.abi.signature import scalar_bytes
+from gpuspv.abi.signature import bits_of, scalar_bytes
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
@@ -58,6 +58,7 @@ class Kind:
 
 def kind_named(spirv: Builder, name: str) -> Kind:
     """Choose a carrier: the type itself where the target allows it."""
+    name = bits_of(name)
     if name in FLOAT_BITS:
         bits = FLOAT_BITS[name]
         is_native = bits > 16 or (name == "f16" and spirv.needs.allows("Float16"))
@@ -69,7 +70,7 @@ def kind_named(spirv: Builder, name: str) -> Kind:
     else:
         raise UnsupportedError(
             f"uses the type {name}, which SPIR-V cannot carry",
-            "kernels take integers of up to 64 bits, index, f16, bf16, f32 and f64",
+            "kernels take integers of up to 64 bits, index, and floats of 8 to 64 bits",
         )
     if bits == 1:
         return Kind(name, bits, spirv.boolean())

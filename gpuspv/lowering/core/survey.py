@@ -9,6 +9,7 @@ from typing import cast
 
 from xdsl.ir import Region
 
+from gpuspv.abi.signature import bits_of
 from gpuspv.lowering.core.flow_graph import FlowGraph
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import scalar_name
@@ -60,7 +61,7 @@ class Survey:
 
         A memref's type does not tell in which memory: casts and attributions can hide that.
         """
-        return frozenset(scalar_name(op.results[0].type) for op in self.named(_ATOMIC_OPS))
+        return frozenset(bits_of(scalar_name(op.results[0].type)) for op in self.named(_ATOMIC_OPS))
 
     def leading_to(self, is_wanted: Callable[[Op], bool]) -> set[Op]:
         """Return some of the ops that threads run as a group, and the flow and calls round them."""
