@@ -5,10 +5,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from gpuspv.lowering.quirks import multiply_high
+from gpuspv.lowering.quirks import multiply_high, selected_extremes
 from gpuspv.spirv.split_integers import words
 from gpuspv.spirv.subroutines import lanewise
-from gpuspv.spirv.values import Value
+from gpuspv.spirv.values import Operand, Value
 
 Binary = Callable[[Value, Value], Value]
 
@@ -40,11 +40,13 @@ def _unsigned_ceiling_divide(a: Value, b: Value) -> Value:
     return a.eq(0).select(a, (a - 1) // b + 1)
 
 
-def _extreme(glsl: str, opencl: str, takes_first: Binary) -> Binary:
-    def choose(a: Value, b: Value) -> Value:
-        if a.known is None or b.known is None:
-            return a.extended(glsl, opencl, b)
-        return takes_first(a, b).select(a, b)
+def _extreme(glsl: str, opencl: str, takes_first: Binary) -> Callable[[Value, Operand], Value]:
+    def choose(a: Value, other: Operand) -> Value:
+        b = a.type.coerce(other)
+        is_faulty = glsl[0] == "S" and selected_extremes.QUIRK.applies(a.type.builder)
+        if is_faulty or (a.known is not None and b.known is not None):
+            return takes_first(a, b).select(a, b)
+        return a.extended(glsl, opencl, b)
 
     return choose
 

@@ -15,7 +15,7 @@ from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.core.vectors import Vector, chunkwise
 from gpuspv.lowering.memory.access import decode, encode
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.numerics.integers import magnitude
+from gpuspv.lowering.numerics.integers import magnitude, signed_maximum
 from gpuspv.lowering.quirks import unsigned_halves
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import I32, I64, INDEX, is_scalar, layout_of, scalar_name, shape_of
@@ -53,7 +53,7 @@ def _with_sticky_bit(value: Value) -> Value:
     """Convert to f32 without rounding: one bit stands for all that lie far below bf16's."""
     single = value.type.builder.floating(32)
     exponent = (floats.sign_word(value.convert("ConvertUToF", single)) >> 23) - _F32_BIAS
-    dropped = (exponent - 16).extended("SMax", "s_max", 0).resize(value.type.element)
+    dropped = signed_maximum(exponent - 16, 0).resize(value.type.element)
     low_bits = (1 << dropped) - 1
     sticky = (value & low_bits) + low_bits
     return ((value | sticky) & ~low_bits).convert("ConvertUToF", single)

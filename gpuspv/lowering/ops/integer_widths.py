@@ -96,7 +96,7 @@ def _narrow(is_signed: bool, context: Context, op: Op, *operands: Any) -> Any:
     if op.name == "scf.for":
         start, stop, step, *initial = _converted(context, op, operands)
         if context.backend.state(_Rules).ranges.of(op.inputs[1]).low < 0:
-            stop = integers.signed_maximum(stop, stop.type.constant(0))
+            stop = integers.signed_maximum(stop, 0)
         return _own_rule(op)(context, op, start, stop, step, *initial, is_unsigned=True)
     name = arith_name(op).removeprefix("arith.")
     name = predicate_of(op) if name == "cmpi" else name
@@ -110,12 +110,11 @@ def _narrow(is_signed: bool, context: Context, op: Op, *operands: Any) -> Any:
 
 
 def _saturated(context: Context, op: Op, position: Value, bound: Value) -> Any:
-    highest, lowest = bound.type.constant(INT32.high), bound.type.constant(INT32.low)
     is_natural = context.backend.state(_Rules).ranges.of(op.inputs[1]).low >= 0
     if is_natural or predicate_of(op)[0] == "u":
-        bound = integers.unsigned_minimum(bound, highest)
+        bound = integers.unsigned_minimum(bound, INT32.high)
     else:
-        bound = integers.signed_maximum(integers.signed_minimum(bound, highest), lowest)
+        bound = integers.signed_maximum(integers.signed_minimum(bound, INT32.high), INT32.low)
     return _narrow(True, context, op, position, bound)
 
 

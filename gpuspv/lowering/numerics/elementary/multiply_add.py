@@ -5,6 +5,7 @@ from __future__ import annotations
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.elementary.formats import decompose, format_of, power_of_two, scale
 from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.integers import signed_maximum, signed_minimum
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
@@ -32,13 +33,13 @@ def _expansion(a: Value, b: Value, c: Value) -> Value:
     (x, x_exponent), (y, y_exponent), (z, z_exponent) = map(_signed_parts, (a, b, c))
     # Of two terms that are further apart than this, only the sign of the smaller one matters.
     above, below = form.precision + 4, 2 * form.precision + 4
-    exponent = (x_exponent + y_exponent).extended("SMax", None, z_exponent - above)
-    addend = z * power_of_two(a.type, (z_exponent - exponent).extended("SMax", None, -below))
+    exponent = signed_maximum(x_exponent + y_exponent, z_exponent - above)
+    addend = z * power_of_two(a.type, signed_maximum(z_exponent - exponent, -below))
     product = Pair.product(x, y)
     total = Pair.sum(addend, product.high)
     mantissa = total.high + floats.sum_to_odd(total.low, product.low)
     saturated = 2 * form.bias - 2
-    result = scale(mantissa, exponent.extended("SClamp", None, -saturated, saturated))
+    result = scale(mantissa, signed_minimum(signed_maximum(exponent, -saturated), saturated))
     is_finite = floats.is_finite(a) & floats.is_finite(b)
     return _at_edges(a, b, c, (is_finite & a.ne(0) & b.ne(0)).select(result, a * b + c))
 
