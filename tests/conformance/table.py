@@ -35,21 +35,30 @@ def _with_fixed_operands(found, rng):
 class Table(RowKernel):
     """Given `rng`, some operands of each op are constants, which compilers treat apart."""
 
-    def __init__(self, rules, lanes, flushes_subnormals, rng=None):
+    def __init__(self, rules, lanes, flushes_subnormals, rng=None, hides_constants=False):
         sampled = [(rule, samples(rule, flushes_subnormals)) for rule in rules]
         if rng:
             sampled = [(rule, _with_fixed_operands(found, rng)) for rule, found in sampled]
         super().__init__(max(len(found) for _, found in sampled), lanes)
         self.checks = []
         self.has_constants = rng is not None
+        self.hides_constants = hides_constants
         for rule, found in sampled:
             assert found, f"no operands for {rule.syntax}"
             self._add(rule, list(islice(cycle(found), self.columns)))
 
     def _operand(self, t, values):
         if self.has_constants and len(set(map(repr, values))) == 1:
-            return self.emit(t.constant(values[:1], self.lanes))
+            constant = self.emit(t.constant(values[:1], self.lanes))
+            return self._hidden(t, constant) if self.hides_constants else constant
         return self.load(t, t.array(values))
+
+    def _hidden(self, t, name):
+        """Pass a constant through memory, where only the driver finds it."""
+        type_ = f"memref<{t.type(self.lanes)}>"
+        cell = self.emit(f"memref.alloca() : {type_}")
+        self._lines.append(f"memref.store {name}, {cell}[] : {type_}")
+        return self.emit(f"memref.load {cell}[] : {type_}")
 
     def _widen(self, name, t, expected):
         """A narrow store would hide stray high bits and missing rounding; widening shows them."""

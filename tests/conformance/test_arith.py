@@ -20,6 +20,7 @@ from tests.conformance.table import Table
 from tests.lowering.sources import built
 from tests.support.kernels import (
     BARE_VULKAN,
+    OPENCL,
     RICH_VULKAN,
     TARGETS,
     is_vulkan,
@@ -70,6 +71,20 @@ def test_every_op_on_edge_values(t, lanes, target):
 def test_every_op_on_constants(name, target):
     rules = rules_for(scalars.named(name), 0, target)
     table = Table(rules, 0, is_vulkan(target), random.Random(name + target_id(target)))
+    mistakes = table.mistakes_on(target)
+    assert not mistakes, "\n".join(mistakes)
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("name", ["i32", "i64", "f32"])
+@pytest.mark.parametrize("target", [BARE_VULKAN, OPENCL], ids=target_id)
+def test_every_op_on_constants_that_only_the_driver_sees(name, target):
+    t = scalars.named(name)
+    rules = [
+        *arith_rules(t),
+        *(rule for other in types_on(target) for rule in cast_rules(t, other)),
+    ]
+    table = Table(rules * 4, 0, is_vulkan(target), random.Random(name), hides_constants=True)
     mistakes = table.mistakes_on(target)
     assert not mistakes, "\n".join(mistakes)
 

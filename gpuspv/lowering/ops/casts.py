@@ -152,10 +152,16 @@ def _round_ties_away(target: Kind, value: Value) -> Value:
 def _round_directed(mode: str, source: Kind, target: Kind, value: Value) -> Value:
     """Choose between the two neighbours of a value in the narrower type."""
 
-    def size_of(pattern: Value) -> Value:
-        return floats.absolute(floats.round_to(source, floats.from_bits(target, pattern)))
+    integer = value.type.builder.integer(value.type.bits)
 
-    size, nearest = floats.absolute(value), floats.to_bits(target, floats.round_to(target, value))
+    def size_bits(number: Value) -> Value:
+        """These are ordered like the sizes, and no driver can assume that they are finite."""
+        return number.bitcast(integer) & (1 << integer.bits - 1) - 1
+
+    def size_of(pattern: Value) -> Value:
+        return size_bits(floats.round_to(source, floats.from_bits(target, pattern)))
+
+    size, nearest = size_bits(value), floats.to_bits(target, floats.round_to(target, value))
     inner = (size_of(nearest) > size).select(nearest - 1, nearest)
     outer = (size_of(inner) < size).select(inner + 1, inner)
     if mode == "toward_zero":
