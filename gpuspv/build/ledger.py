@@ -51,8 +51,8 @@ class Ledger:
         if not self._is_checked:
             os.makedirs(os.path.dirname(self.path), exist_ok=True)
         with self._locked("a+b") as file:
-            # The empty line ends any that a full disk has cut short.
-            write_all(file, (b"\n" if file.tell() else _HEADING) + _lines(listed))
+            # A full disk may have cut the last line short.
+            write_all(file, (_HEADING[file.tell() :] or b"\n") + _lines(listed))
             if self._entries is not None:
                 for name, digest in listed:
                     self._entries.setdefault(name, []).append(digest)
@@ -88,7 +88,7 @@ class Ledger:
             return
         position = file.tell()
         file.seek(0)
-        if not _HEADING.startswith(file.read(len(_HEADING)).partition(b"\n")[0]):
+        if not _HEADING.startswith(file.read(len(_HEADING))):
             raise in_the_way(self.path)
         file.seek(position)
         self._is_checked = True

@@ -11,7 +11,7 @@ import os
 import re
 import stat
 from _thread import get_native_id
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 
 from gpuspv.build import fingerprints
@@ -42,8 +42,8 @@ class Outputs:
         self._forgotten: set[str] = set()
         self._has_changed = False
 
-    def listed(self) -> list[str]:
-        return list(self._ledger.entries)
+    def listed(self) -> Collection[str]:
+        return self._ledger.entries.keys()
 
     def has(self, name: str) -> bool:
         """Return whether a file is there, just as gpuspv wrote it."""
@@ -130,6 +130,8 @@ class Outputs:
             return old
         if self._is_ours(name, old, recognise):
             return old
+        if read_plain_file(path) != old:  # Another process has replaced it, and its line.
+            return self._require_ours(name, recognise, new)
         if name not in self._ledger.entries:
             raise in_the_way(path)
         if self._remakes_altered:

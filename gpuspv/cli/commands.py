@@ -5,13 +5,16 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from gpuspv import __version__
 from gpuspv.cli.terminal import table
 from gpuspv.options import BUILD_DEFAULTS, RUN_DEFAULTS, Options
+
+if TYPE_CHECKING:
+    from gpuspv.targets import Target
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -33,8 +36,9 @@ _target_option = click.option(
     "target_texts",
     multiple=True,
     metavar="TARGET",
-    help="[NAME=]PRESET[+Capability]... or [NAME=]#spirv.target_env<...>. Repeat it, "
-    "the preferred target first. Without it, each source chooses.",
+    help="[NAME=]PRESET[+Capability]..., [NAME=]#spirv.target_env<...>, or native for this "
+    "machine's best device. Repeat it, the preferred target first. Without it, each source "
+    "chooses.",
 )
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -112,29 +116,43 @@ def compile_command(
     if depfile_target and depfile is None:
         raise click.UsageError("--depfile-target needs --depfile.")
     from gpuspv.cli.batch import Batch
+
+    library = None
+    if glue is not None:
+        from gpuspv.cli.library import Library
+
+        library = Library(glue, output, templates)
+    targets = _parse_targets(target_texts)
+    batch = Batch(files, output, targets, Options(**options), library, emit == "mlir")
+    if list_outputs:
+        click.echo("\n".join(batch.outputs()))
+    elif depfile is None:
+        batch.run(jobs)
+    else:
+        from gpuspv.cli import dependency_file
+
+        dependency_file.check(depfile)
+        batch.run(jobs)
+        made = [depfile_target] if depfile_target else batch.main_outputs()
+        dependency_file.write(depfile, made, files, templates if library else None, output)
+
+
+def _parse_targets(texts: tuple[str, ...]) -> list[Target]:
+    from gpuspv.build.native import resolve_native
     from gpuspv.targets import parse_targets
 
-    batch = Batch(output, parse_targets(target_texts), Options(**options), emit == "mlir")
-    if glue is not None:
-        batch.add_glue(glue, templates)
-    if list_outputs:
-        click.echo("\n".join(batch.outputs(files)))
-        return
-    batch.run(files, jobs)
-    if depfile is not None:
-        batch.write_depfile(files, depfile, depfile_target)
+    return parse_targets(resolve_native(texts))
 
 
 def _print_ir(
     after: str, files: tuple[Path, ...], target_texts: tuple[str, ...], options: Options
 ) -> None:
     from gpuspv import compiler
-    from gpuspv.targets import parse_targets
 
     if after not in compiler.PASS_NAMES:
         problem = f"{after!r} is not one of {', '.join(compiler.PASS_NAMES)}."
         raise click.BadParameter(problem, param_hint="'--print-ir-after'")
-    targets = parse_targets(target_texts)
+    targets = _parse_targets(target_texts)
     texts = (compiler.ir_after(after, file, targets, options) for file in files)
     click.echo("\n// -----\n\n".join(texts), nl=False)
 
@@ -209,6 +227,7 @@ def targets_command(as_json: bool) -> None:
     rows = [(name, version, " ".join(allowed)) for name, version, allowed, _ in presets]
     click.echo(table([("Preset", "SPIR-V", "Capabilities"), *rows]))
     click.echo("\nAdd what your devices have with +Capability, as in vulkan1.2+Int64+Float16.")
+    click.echo("The target native is the best device on this machine, with all that it has.")
 
 
 @gpuspv.command("init")

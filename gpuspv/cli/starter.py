@@ -14,10 +14,11 @@ def write_starter(folder: Path) -> list[str]:
     ignore_list = files.pop("gitignore")  # Packaging leaves out names that start with a dot.
     if not os.path.lexists(folder / ".gitignore"):
         files[".gitignore"] = ignore_list
-    if present := [name for name in files if (folder / name).exists()]:
+    if present := [name for name in files if os.path.lexists(folder / name)]:
         message = f"{folder} already has {', '.join(present)}"
         raise CompileError(Diagnostic(message, notes=("name a new or empty folder",)))
     folder.mkdir(parents=True, exist_ok=True)
     for name, path in files.items():
-        (folder / name).write_bytes(path.read_bytes())
+        with open(folder / name, "xb") as file:
+            file.write(path.read_bytes())
     return list(files)

@@ -17,9 +17,11 @@ from SCons.Util import flatten
 
 from gpuspv.abi.cnames import check_library_name
 from gpuspv.diagnostics import CompileError
-from gpuspv.scons import internals, project, settings
-from gpuspv.scons.c_folder import SUFFIX, CFolder
+from gpuspv.scons import project, settings
+from gpuspv.scons.c_folder import CFolder
+from gpuspv.scons.internals import graph
 from gpuspv.scons.library import Library
+from gpuspv.scons.ownership import LIBRARY_SUFFIX
 from gpuspv.scons.recipe import Directory, Environment, Node
 from gpuspv.scons.units import Group, Unit
 from gpuspv.targets import PRESETS
@@ -100,7 +102,7 @@ def spirv_runtime(env: Environment, target: Any, **keywords: Any) -> NodeList:
 
 
 def _library_folder(env: Environment, target: Any) -> Directory:
-    return _one_folder(env, [f"{item}{SUFFIX}" for item in flatten([target])])
+    return _one_folder(env, [f"{item}{LIBRARY_SUFFIX}" for item in flatten([target])])
 
 
 def _one_folder(env: Environment, target: Any) -> Directory:
@@ -121,7 +123,7 @@ def _plain(items: Any) -> list[Any]:
 def _source_nodes(env: Environment, source: Any) -> list[Node]:
     if source is None:
         raise UserError("gpuspv: the call names no source")
-    items = [item for item in _plain(source) if not internals.is_leftover_copy(item)]
+    items = [item for item in _plain(source) if not graph.is_leftover_copy(item)]
     nodes = [node.disambiguate() for node in env.arg2nodes(items, env.fs.Entry)]
     for node in nodes:
         if not isinstance(node, File):

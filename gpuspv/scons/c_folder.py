@@ -8,11 +8,11 @@ from SCons.Subst import Literal
 
 from gpuspv import runtime
 from gpuspv.build import fingerprints
-from gpuspv.scons import internals, settings
-from gpuspv.scons.internals import Output
+from gpuspv.scons import settings
+from gpuspv.scons.internals import checked, nodes
+from gpuspv.scons.internals.nodes import Output
+from gpuspv.scons.ownership import C_FOLDERS, LIBRARY_SUFFIX
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
-
-SUFFIX = ".gpuspv"
 
 
 class CFolder:
@@ -21,9 +21,8 @@ class CFolder:
     def __init__(self, env: Environment, folder: Directory) -> None:
         self.env = env
         self.folder = folder
-        self.name: str = folder.name.removesuffix(SUFFIX)
-        self.include = folder.Dir("include")
-        self.src = folder.Dir("src")
+        self.name: str = folder.name.removesuffix(LIBRARY_SUFFIX)
+        self.include, self.src = map(folder.Dir, C_FOLDERS)
         self.outputs: list[Output] = []
         path = self.include.get_path(folder.fs.Top)
         # SCons expands CPPPATH once too often, and so loses a `$` in it.
@@ -33,7 +32,7 @@ class CFolder:
         self.headers = [self.declare(self.include, name, _Copy(name)) for name in runtime.HEADERS]
 
     def declare(self, folder: Directory, name: str, recipe: Recipe, source: Node = None) -> Output:
-        self.outputs.append(internals.declare(self.env, folder, name, recipe, source))
+        self.outputs.append(nodes.declare(self.env, folder, name, recipe, source))
         return self.outputs[-1]
 
     def compile(self, source: Node) -> Node:
@@ -42,7 +41,7 @@ class CFolder:
         is_hot = source.name in runtime.DISPATCH_SOURCES
         overrides = settings.optimisation(self.env) if is_hot else {}
         target = self.env.SharedObject(self.src.File(name), source, **overrides)[0]
-        internals.check_contents(target)
+        checked.check_object(target)
         return target
 
     def compile_runtime(self) -> list[Node]:

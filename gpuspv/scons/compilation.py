@@ -11,10 +11,12 @@ from typing import NamedTuple
 from SCons.Errors import BuildError
 
 from gpuspv.abi.manifest import Artefact, ArtefactRecord
-from gpuspv.scons import internals
+from gpuspv.build.pool import Pool, Ticket
+from gpuspv.build.tasks import Task
+from gpuspv.diagnostics import CompileError
 from gpuspv.scons.failures import Failures
-from gpuspv.scons.jobs import Job, Result
-from gpuspv.scons.pool import Pool, Ticket
+from gpuspv.scons.index import Job, Result
+from gpuspv.scons.internals import graph
 from gpuspv.scons.recipe import Node
 from gpuspv.scons.settings import Settings
 
@@ -22,7 +24,7 @@ from gpuspv.scons.settings import Settings
 class Run(NamedTuple):
     """One build of this SCons process."""
 
-    pool: Pool
+    pool: Pool[Result]
     failures: Failures
     writes: bool
     """False for `-n` and `-q`."""
@@ -49,24 +51,25 @@ class Compilation:
         self._failures = run.failures
         self._lock = Lock()
         self.kept: dict[str, Kept] | None = None
-        self.ticket: Ticket | None = None
+        self.ticket: Ticket[Result] | None = None
         self.result: Result | None = None
         self.failed = False
 
     @cached_property
     def name(self) -> str:
-        return str(internals.origin(self._source))
+        return str(graph.origin(self._source))
 
     @cached_property
     def text(self) -> bytes:
         """Read once: what is signed is what is compiled, even if the file changes meanwhile."""
-        return bytes(internals.origin(self._source).get_contents())
+        return bytes(graph.origin(self._source).get_contents())
 
-    def job(self) -> Job:
-        kept = self.kept or {}
+    def task(self, keeping: bool = True) -> Task:
+        kept = (self.kept or {}) if keeping else {}
         built = frozenset((file, entry.module_digest, entry.env) for file, entry in kept.items())
         targets, options = self._settings
-        return Job(self.name, self.text, self._stem, targets, options, self._glue, built)
+        job = Job(self.name, self.text, self._stem, targets, options, self._glue, built)
+        return Task(self.name, len(self.text), job)
 
     def index(self) -> bytes:
         return self._wait(lambda result: bool(result.index_data)).index_data
@@ -88,15 +91,18 @@ class Compilation:
         with suppress(BuildError):
             self._wait(lambda result: result.error is None)
 
+    def _result_of(self, ticket: Ticket[Result]) -> Result:
+        outcome = self._pool.wait(ticket)
+        return Result(b"", {}, outcome) if isinstance(outcome, CompileError) else outcome
+
     def _wait(self, is_enough: Callable[[Result], bool]) -> Result:
         """Return the job's result, or print all of the source's errors and fail."""
         with self._lock:
             if self.result is None:
-                self.result = self._pool.wait(self.ticket or self._pool.submit([self.job()])[0])
+                self.result = self._result_of(self.ticket or self._pool.submit([self.task()])[0])
             if not is_enough(self.result) and self.result.error is None:
                 # SCons wants one that was kept, as with `AlwaysBuild`.
-                everything = self.job()._replace(built=frozenset())
-                self.result = self._pool.wait(self._pool.submit([everything])[0])
+                self.result = self._result_of(self._pool.submit([self.task(keeping=False)])[0])
             if is_enough(self.result):
                 return self.result
             if self.result.error is not None:

@@ -13,9 +13,9 @@ from gpuspv.abi import manifest
 from gpuspv.abi.manifest import Artefact
 from gpuspv.build import fingerprints
 from gpuspv.diagnostics import CompileError
-from gpuspv.scons import jobs
 from gpuspv.scons.c_folder import CFolder
-from gpuspv.scons.internals import Output
+from gpuspv.scons.index import read_host_program
+from gpuspv.scons.internals.nodes import Output
 from gpuspv.scons.recipe import Inputs, Node, Recipe
 from gpuspv.scons.template_folders import TemplateFolders
 from gpuspv.scons.units import Group, Unit
@@ -116,7 +116,7 @@ class _Glue(Recipe):
 
     def make(self) -> bytes:
         unit = self.unit
-        program = jobs.read_host_program(unit.index.get_contents())
+        program = read_host_program(unit.index.get_contents())
         records = manifest.loads(unit.manifest.get_contents())["artefacts"]
         artefacts = [Artefact(r, unit.artefact(r["file"]).get_contents()) for r in records]
         return self.library.render(lambda glue: glue.source(unit.interface(), program, artefacts))

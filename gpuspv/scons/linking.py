@@ -13,8 +13,9 @@ from typing import Any
 
 from SCons.Util import flatten
 
-from gpuspv.scons import internals, settings
+from gpuspv.scons import settings
 from gpuspv.scons.c_folder import CFolder
+from gpuspv.scons.internals import graph
 from gpuspv.scons.recipe import Node
 
 
@@ -35,7 +36,7 @@ class Linker:
         ours = self._glue | self._runtime
         if not ours:
             return
-        consumers = list(filter(internals.combines_objects, derived))
+        consumers = list(filter(graph.combines_objects, derived))
         for node in consumers:
             for stem in {PurePath(node.name).stem, node.name.partition(".")[0]}:  # libx.so.1.2
                 for name in {stem, stem.removeprefix("lib")}:
@@ -47,7 +48,7 @@ class Linker:
         for parts_of in (self._parts_of, self._contents_of):
             for node, folders in folders_of.items():
                 for part in parts_of(node):
-                    if part.has_builder() and not internals.combines_objects(part):
+                    if part.has_builder() and not graph.combines_objects(part):
                         searched[part] += folders
         searched |= {node: [folder] for node, folder in ours.items()}
         everywhere = list(dict.fromkeys(ours.values()))
@@ -72,7 +73,7 @@ class Linker:
         return self._contents[node]
 
     def _parts_of(self, node: Node) -> list[Node]:
-        if not node.has_builder() or not internals.combines_objects(node):
+        if not node.has_builder() or not graph.combines_objects(node):
             return []
         parts = list(node.sources)
         for library in _listed(node, "LIBS"):
@@ -80,14 +81,14 @@ class Linker:
                 parts += self._by_library_name.get(node.get_build_env().subst(library), [])
             elif hasattr(library, "sources"):
                 parts.append(library)
-        return list(map(internals.before_installing, parts))
+        return list(map(graph.before_installing, parts))
 
     def _link(self, node: Node, folder: CFolder) -> None:
-        internals.drop_sources(node, self._with_one_runtime)
+        graph.drop_sources(node, self._with_one_runtime)
         libraries = self._with_one_runtime([*node.sources, *_listed(node, "LIBS")])
         # Last, even if they are also listed earlier: archives before them need them.
         libraries += settings.system_libraries(folder.env)
-        internals.override(node, "LIBS", libraries[len(node.sources) :])
+        graph.override(node, "LIBS", libraries[len(node.sources) :])
 
     def _with_one_runtime(self, items: list[Any]) -> list[Any]:
         """Keep the first of each runtime object, though libraries bring a copy each."""
@@ -108,9 +109,9 @@ def _find_headers(node: Node, folders: list[CFolder], everywhere: list[CFolder])
     wanted = [item for item in present if item not in hidden]
     wanted += [each.search_path for each in chosen.values() if each.search_path not in wanted]
     if wanted != present:
-        internals.override(node, "CPPPATH", wanted)
+        graph.override(node, "CPPPATH", wanted)
     if flags := [flag for folder in chosen.values() for flag in folder.flags]:
-        internals.override(node, "CPPFLAGS", [*_listed(node, "CPPFLAGS"), *flags])
+        graph.override(node, "CPPFLAGS", [*_listed(node, "CPPFLAGS"), *flags])
 
 
 def _listed(node: Node, variable: str) -> list[Any]:

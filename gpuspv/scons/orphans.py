@@ -6,14 +6,18 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from gpuspv.scons import internals
+from gpuspv.scons import ownership
+from gpuspv.scons.internals import graph, records
+from gpuspv.scons.ownership import INDEX_FOLDER
 from gpuspv.scons.recipe import Directory
-from gpuspv.scons.units import INDEX_FOLDER, STEM
+
+STEM = "the source's name"
+"""The input that tells which source a file from an earlier build belongs to."""
 
 
 def earlier_folders(top: Directory) -> list[Directory]:
     """Return the output folders of earlier builds that are still there."""
-    paths = (Path(top.abspath, path) for path in internals.recorded_folders(top))
+    paths = (Path(top.abspath, path) for path in records.recorded_folders(top))
     indexes = (path for path in paths if path.name == INDEX_FOLDER and path.is_dir())
     return [top.Dir(str(path.parent)) for path in indexes]
 
@@ -21,7 +25,7 @@ def earlier_folders(top: Directory) -> list[Directory]:
 def files_by_stem(folder: Directory) -> dict[str, list[str]]:
     """Return the manifests and artefacts that earlier builds made in a folder."""
     files = defaultdict(list)
-    for name, inputs, _ in internals.made_earlier(folder):
+    for name, inputs, _ in records.made_earlier(folder):
         if STEM in inputs:
             files[inputs[STEM]].append(name)
     return files
@@ -34,9 +38,8 @@ def delete_for_removed_sources(folder: Directory, in_use: bool) -> None:
     indexes = folder.Dir(INDEX_FOLDER)
     deleted = {
         index: inputs[STEM]
-        for index, inputs, sources in internals.made_earlier(indexes)
-        if not internals.has_builder(indexes, index)
-        and (in_use or _is_gone(folder.fs.Top, sources[0]))
+        for index, inputs, sources in records.made_earlier(indexes)
+        if not graph.has_builder(indexes, index) and (in_use or _is_gone(folder.fs.Top, sources[0]))
     }
     files = files_by_stem(folder) if deleted else {}
     for index, stem in deleted.items():
@@ -47,17 +50,28 @@ def delete_for_removed_sources(folder: Directory, in_use: bool) -> None:
 
 def delete_from_library(folder: Directory) -> None:
     """A library's folder holds that library alone, so what it does not declare is an orphan."""
-    for path, _, _ in os.walk(folder.abspath):
+    for path, _, names in os.walk(folder.abspath):
         inner = folder.Dir(path)
-        for name, _, _ in internals.made_earlier(inner):
-            _delete_unless_declared(inner, name)
+        others = (name for name in names if name != ownership.LEDGER)
+        if undeclared := [name for name in others if not graph.has_builder(inner, name)]:
+            recorded = {name for name, _, _ in records.made_earlier(inner)}
+            for name in undeclared:
+                if name in recorded or ownership.is_listed(path, name):
+                    delete(inner, name)
+
+
+def delete(folder: Directory, name: str) -> None:
+    """Delete a former output if it is as a build left it. Either way its place is the user's."""
+    outputs, listed_as = ownership.locate(folder.abspath, name)
+    outputs.remove([listed_as], lambda _, data: records.has_record_of(folder, name, data))
+    outputs.forget(listed_as)
 
 
 def _delete_unless_declared(folder: Directory, name: str) -> None:
-    if not internals.has_builder(folder, name):
-        os.unlink(folder.entry_abspath(name))
+    if not graph.has_builder(folder, name):
+        delete(folder, name)
 
 
 def _is_gone(top: Directory, path: str) -> bool:
     source = top.Entry(os.path.join(".", path))
-    return not source.is_derived() and not internals.origin(source).exists()
+    return not source.is_derived() and not graph.origin(source).exists()

@@ -7,12 +7,13 @@ from functools import cache, partial
 from itertools import accumulate
 from typing import Any
 
-from gpuspv.scons import failures, internals, orphans
+from gpuspv.build.pool import Pool
+from gpuspv.scons import failures, index, orphans, ownership
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.compilation import Run
+from gpuspv.scons.internals import graph, hooks
 from gpuspv.scons.library import Library
 from gpuspv.scons.linking import Linker
-from gpuspv.scons.pool import Pool
 from gpuspv.scons.recipe import Directory, Node
 from gpuspv.scons.units import Group, Unit
 
@@ -42,7 +43,7 @@ class Project:
             self._forget()
         sources = sum(map(len, self.units.values()))
         has_workers = options.num_jobs > 1 and sources >= _SOURCES_THAT_HIDE_A_WORKER
-        pool = Pool(options.num_jobs, has_workers)
+        pool = Pool(index.run, options.num_jobs, has_workers)
         self._stops_at_an_error = not (options.keep_going or options.ignore_errors)
         writes = not (options.no_exec or options.question)
         self._run = Run(pool, failures.Failures(), writes, bool(options.clean), set(named))
@@ -70,17 +71,16 @@ class Project:
             self._run.pool.close()
             for group in self._started:
                 group.finish()
+            ownership.close()
             self._started = []
 
     def _connect(self, top: Directory) -> None:
-        derived = internals.derived_files(top)
+        derived = graph.derived_files(top)
         self.linker.connect(derived)
         by_manifest = {unit.manifest: unit for group in self.groups for unit in group.units}
-        for node in filter(internals.is_installed_copy, derived):
+        for node in filter(graph.is_installed_copy, derived):
             if node.sources[0] in by_manifest:
-                internals.wait_for(
-                    node, partial(_install_beside, node, by_manifest[node.sources[0]])
-                )
+                graph.wait_for(node, partial(_install_beside, node, by_manifest[node.sources[0]]))
 
     def _forget(self) -> None:
         """With `--interactive`, SCons resets only the nodes that the last build reached."""
@@ -89,7 +89,7 @@ class Project:
                 unit.forget()
         for files in self.c_folders:
             for node in files.outputs:
-                internals.forget(node)
+                graph.forget(node)
 
 
 def _first_few(groups: list[Group]) -> list[Group]:
@@ -103,7 +103,7 @@ def _start_folder(folder: Directory, units: dict[str, Unit]) -> None:
     for stem, unit in units.items():
         unit.start(name for name in made_earlier.get(stem, []) if name.endswith(".spv"))
     # An SConscript or the command line may name an artefact that no build has made yet.
-    for name in internals.undeclared(folder):
+    for name in graph.undeclared(folder):
         stem = name.removesuffix(".spv").rpartition(".")[0] if name.endswith(".spv") else ""
         while stem := stem.rpartition(".")[0]:
             if stem in units:
@@ -113,11 +113,11 @@ def _start_folder(folder: Directory, units: dict[str, Unit]) -> None:
 
 def _install_beside(manifest_copy: Node, unit: Unit) -> list[Node]:
     """A manifest is of no use without its artefacts, so they are installed with it."""
-    return [internals.install_beside(manifest_copy, node) for node in unit.artefacts()]
+    return [graph.install_beside(manifest_copy, node) for node in unit.artefacts()]
 
 
 @cache
 def current() -> Project:
     project = Project()
-    internals.observe_builds(project)
+    hooks.observe_builds(project)
     return project

@@ -30,11 +30,17 @@ class Recipe:
     def make(self) -> bytes:
         raise NotImplementedError
 
+    def recognise(self, name: str, contents: bytes) -> bool:
+        """Return whether a file that no record lists is an earlier version of this output."""
+        from gpuspv.build.recognition import is_c_file
+
+        return is_c_file(name, contents)
+
     def is_wanted(self) -> bool:
         """Return False for a name that turns out not to be an output."""
         return True
 
-    def rehearse(self) -> None:
+    def dry_run(self) -> None:
         """Do what a dry run needs in place of `make`."""
 
     def reason_if_missing(self) -> str:

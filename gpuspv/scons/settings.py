@@ -11,9 +11,10 @@ from SCons.Errors import UserError
 from SCons.Util import AppendPath, flatten
 from SCons.Variables.BoolVariable import FALSE_STRINGS, TRUE_STRINGS
 
+from gpuspv.build.native import resolve_native
 from gpuspv.diagnostics import CompileError, suggest
 from gpuspv.options import Options
-from gpuspv.scons.jobs import NamedEnv, named_env
+from gpuspv.scons.index import NamedEnv, named_env
 from gpuspv.scons.recipe import Environment
 from gpuspv.targets import parse_targets
 
@@ -129,6 +130,6 @@ def _target_texts(env: Environment) -> tuple[str, ...]:
 @cache
 def _parse(texts: tuple[str, ...]) -> tuple[NamedEnv, ...]:
     try:
-        return tuple(map(named_env, parse_targets(texts)))
+        return tuple(map(named_env, parse_targets(resolve_native(texts))))
     except CompileError as error:
         raise UserError(f"gpuspv: bad target\n{error}") from None

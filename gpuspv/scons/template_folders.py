@@ -10,7 +10,8 @@ from SCons.Errors import UserError
 from SCons.Util import flatten
 
 from gpuspv.build import fingerprints
-from gpuspv.scons import internals, settings
+from gpuspv.scons import settings
+from gpuspv.scons.internals import graph
 from gpuspv.scons.recipe import Directory, Environment, Node
 
 
@@ -29,9 +30,7 @@ class TemplateFolders:
                 )
             places = [*folder.srcnode().get_all_rdirs(), folder]
             generated = [
-                node
-                for node in internals.derived_files(base.fs.Top)
-                if any(map(node.is_under, places))
+                node for node in graph.derived_files(base.fs.Top) if any(map(node.is_under, places))
             ]
             if not generated and not any(Path(place.abspath).is_dir() for place in places):
                 raise UserError(f"gpuspv: the template folder '{folder.srcnode()}' does not exist")

@@ -8,32 +8,33 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from SCons.Errors import BuildError
 
 from gpuspv.abi import manifest
 from gpuspv.build import fingerprints
-from gpuspv.scons import internals, jobs, settings
+from gpuspv.scons import orphans, settings
 from gpuspv.scons.compilation import Compilation, Kept, Run
-from gpuspv.scons.internals import Output
+from gpuspv.scons.index import ModuleSummary, Summary, read_summary
+from gpuspv.scons.internals import graph, nodes
+from gpuspv.scons.internals.nodes import Output
+from gpuspv.scons.ownership import INDEX_FOLDER
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
+from gpuspv.scons.unit_recipes import ArtefactRecipe, IndexRecipe, ManifestRecipe, label
 
 if TYPE_CHECKING:
     from gpuspv.abi.interface import Interface
-
-INDEX_FOLDER = ".gpuspv"
+    from gpuspv.build.outputs import Recognise
 
 _SOURCES_PER_SUBMISSION = 50
-
-STEM = "the source's name"
-"""The input that tells which source a file from an earlier build belongs to."""
 
 
 class Pair(NamedTuple):
     """A module and one of its targets."""
 
-    module: jobs.ModuleSummary
+    module: ModuleSummary
     target: str
     variant: str
     env: str
@@ -70,7 +71,7 @@ class Group:
         self._may_queue = False
         for unit in self.units:
             if unit.compilation.ticket or unit.is_stale():
-                yield unit.take_stock()
+                yield unit.note_kept()
 
     def finish(self) -> None:
         self._may_queue = False
@@ -89,8 +90,8 @@ class Group:
         self._may_queue = False
         for start in range(0, len(self.units), _SOURCES_PER_SUBMISSION):
             units = self.units[start : start + _SOURCES_PER_SUBMISSION]
-            stale = [unit.take_stock() for unit in units if unit.is_stale()]
-            tickets = self.run.pool.submit(compilation.job() for compilation in stale)
+            stale = [unit.note_kept() for unit in units if unit.is_stale()]
+            tickets = self.run.pool.submit(compilation.task() for compilation in stale)
             for compilation, ticket in zip(stale, tickets, strict=True):
                 compilation.ticket = ticket
 
@@ -101,9 +102,9 @@ class Unit:
         self.source = source
         self.folder = folder
         self.stem = stem
-        self.manifest = self._declare(manifest.manifest_file(stem), _Manifest(self))
+        self.manifest = self._declare(manifest.manifest_file(stem), ManifestRecipe(self))
         indexes = folder.Dir(INDEX_FOLDER)
-        self.index = internals.declare(group.env, indexes, f"{stem}.index", _Index(self), source)
+        self.index = nodes.declare(group.env, indexes, f"{stem}.index", IndexRecipe(self), source)
         self.index.add_source([source])
         # Otherwise SCons would wait for every index before it wrote the first artefact.
         folder.add_ignore([indexes])
@@ -114,7 +115,7 @@ class Unit:
     def artefact(self, file: str) -> Output:
         """Declare a name that is, was or may turn out to be an artefact."""
         if file not in self._artefacts:
-            self._artefacts[file] = self._declare(file, _Artefact(self, file))
+            self._artefacts[file] = self._declare(file, ArtefactRecipe(self, file))
         return self._artefacts[file]
 
     def artefacts(self) -> list[Output]:
@@ -131,40 +132,45 @@ class Unit:
         )
         self._settled = False
         self._load(self.index.get_contents())
-        self.owned = {*made_earlier, *self.pairs}
+        self.owned = {
+            file
+            for file in (*made_earlier, *self.pairs)
+            if file in self._artefacts or not graph.has_builder(self.folder, file)
+        }
         for file in self.owned:
             self.artefact(file)
 
     def forget(self) -> None:
         outputs = [self.index, *self._artefacts.values(), *self.dependents]
-        for node in (internals.origin(self.source), self.source, *outputs):
-            internals.forget(node)
+        for node in (graph.origin(self.source), self.source, *outputs):
+            graph.forget(node)
 
     def settle(self) -> bool:
         """Return whether the index is final. The first time that it is, delete the orphans."""
         run = self.group.run
-        if not self._settled and not run.cleans and internals.is_finished(self.index):
+        if not self._settled and not run.cleans and graph.is_finished(self.index):
             self._settled = True
             if self.compilation.result is not None:
                 self._load(self.compilation.result.index_data)
-            elif internals.was_built(self.index):
+            elif graph.was_built(self.index):
                 self._load(self.index.get_contents())
             if run.writes:
                 for file in self.owned - self.pairs.keys():
-                    internals.delete(self._artefacts[file])
+                    orphans.delete(self.folder, file)
+                    self._artefacts[file].clear()
             self.owned.update(self.pairs)
         return self._settled
 
     def is_stale(self) -> bool:
         """Return whether this build is sure to need the compiler for this source."""
-        if not internals.is_ready(self.source) or not internals.origin(self.source).exists():
+        if not graph.is_ready(self.source) or not graph.origin(self.source).exists():
             return False
         if not self.index.is_current():
             return not self.index.is_cached()
         artefacts = map(self.artefact, self.pairs)
         return any(not node.is_current() and not node.is_cached() for node in artefacts)
 
-    def take_stock(self) -> Compilation:
+    def note_kept(self) -> Compilation:
         """Note what the last build left that needs no lowering, before any of it is replaced."""
         if self.compilation.kept is None:
             self.compilation.kept = dict(self._kept())
@@ -180,7 +186,8 @@ class Unit:
                 node.clear()
             stale = [node for node in self.artefacts() if not node.is_current()]
         for node in (*stale, *self.dependents):
-            internals.delete(node)
+            node.delete()
+            node.clear()
 
     def interface(self) -> Interface:
         if self.summary["interface"] is None:  # `-i` has carried on past an error.
@@ -191,17 +198,23 @@ class Unit:
         self.settle()
         return fingerprints.of_data(self.summary["interface"])
 
+    @cached_property
+    def earlier_outputs(self) -> Recognise:
+        from gpuspv.build.recognition import SourceOutputs
+
+        return SourceOutputs(self.folder.abspath, self.stem)
+
     def artefact_digests(self) -> Inputs:
-        return {_label(file): self.artefact(file).digest() for file in self.pairs}
+        return {label(file): self.artefact(file).digest() for file in self.pairs}
 
     def _declare(self, name: str, recipe: Recipe) -> Output:
-        return internals.declare(self.group.env, self.folder, name, recipe, self.source)
+        return nodes.declare(self.group.env, self.folder, name, recipe, self.source)
 
     def _load(self, index: bytes) -> None:
-        self.summary: jobs.Summary = {"modules": [], "interface": None, "host_digest": ""}
+        self.summary: Summary = {"modules": [], "interface": None, "host_digest": ""}
         self.pairs: dict[str, Pair] = {}
         with suppress(ValueError, KeyError, TypeError):  # Missing or damaged, so it will be remade.
-            summary = jobs.read_summary(index)
+            summary = read_summary(index)
             pairs = [
                 Pair(module, *target)
                 for module in summary["modules"]
@@ -220,115 +233,9 @@ class Unit:
         for record in manifest.loads(self.manifest.get_contents())["artefacts"]:
             file = record["file"]
             node = self._artefacts.get(file)
-            if node is None or node.stored_digest() != described.get(_label(file)):
+            if node is None or node.stored_digest() != described.get(label(file)):
                 continue
             inputs = node.stored_inputs()
             if inputs is not None and inputs.items() >= self.group.tools.items():
                 module_digest, env, *_ = inputs.values()
                 yield file, Kept(module_digest, env, record)
-
-
-def _label(file: str) -> str:
-    return f"`{file}'"
-
-
-class _UnitRecipe(Recipe):
-    def __init__(self, unit: Unit) -> None:
-        self.unit = unit
-
-    def prepare(self) -> None:
-        self.unit.take_stock()
-
-
-class _Index(_UnitRecipe):
-    message = "GPUSPVREADCOMSTR"
-
-    def needs(self) -> list[Node]:
-        self.unit.group.work_ahead()
-        return []
-
-    def inputs(self) -> Inputs:
-        unit = self.unit
-        text = fingerprints.of_bytes(unit.compilation.text)
-        role = "library" if unit.group.glue else "artefacts"
-        return {_label(unit.source.name): text, STEM: unit.stem, "its use": role} | unit.group.tools
-
-    def make(self) -> bytes:
-        return self.unit.compilation.index()
-
-    def rehearse(self) -> None:
-        """Read the source in memory, so that a dry run lists the very artefacts to be made."""
-        if not internals.was_built(self.unit.source):
-            self.make()
-
-
-class _Artefact(_UnitRecipe):
-    message = "GPUSPVCOMSTR"
-
-    def __init__(self, unit: Unit, file: str) -> None:
-        super().__init__(unit)
-        self.file = file
-
-    def needs(self) -> list[Node]:
-        self.unit.settle()
-        return [self.unit.index]
-
-    def is_wanted(self) -> bool:
-        unit = self.unit
-        if unit.group.run.cleans:
-            return self.file in unit.owned
-        if self.file in unit.pairs:
-            return True
-        node = unit.artefact(self.file)
-        return node in unit.group.run.named and not node.rexists()  # `make` explains.
-
-    def inputs(self) -> Inputs:
-        if self.file not in self.unit.pairs:
-            return {}
-        module, _, variant, env = self.unit.pairs[self.file]
-        # `Unit._kept` reads the first two back by position, as their labels vary.
-        return {
-            f"module @{module['name']}": module["digest"],
-            f"target env {variant}": env,
-            STEM: self.unit.stem,
-        } | self.unit.group.tools
-
-    def reason_if_missing(self) -> str:
-        if self.file not in self.unit.pairs:
-            return super().reason_if_missing()
-        module, target, *_ = self.unit.pairs[self.file]
-        return f"module @{module['name']} has no artefact for target env {target}"
-
-    def make(self) -> bytes:
-        unit = self.unit
-        if self.file not in unit.pairs:
-            known = ", ".join(unit.pairs)
-            raise BuildError(errstr=f"{unit.compilation.name} has no such artefact, only {known}")
-        return unit.compilation.artefact(self.file).binary
-
-
-class _Manifest(_UnitRecipe):
-    def needs(self) -> list[Node]:
-        return [self.unit.index, *self.unit.artefacts()]
-
-    def inputs(self) -> Inputs:
-        unit = self.unit
-        own = {
-            STEM: unit.stem,
-            "the source's file": unit.source.name,
-            "the targets' spelling": " ".join(
-                pair.target for pair in unit.pairs.values() if pair.target != pair.variant
-            ),
-        }
-        return own | unit.artefact_digests()
-
-    def stands_for_inputs(self) -> bool:
-        return True  # It is what `env.Spirv` returns, so depending on it must cover the artefacts.
-
-    def make(self) -> bytes:
-        unit = self.unit
-        records = [
-            unit.compilation.record(file, pair.module["digest"], pair.env) | {"target": pair.target}
-            for file, pair in unit.pairs.items()
-        ]
-        return manifest.dumps(unit.source.name, records).encode()

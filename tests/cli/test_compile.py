@@ -6,43 +6,9 @@ import sys
 
 import pytest
 
+from tests.cli.project import BROKEN, PADDING, SAXPY, module
 from tests.support.commands import gpuspv, run
-from tests.support.tools import PYTHON_BIN, ROOT
-
-SAXPY = (ROOT / "samples" / "saxpy" / "saxpy.mlir").read_text()
-BROKEN = SAXPY.replace("arith.addf", "arith.addff")
-PADDING = "// Enough text that the build is spread over the cores.\n" * 200
-
-
-def module(name):
-    return SAXPY.replace("@kernels", f"@{name}")
-
-
-class Project:
-    def __init__(self, folder):
-        self.folder = folder
-        self.out = folder / "out"
-
-    def write(self, **sources):
-        for stem, text in sources.items():
-            (self.folder / f"{stem}.mlir").write_text(text)
-        return [f"{stem}.mlir" for stem in sources]
-
-    def compile(self, *arguments, status=0):
-        return gpuspv("compile", *arguments, "-o", "out", cwd=self.folder, status=status)
-
-    def outputs(self):
-        return {path.name for path in self.out.iterdir()}
-
-    def stamps(self):
-        return {
-            path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in self.out.iterdir()
-        }
-
-
-@pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
+from tests.support.tools import PYTHON_BIN
 
 
 def test_outputs_lie_directly_in_the_folder_and_nowhere_else(project):
@@ -72,7 +38,7 @@ def test_only_files_that_change_are_rewritten(project):
         *project.write(a=module("m") + module("n").replace("addf", "subf")), "--glue", "demo"
     )
     changed = {name for name, stamp in project.stamps().items() if stamp != before[name]}
-    assert changed == {"a.n.vulkan1.0.spv", "demo.a.c"}
+    assert changed == {"a.n.vulkan1.0.spv", "demo.a.c", ".gpuspv-outputs"}
 
 
 def test_removed_modules_and_targets_lose_their_files(project):
@@ -109,7 +75,7 @@ def test_errors_are_all_reported_and_leave_nothing_stale(project):
     assert errors.startswith("a.mlir:13:14: error: ")
     assert "c.mlir" in errors
     assert "\x1b" not in errors
-    assert {name for name in project.outputs() if not name.startswith("gpuspv")} == {
+    assert {name for name in project.outputs() if "gpuspv" not in name} == {
         "b.b.vulkan1.0.spv",
         "b.manifest.json",
         "b.host.mlir",
@@ -127,19 +93,8 @@ def test_one_failing_target_leaves_none_of_the_source(project):
 def test_a_write_that_fails_leaves_no_partial_output(project):
     (project.out / "a.kernels.opencl2.2.spv").mkdir(parents=True)
     errors = project.compile(*project.write(a=SAXPY), "-tvulkan1.1", "-topencl2.2", status=1).stderr
-    assert "a.kernels.opencl2.2.spv: Is a directory" in errors
+    assert "a.kernels.opencl2.2.spv' is in the way, and it is a folder" in errors
     assert project.outputs() == {"a.kernels.opencl2.2.spv"}
-
-
-def test_an_edited_manifest_gets_no_other_file_deleted(project):
-    project.out.mkdir()
-    listed = [{"file": name} for name in ("../a.mlir", "notes.txt", "b.k.t.spv")]
-    manifest = {"format": 1, "source": "a.mlir", "artefacts": listed}
-    for name in ("a.manifest.json", "notes.txt", "b.k.t.spv"):
-        (project.out / name).write_text(json.dumps(manifest))
-    project.compile(*project.write(a=SAXPY))
-    assert {"notes.txt", "b.k.t.spv"} < project.outputs()
-    assert (project.folder / "a.mlir").exists()
 
 
 def test_two_sources_with_one_stem_are_refused(project):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gpuspv.scons.pool import BYTES_PER_WORKER
+from gpuspv.build.pool import BYTES_PER_WORKER
 from tests.scons.project import Project, fake_program, module
 
 SCONSTRUCT = 'env.Spirv(Glob("*.mlir"), validate=True)'

@@ -8,6 +8,7 @@ import pytest
 
 from tests.scons.project import Project, env_text, fake_program, module
 from tests.support import tools
+from tests.support.commands import gpuspv
 
 FIRST = env_text("1.3", "Shader, Int64, Float64")
 SECOND = env_text("1.0", "Kernel")
@@ -284,3 +285,33 @@ def test_cleaning_leaves_only_the_sources(built, without_compiler):
     built.edit("demo/a.mlir", "gpu.return", "broken")
     built.build("-c", variables=without_compiler)
     assert built.files() == {*FILES, ".sconsign.dblite"}
+
+
+def test_a_template_with_a_dot_or_behind_a_link(project):
+    sconstruct = 'env.SpirvLibrary("demo", "a.mlir", templates="mine", runtime=False)'
+    parts = [".part.j2", ".hidden/part.j2", "linked/part.j2"]
+    header = "".join(f'{{% include "{part}" %}}' for part in parts)
+    project.write({"SConstruct": sconstruct, "a.mlir": module("one"), "mine/header.h.j2": header})
+    for name, place in [("linked", "../elsewhere"), ("circle", "."), (".#editor", "nowhere")]:
+        (project / "mine" / name).symlink_to(place)
+    (project / "elsewhere").mkdir()
+    project.write({f"mine/{part}": "0" for part in parts}).build("demo.gpuspv/include")
+    for part, text in zip(parts, ["100", "110", "111"], strict=True):
+        project.write({f"mine/{part}": "1"}).build("demo.gpuspv/include")
+        assert (project / "demo.gpuspv/include/demo.h").read_text() == text
+
+
+def test_the_device_behind_native(project):
+    def build_for(api):
+        variables = tools.environment(api) | {"GPUSPV_CACHE_DIR": str(tools.ROOT / ".cache/runner")}
+        build = project.build("--debug=explain", variables=variables)
+        command = ["compile", "a.mlir", "--target", "native", "-o", "cli"]
+        gpuspv(*command, cwd=project.root, env=variables)
+        assert artefacts(project, "a.manifest.json") == artefacts(project, "cli/a.manifest.json")
+        assert artefacts(project, "a.manifest.json")[0]["api"] == api
+        return build
+
+    project.write({"SConstruct": 'env.Spirv("a.mlir", targets="native")', "a.mlir": module("one")})
+    assert build_for("vulkan").ending(".spv") == {"a.one.native.spv"}
+    assert build_for("vulkan").remade == set()
+    assert "because target env native changed" in build_for("opencl").stdout

@@ -1,22 +1,24 @@
-"""The work on one source: read it once, and lower whatever is not built yet.
+"""A source's index, which says what the source holds, and the job that makes it with the artefacts.
 
-A job touches no file, so it may run in any process, and before SCons asks for it.
+Workers import this module, so it must not import SCons.
 """
 
 from __future__ import annotations
 
-import hashlib
 import json
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from gpuspv.abi.manifest import Artefact, artefact_file
+from gpuspv.build import fingerprints
 from gpuspv.diagnostics import CompileError
 from gpuspv.options import Options
 from gpuspv.targets import Target, parse_target
 
 if TYPE_CHECKING:
     from gpuspv.abi.interface import Interface
+    from gpuspv.mlir.analysis.device import DeviceModule
 
 NamedEnv = tuple[str, str, str]
 """A target's name, its variant, and the canonical text of its env."""
@@ -57,42 +59,32 @@ class Result(NamedTuple):
 
 
 def run(job: Job) -> Result:
-    from gpuspv import compiler
+    from gpuspv.build import jobs
     from gpuspv.mlir import reader
 
-    try:
-        unit = compiler.read(reader.decode(job.name, job.text), glue=job.glue, options=job.options)
-    except CompileError as error:
-        return Result(b"", {}, error)
-
     modules: list[ModuleSummary] = []
-    artefacts: dict[str, Artefact] = {}
-    errors: list[CompileError] = []
-    for module in unit.modules:
+
+    def targets_for(module: DeviceModule) -> Sequence[Target]:
         digest = module.digest(job.options)
         own = [named_env(target) for target in module.targets]
         modules.append({"name": module.name, "key": module.key, "digest": digest, "targets": own})
-        wanted = {
-            file: _target(name, variant, env)
+        return [
+            _target(name, variant, env)
             for name, variant, env in job.targets or own
-            if (file := artefact_file(job.stem, module.key, variant), digest, env) not in job.built
-        }
-        if not wanted:
-            continue
-        outcomes = compiler.build(unit, module, list(wanted.values()), job.options)
-        for file, outcome in zip(wanted, outcomes, strict=True):
-            if isinstance(outcome, CompileError):
-                errors.append(outcome)
-            else:
-                artefacts[file] = outcome
+            if (artefact_file(job.stem, module.key, variant), digest, env) not in job.built
+        ]
 
-    try:
-        interface = compiler.interface(unit) if job.glue else None
-        host_program = compiler.host_program(unit) if job.glue else {}
-    except CompileError as error:
-        return Result(b"", {}, compiler.merge([*errors, error]))
-    index = _write_index(modules, interface, host_program)
-    return Result(index, artefacts, compiler.merge(errors) if errors else None)
+    compiled = jobs.run(reader.decode(job.name, job.text), targets_for, job.options, job.glue)
+    index = _write_index(modules, compiled.interface, compiled.host_program)
+    artefacts = {
+        artefact_file(job.stem, each.record["module_key"], each.record["variant"]): each
+        for each in compiled.artefacts
+    }
+    return Result(index, artefacts, compiled.error)
+
+
+def is_index(data: bytes) -> bool:
+    return data.startswith(b'{"modules": [') and b'"host_digest": "' in data
 
 
 def read_summary(index: bytes) -> Summary:
@@ -109,7 +101,7 @@ def _write_index(
     modules: list[ModuleSummary], interface: Interface | None, host_program: dict[str, Any]
 ) -> bytes:
     program = json.dumps(host_program).encode()
-    digest = hashlib.sha256(program).hexdigest()
+    digest = fingerprints.of_bytes(program)
     summary: Summary = {"modules": modules, "interface": interface, "host_digest": digest}
     return b"%s\n%s\n" % (json.dumps(summary).encode(), program)
 

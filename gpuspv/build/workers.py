@@ -1,0 +1,156 @@
+"""Processes that run batches of tasks: pickles in through one pipe, and out through another.
+
+A worker is forked where that is safe, so that the compiler is imported only once. SCons has
+threads, so its workers are new interpreters. The standard pools take longer to import than a small
+build takes to run, and their workers outlive a killed parent.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from threading import Lock, Thread
+from typing import IO, Any, NoReturn, Protocol
+
+from gpuspv.build.fingerprints import PACKAGE
+from gpuspv.build.tasks import Task, attempt
+
+Work = Callable[[Any], Any]
+
+# IR is many small objects that all live until their task ends: collecting sooner finds nothing.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
+
+# The package is loaded by location, so that a worker runs the very code that its parent does.
+_START_WORKER = """
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
+spec = spec_from_file_location("gpuspv", sys.argv[1])
+sys.path[:] = sys.argv[2:]
+sys.modules["gpuspv"] = module_from_spec(spec)
+spec.loader.exec_module(sys.modules["gpuspv"])
+from gpuspv.build.workers import serve_standard_streams
+serve_standard_streams()
+"""
+
+
+class _Process(Protocol):
+    def kill(self) -> None: ...
+
+    def wait(self) -> int: ...
+
+
+class Worker:
+    def __init__(self, process: _Process, tasks: IO[bytes], results: IO[bytes]) -> None:
+        self.process = process
+        self.pipes = (tasks, results)
+
+    def send(self, message: object) -> None:
+        pickle.dump(message, self.pipes[0])
+        self.pipes[0].flush()
+
+    def receive(self) -> Any:
+        return pickle.load(self.pipes[1])
+
+    def end(self) -> str:
+        """End the process, close its pipes, and say how it ended."""
+        self.process.kill()
+        for pipe in self.pipes:
+            with suppress(BrokenPipeError):
+                pipe.close()
+        status = self.process.wait()
+        return f"it got signal {-status}" if status < 0 else f"its exit status was {status}"
+
+
+def spawn(work: Work) -> Worker:
+    """Start a new interpreter. `work` must be a function that it can import."""
+    import subprocess
+
+    # Ctrl-C ends a worker at once, and with no stderr it does so quietly.
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-c", _START_WORKER, PACKAGE / "__init__.py", *sys.path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+    assert process.stdin is not None and process.stdout is not None
+    worker = Worker(process, process.stdin, process.stdout)
+    worker.send(work)
+    return worker
+
+
+def fork(work: Work, siblings: Iterable[Worker]) -> Worker:
+    """Copy this process, which must have no other thread."""
+    descriptors: list[int] = []
+    try:
+        descriptors += os.pipe()
+        descriptors += os.pipe()
+        pid = os.fork()
+    except OSError:
+        for descriptor in descriptors:
+            os.close(descriptor)
+        raise
+    tasks_in, tasks_out, results_in, results_out = descriptors
+    if pid == 0:
+        inherited = [pipe.fileno() for sibling in siblings for pipe in sibling.pipes]
+        for descriptor in (tasks_out, results_in, *inherited):
+            os.close(descriptor)  # or no worker would notice that the parent has gone
+        _serve(work, partial(pickle.load, os.fdopen(tasks_in, "rb")), os.fdopen(results_out, "wb"))
+    os.close(tasks_in)
+    os.close(results_out)
+    return Worker(_Child(pid), os.fdopen(tasks_out, "wb"), os.fdopen(results_in, "rb"))
+
+
+class _Child:
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._status: int | None = None
+        self._lock = Lock()  # Once it is reaped, its number may be another process's.
+
+    def kill(self) -> None:
+        with self._lock:
+            if self._status is None:
+                os.kill(self._pid, signal.SIGKILL)
+
+    def wait(self) -> int:
+        with self._lock:
+            if self._status is None:
+                self._status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+            return self._status
+
+
+def collect_seldom() -> None:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+
+def serve_standard_streams() -> NoReturn:
+    from queue import SimpleQueue
+
+    collect_seldom()
+    work = pickle.load(sys.stdin.buffer)
+    batches: SimpleQueue[list[Task]] = SimpleQueue()
+    Thread(target=_receive, args=(batches.put,), daemon=True).start()
+    _serve(work, batches.get, sys.stdout.buffer)
+
+
+def _receive(put: Callable[[list[Task]], None]) -> None:
+    try:
+        while True:
+            put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)  # The parent has gone, however it ended: stop even in the middle of a task.
+
+
+def _serve(work: Work, next_batch: Callable[[], list[Task]], results: IO[bytes]) -> NoReturn:
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        while True:
+            pickle.dump([attempt(work, task) for task in next_batch()], results)
+            results.flush()
+    finally:
+        os._exit(1)  # The parent reports it, if it is still there.

@@ -1,0 +1,61 @@
+"""What SCons has recorded of earlier builds."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+
+import SCons.SConsign
+from SCons.Util import hash_signature
+
+from gpuspv.scons.recipe import Directory, Inputs, Node
+
+ACTION_NAME = "gpuspv "
+"""The start of the action that is recorded for an `Output`. Its inputs follow."""
+
+
+def stored_signature(node: Node) -> str:
+    return str(getattr(node.get_stored_info().binfo, "bact", ""))
+
+
+def parse_inputs(signature: str) -> Inputs | None:
+    if not signature.startswith(ACTION_NAME + "{"):
+        return None
+    inputs: Inputs = json.loads(signature.removeprefix(ACTION_NAME))
+    return inputs
+
+
+def made_earlier(folder: Directory) -> Iterator[tuple[str, Inputs, list[str]]]:
+    """Yield the name, inputs and sources of each file in `folder` that an earlier build made.
+
+    The inputs are empty for a file that is not an `Output`.
+    """
+    if not os.path.isdir(folder.get_abspath()):
+        return
+    entries = folder.sconsign().entries
+    for name in os.listdir(folder.get_abspath()):
+        entry = entries.get(name)
+        if entry is not None and (signature := getattr(entry.binfo, "bact", None)):
+            yield name, parse_inputs(signature) or {}, list(map(str, entry.binfo.bsources))
+
+
+def recorded_folders(top: Directory) -> list[str]:
+    """Return the paths of the folders that earlier builds have written to."""
+    if SCons.SConsign.ForDirectory is not SCons.SConsign.DB:  # Each folder has its own records.
+        return []
+    return list(map(os.fsdecode, SCons.SConsign.Get_DataBase(top)[0].keys()))
+
+
+def has_record_of(folder: Directory, name: str, contents: bytes) -> bool:
+    """Return whether an earlier build left these contents in an output, or in its object."""
+    entries = folder.sconsign().entries
+    own, source = (
+        str(getattr(getattr(entries.get(each), "binfo", None), "bact", ""))
+        for each in (name, os.path.splitext(name)[0] + ".c")
+    )
+    if not own or not (own.startswith(ACTION_NAME) or source.startswith(ACTION_NAME)):
+        return False
+    # A manifest's signature covers its inputs too.
+    signatures = (hash_signature(contents + more) for more in (b"", own.encode()))
+    return getattr(entries[name].ninfo, "csig", None) in signatures

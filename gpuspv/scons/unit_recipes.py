@@ -1,0 +1,129 @@
+"""How a source's index, artefacts and manifest are made, and what each is made from."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from SCons.Errors import BuildError
+
+from gpuspv.abi import manifest
+from gpuspv.build import fingerprints
+from gpuspv.scons.index import is_index
+from gpuspv.scons.internals import graph
+from gpuspv.scons.orphans import STEM
+from gpuspv.scons.recipe import Inputs, Node, Recipe
+
+if TYPE_CHECKING:
+    from gpuspv.scons.units import Unit
+
+
+def label(file: str) -> str:
+    return f"`{file}'"
+
+
+class _UnitRecipe(Recipe):
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+
+    def prepare(self) -> None:
+        self.unit.note_kept()
+
+    def recognise(self, name: str, contents: bytes) -> bool:
+        return self.unit.earlier_outputs(name, contents)
+
+
+class IndexRecipe(_UnitRecipe):
+    message = "GPUSPVREADCOMSTR"
+
+    def needs(self) -> list[Node]:
+        self.unit.group.work_ahead()
+        return []
+
+    def inputs(self) -> Inputs:
+        unit = self.unit
+        text = fingerprints.of_bytes(unit.compilation.text)
+        role = "library" if unit.group.glue else "artefacts"
+        return {label(unit.source.name): text, STEM: unit.stem, "its use": role} | unit.group.tools
+
+    def make(self) -> bytes:
+        return self.unit.compilation.index()
+
+    def recognise(self, name: str, contents: bytes) -> bool:
+        return is_index(contents)
+
+    def dry_run(self) -> None:
+        """Read the source in memory, so that a dry run lists the very artefacts to be made."""
+        if not graph.was_built(self.unit.source):
+            self.make()
+
+
+class ArtefactRecipe(_UnitRecipe):
+    message = "GPUSPVCOMSTR"
+
+    def __init__(self, unit: Unit, file: str) -> None:
+        super().__init__(unit)
+        self.file = file
+
+    def needs(self) -> list[Node]:
+        self.unit.settle()
+        return [self.unit.index]
+
+    def is_wanted(self) -> bool:
+        unit = self.unit
+        if unit.group.run.cleans:
+            return self.file in unit.owned
+        if self.file in unit.pairs:
+            return True
+        node = unit.artefact(self.file)
+        return node in unit.group.run.named and not node.rexists()  # `make` explains.
+
+    def inputs(self) -> Inputs:
+        if self.file not in self.unit.pairs:
+            return {}
+        module, _, variant, env = self.unit.pairs[self.file]
+        # `Unit._kept` reads the first two back by position, as their labels vary.
+        return {
+            f"module @{module['name']}": module["digest"],
+            f"target env {variant}": env,
+            STEM: self.unit.stem,
+        } | self.unit.group.tools
+
+    def reason_if_missing(self) -> str:
+        if self.file not in self.unit.pairs:
+            return super().reason_if_missing()
+        module, target, *_ = self.unit.pairs[self.file]
+        return f"module @{module['name']} has no artefact for target env {target}"
+
+    def make(self) -> bytes:
+        unit = self.unit
+        if self.file not in unit.pairs:
+            known = ", ".join(unit.pairs)
+            raise BuildError(errstr=f"{unit.compilation.name} has no such artefact, only {known}")
+        return unit.compilation.artefact(self.file).binary
+
+
+class ManifestRecipe(_UnitRecipe):
+    def needs(self) -> list[Node]:
+        return [self.unit.index, *self.unit.artefacts()]
+
+    def inputs(self) -> Inputs:
+        unit = self.unit
+        own = {
+            STEM: unit.stem,
+            "the source's file": unit.source.name,
+            "the targets' spelling": " ".join(
+                pair.target for pair in unit.pairs.values() if pair.target != pair.variant
+            ),
+        }
+        return own | unit.artefact_digests()
+
+    def stands_for_inputs(self) -> bool:
+        return True  # It is what `env.Spirv` returns, so depending on it must cover the artefacts.
+
+    def make(self) -> bytes:
+        unit = self.unit
+        records = [
+            unit.compilation.record(file, pair.module["digest"], pair.env) | {"target": pair.target}
+            for file, pair in unit.pairs.items()
+        ]
+        return manifest.dumps(unit.source.name, records).encode()
