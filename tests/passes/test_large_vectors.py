@@ -14,7 +14,7 @@ PRODUCT = """{
   iterator_types = ["parallel", "parallel", "reduction"]}"""
 
 
-def kernel(size, scalar, body):
+def kernel(size, scalar, body, beside=""):
     """`body` makes `%r` from `%v`, which is the whole of a square buffer."""
     return f"""
     !t = {scalar}
@@ -23,6 +23,7 @@ def kernel(size, scalar, body):
     !mask = vector<{size}x{size}xi1>
     !m = memref<{size}x{size}x{scalar}>
     gpu.module @kernels {{
+      {beside}
       gpu.func @k(%m: !m, %n: index) kernel {{
         %c0 = arith.constant 0 : index
         %c1 = arith.constant 1 : index
@@ -34,10 +35,10 @@ def kernel(size, scalar, body):
     }}"""
 
 
-def run(target, data, body, n=3):
+def run(target, data, body, beside=""):
     scalar = {"int32": "i32", "float16": "f16"}[data.dtype.name]
-    source = kernel(len(data), scalar, body)
-    return run_kernel(source, target, [data, np.int64(n)], block=(1, 1, 1))[0]
+    source = kernel(len(data), scalar, body, beside)
+    return run_kernel(source, target, [data, np.int64(3)], block=(1, 1, 1))[0]
 
 
 def numbers(size):
@@ -96,6 +97,35 @@ def test_loops_and_branches_swap_and_update_large_vectors(target):
         both[[0, 19]] = x[i]
         x, y = both + y if i % 2 else both, x
     np.testing.assert_array_equal(run(target, data, body), x - 3 * y)
+
+
+POWER = """
+    func.func @power(%x: !v, %n: index) -> (index, !v) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %cell = memref.alloca() : memref<2x!v>
+      memref.store %x, %cell[%c1] : memref<2x!v>
+      cf.br ^loop(%c1, %x : index, !v)
+    ^loop(%i: index, %total: !v):
+      %factor = memref.load %cell[%c1] : memref<2x!v>
+      %next = arith.muli %total, %factor : !v
+      %j = arith.addi %i, %c1 : index
+      %goes_on = arith.cmpi ult, %i, %n : index
+      cf.cond_br %goes_on, ^loop(%j, %next : index, !v), ^done(%total : !v)
+    ^done(%result: !v):
+      return %i, %result : index, !v
+    }"""
+CALLS = """
+    %a:2 = func.call @power(%v, %n) : (!v, index) -> (index, !v)
+    %b:2 = func.call @power(%a#1, %a#0) : (!v, index) -> (index, !v)
+    %r = arith.subi %b#1, %a#1 : !v"""
+
+
+@on_both_apis
+def test_functions_blocks_and_memrefs_take_large_vectors(target):
+    data = numbers(32)
+    np.testing.assert_array_equal(run(target, data, CALLS, POWER), data**9 - data**3)
+    assert len(gpuspv.compile(kernel(32, "i32", CALLS, POWER), target)[0].binary) < 24_000
 
 
 BODIES = {

@@ -7,8 +7,9 @@ from functools import cache, partial
 from typing import Any, cast
 
 from xdsl.dialects.builtin import MemRefType, VectorType
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
+from gpuspv.abi.signature import padded_shape
 from gpuspv.mlir.analysis.vector_lanes import positions
 from gpuspv.mlir.builder import Value
 from gpuspv.mlir.ir import types
@@ -108,6 +109,29 @@ def contiguous(b: LaneBuilder, op: Op) -> Sequence[Value]:
 
     b.each(access.shape, step)
     return access.finish()
+
+
+def can_view_as_scalars(memref: Attribute) -> bool:
+    """Tell whether `vector.type_cast` can take a memref of vectors apart."""
+    vector = types.shape_of(types.element_of(memref))
+    is_static = types.DYNAMIC not in types.shape_of(memref)
+    is_dense = cast("MemRefType[Any]", memref).layout == types.NONE
+    return is_static and is_dense and padded_shape(vector) == vector
+
+
+def large_element(b: LaneBuilder, op: Op) -> Sequence[Value]:
+    """Load or store one element of a memref of large vectors."""
+    stored, (memref, *indices) = ((), op.inputs) if op.results else (op.inputs[:1], op.inputs[1:])
+    type = cast("MemRefType[Any]", memref.type)
+    vector, shape = type.element_type, types.shape_of(type.element_type)
+    whole = (*types.shape_of(type), *shape)
+    flat = types.memref_type(types.element_of(vector), whole, space=type.memory_space)
+    scalars, outer = b.value("vector.type_cast", memref, type=flat).ssa, b.indices(indices)
+    if not stored:
+        return [b.build(vector, lambda position: b.load(scalars, [*outer, *position]))]
+    lanes = b.lanes(stored[0])
+    b.each(shape, lambda position: b.store(lanes.at(position), scalars, [*outer, *position]))
+    return []
 
 
 def packed(b: LaneBuilder, op: Op) -> Sequence[Value]:

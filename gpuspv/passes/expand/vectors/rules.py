@@ -12,7 +12,7 @@ from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.passes.expand.builder import functions_in
 from gpuspv.passes.expand.vectors import large, memory, reductions, shapes
-from gpuspv.passes.expand.vectors.carried import CARRIERS, carry_in_memory
+from gpuspv.passes.expand.vectors.carried import carry_in_memory, pass_in_memory
 from gpuspv.passes.expand.vectors.costs import needs_loops
 from gpuspv.passes.expand.vectors.lanes import LaneBuilder, is_splat, is_variable
 
@@ -63,9 +63,11 @@ EXPANDED = (*RULES, "vector.mask")
 
 
 def expand_vectors(root: Op) -> None:
+    if root.name == "gpu.module":
+        pass_in_memory(root)
     for function in functions_in(root):
         b = LaneBuilder(function)
-        for op in [op for op in function.nested() if op.name in CARRIERS]:
+        for op in [op for op in function.nested() if op.regions]:
             carry_in_memory(b, op)
         _expand_regions(b, function)
         for op in reversed(b.stand_ins):
@@ -139,9 +141,10 @@ def _rule_for_large(b: LaneBuilder, op: Op) -> Rule | None:
     if op.results and is_splat(op.results[0]):  # Its users read the scalar.
         b.stand_ins.append(op)
         return None
-    if op.name in ("vector.load", "vector.store"):
-        if isinstance(types.element_of(op.group("base")[0].type), VectorType):
-            return None
+    if op.name in ("memref.load", "memref.store", "vector.load", "vector.store"):
+        memref = op.inputs[0 if op.results else 1].type
+        if isinstance(types.element_of(memref), VectorType):
+            return memory.large_element if memory.can_view_as_scalars(memref) else None
     elif op.name == "vector.extract" and not op.group("position"):
         if op.inputs[0] not in b.arrays and not is_splat(op.inputs[0]):
             return None
