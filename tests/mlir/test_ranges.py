@@ -106,3 +106,13 @@ def test_a_long_chain_takes_no_recursion():
     steps = [f"%v{i + 1} = arith.addi %v{i}, %v0 : index" for i in range(3000)]
     body = ["%v0 = gpu.thread_id x", *steps, "%x = arith.addi %v3000, %c1 : index"]
     assert range_of("\n".join(body)) == (1, 63 * 3001 + 1)
+
+
+def test_ops_in_unreachable_blocks_may_depend_on_each_other():
+    body = """gpu.return
+    ^first:
+      %y = arith.addi %x, %x : index
+      cf.br ^second
+    ^second:
+      %x = arith.addi %y, %n : index"""
+    assert range_of(body) == full_range(64)

@@ -58,10 +58,10 @@ _register_exponential("exp2")
 
 
 def _nan_below_zero(context: Context, x: Value, root: Value) -> Value:
-    """Vulkan leaves the root of a negative number undefined."""
+    """Vulkan leaves the root of a negative number undefined, and that of NaN open."""
     if context.spirv.is_opencl or "nnan" in context.fast_math:
         return root
-    return (x < 0).select(math.nan, root)
+    return (x >= 0).select(root, math.nan)
 
 
 @elementwise("math.sqrt")

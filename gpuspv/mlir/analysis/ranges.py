@@ -40,6 +40,7 @@ _MOST_THREADS_IN_BLOCK = 65_536
 
 _AXES = ("gpu.thread_id", "gpu.block_dim", "gpu.block_id", "gpu.grid_dim", "gpu.global_id")
 _SUBGROUPS = ("gpu.lane_id", "gpu.subgroup_id", "gpu.subgroup_size", "gpu.num_subgroups")
+_LOOPS = ("scf.for", "scf.while")
 _SIGNED_CASTS = ("arith.extsi", "arith.trunci", "arith.index_cast")
 _UNSIGNED_CASTS = ("arith.extui", "arith.index_castui")
 _CHOICES = {
@@ -80,7 +81,7 @@ class Ranges:
 
     def of(self, value: SSAValue) -> Range:
         """Return the range of an integer, an index or a vector of them."""
-        known, waiting = self._known, [value]
+        known, waiting, opened = self._known, [value], set[int]()
         while id(value) not in known:
             if id(value) in self._guessing:
                 self._relied_on.add(id(value))
@@ -91,7 +92,10 @@ class Ranges:
                 for each in self._operands(current)
                 if id(each) not in known and id(each) not in self._guessing
             ]
-            if missing:
+            if missing and id(current) in opened:  # In unreachable blocks, ops may form a circle.
+                known[id(waiting.pop())] = full_range(_bits_of(current))
+            elif missing:
+                opened.add(id(current))
                 waiting += missing
             elif id(waiting.pop()) not in known:
                 known[id(current)] = self._evaluate(current)
@@ -100,7 +104,10 @@ class Ranges:
     def _operands(self, value: SSAValue) -> Sequence[SSAValue]:
         """Return what to work out first, so that a long chain of ops takes no recursion."""
         if isinstance(value, BlockArgument):
-            return ()
+            op = cast("Op", value.block.parent_op())
+            # What a loop starts with does not depend on the loop, so it needs no guess.
+            is_header = op.name in _LOOPS and value.block.parent is op.regions[0]
+            return (self.flow.sources(value) or ())[:1] if is_header else ()
         op = cast("Op", value.owner)
         name = arith_name(op)
         if name in _COMPUTED:
@@ -136,7 +143,8 @@ class Ranges:
                 return found
             while len(known) > settled:
                 known.popitem()
-            self._failures[key] = self._failures.get(key, 0) + 1
+            later = range(self._failures.get(key, 0) + 1, len(guesses))
+            self._failures[key] = next(at for at in later if found.within(guesses[at]))
 
     def _passed(self, source: SSAValue, destination: SSAValue) -> Range:
         """The body of an `scf.while` gets only the values that pass its test."""
