@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gpuspv.glue.context import Module
@@ -16,13 +16,13 @@ def c_tree(tree: Any, forms: Mapping[str, str], modules: Mapping[str, Module] = 
 
     `modules` is for the two forms that ask about a kernel.
     """
-    if isinstance(tree, str | int):
+    if type(tree) in (str, int):
         return str(tree)
     *fields, form = tree
     if form == "runtime_call" and fields[0] in forms:
         form, (fields, _) = fields
     elif form in _SEPARATORS:
-        return _SEPARATORS[form].join([c_tree(item, forms, modules) for item in fields[0]])
+        return _SEPARATORS[form].join(_spelt(fields[0], forms, modules))
     elif form == "text":
         text = c_chars(fields[0])
         return text if text.startswith('"') else forms["long_text"].format(text)
@@ -32,4 +32,11 @@ def c_tree(tree: Any, forms: Mapping[str, str], modules: Mapping[str, Module] = 
         if form == "kernel":
             return kernel.c_name
         return forms["true" if position[0] in kernel.writes else "false"]
-    return forms[form].format(*[c_tree(field, forms, modules) for field in fields])
+    return forms[form].format(*_spelt(fields, forms, modules))
+
+
+def _spelt(
+    trees: Sequence[Any], forms: Mapping[str, str], modules: Mapping[str, Module]
+) -> list[str]:
+    """Most are variables, which are not worth a call."""
+    return [tree if type(tree) is str else c_tree(tree, forms, modules) for tree in trees]

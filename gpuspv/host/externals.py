@@ -28,11 +28,11 @@ from gpuspv.host.tree import (
 from gpuspv.mlir.ir.op import Op
 
 
-def foreign_type(shape: HostType) -> Type:
+def foreign_type(type_: HostType) -> Type:
     """Return the C type of a result."""
-    if shape.kind == "memref":
-        return Descriptor(shape.rank)
-    return Named("unranked") if shape.is_memref else scalars.value_type(shape.scalar)
+    if type_.kind == "memref":
+        return Descriptor(type_.rank)
+    return Named("unranked") if type_.is_memref else scalars.value_type(type_.scalar)
 
 
 def descriptor_fields(descriptor: Expression, rank: int) -> list[Expression]:
@@ -46,14 +46,14 @@ def describe(function: Op) -> External:
     arguments = [host_type(type) for type in function.function_type.inputs.data]
     results = [host_type(type) for type in function.function_type.outputs.data]
     passable = all(map(_is_data, results)) and all(
-        _is_data(shape) or shape.kind == "context" for shape in arguments
+        _is_data(type_) or type_.kind == "context" for type_ in arguments
     )
     if not passable:
         raise UntranslatableError(f"external function '{name}' can pass only scalars and memrefs")
-    fills_record = len(results) > 1 or any(shape.is_memref for shape in results)
+    fills_record = len(results) > 1 or any(type_.is_memref for type_ in results)
     parameters = [Declarator(OPAQUE, "results", "parameter")] if fills_record else []
-    for parameter, shape in _named(arguments):
-        type = scalars.value_type(shape.scalar) if shape.kind == "value" else OPAQUE
+    for parameter, type_ in _named(arguments):
+        type = scalars.value_type(type_.scalar) if type_.kind == "value" else OPAQUE
         parameters.append(Declarator(type, parameter, "parameter"))
     returns = foreign_type(results[0]) if results and not fills_record else Named("void")
     helper = _helper(name, arguments, results)
@@ -71,29 +71,29 @@ def describe(function: Op) -> External:
 
 
 def _named(arguments: Sequence[HostType]) -> list[tuple[str, HostType]]:
-    return [(f"arg{position}", shape) for position, shape in enumerate(arguments)]
+    return [(f"arg{position}", type_) for position, type_ in enumerate(arguments)]
 
 
 def _plain(name: str, arguments: Sequence[HostType]) -> PlainFunction:
     """MLIR's default convention passes each field of a descriptor by value."""
     types: list[Type] = []
     operands: list[Expression] = []
-    for parameter, shape in _named(arguments):
-        if shape.kind == "memref":
-            types += [OPAQUE, OPAQUE, *[INT64] * (1 + 2 * shape.rank)]
-            operands += descriptor_fields(Unary(parameter, "as_descriptor"), shape.rank)
-        elif shape.kind == "unranked":
+    for parameter, type_ in _named(arguments):
+        if type_.kind == "memref":
+            types += [OPAQUE, OPAQUE, *[INT64] * (1 + 2 * type_.rank)]
+            operands += descriptor_fields(Unary(parameter, "as_descriptor"), type_.rank)
+        elif type_.kind == "unranked":
             types += [INT64, OPAQUE]
             unranked = Unary(parameter, "as_unranked")
             operands += [Member(unranked, "rank"), Member(unranked, "ranked")]
         else:
-            types.append(OPAQUE if shape.kind == "context" else foreign_type(shape))
+            types.append(OPAQUE if type_.kind == "context" else foreign_type(type_))
             operands.append(parameter)
     return {"name": name, "types": listed(types or [Named("void")]), "operands": listed(operands)}
 
 
-def _is_data(shape: HostType) -> bool:
-    return shape.is_memref or (shape.kind == "value" and not shape.vector)
+def _is_data(type_: HostType) -> bool:
+    return type_.is_memref or (type_.kind == "value" and not type_.vector)
 
 
 # A helper's name, the kinds of its arguments and results, and its form. Projects declare one
@@ -131,7 +131,7 @@ def _helper(
         return Simple(runtime(form, foreign_type(results[0])), "do") if same else None
     if form is None:
         return None
-    operands = [_helper_operand(shape, parameter) for parameter, shape in _named(arguments)]
+    operands = [_helper_operand(type_, parameter) for parameter, type_ in _named(arguments)]
     return Simple(runtime(form, *operands), "return" if results else "do")
 
 
@@ -142,22 +142,22 @@ def _helper_form(name: str, argument_kinds: str, result_kinds: str) -> str | Non
     return None
 
 
-def _kinds(shapes: Sequence[HostType]) -> str:
-    def kind(shape: HostType) -> str:
-        if shape.vector or not shape.scalar:
+def _kinds(types_: Sequence[HostType]) -> str:
+    def kind(type_: HostType) -> str:
+        if type_.vector or not type_.scalar:
             return "?"
-        return "m" if shape.is_memref else "f" if scalars.is_float(shape.scalar) else "i"
+        return "m" if type_.is_memref else "f" if scalars.is_float(type_.scalar) else "i"
 
-    return "".join(map(kind, shapes))
+    return "".join(map(kind, types_))
 
 
-def _helper_operand(shape: HostType, parameter: str) -> Expression:
-    if not shape.is_memref:
+def _helper_operand(type_: HostType, parameter: str) -> Expression:
+    if not type_.is_memref:
         return parameter
-    if scalars.is_float(shape.scalar):
-        elements = shape.scalar
+    if scalars.is_float(type_.scalar):
+        elements = type_.scalar
     else:
-        elements = {"i8": "character", "index": "unsigned"}.get(shape.scalar, "signed")
-    rank = shape.rank if shape.kind == "memref" else -1
+        elements = {"i8": "character", "index": "unsigned"}.get(type_.scalar, "signed")
+    rank = type_.rank if type_.kind == "memref" else -1
     kind = Token(elements.upper(), "elements")
-    return runtime("array_of", kind, scalar_bytes(shape.scalar), rank, parameter)
+    return runtime("array_of", kind, scalar_bytes(type_.scalar), rank, parameter)

@@ -7,6 +7,7 @@ An `i1` is a bool, another integer is sign-extended in the smallest type that fi
 from __future__ import annotations
 
 import math
+from functools import cache
 
 from gpuspv.abi.signature import scalar_bytes
 from gpuspv.host.expressions import DOUBLE, INT64, boolean, number, runtime
@@ -25,16 +26,19 @@ def is_float(scalar: str) -> bool:
     return scalar[0] != "i"
 
 
+@cache
 def width(scalar: str) -> int:
     return 8 * scalar_bytes(scalar) if scalar == "index" or is_float(scalar) else int(scalar[1:])
 
 
+@cache
 def value_type(scalar: str) -> Type:
     if is_float(scalar):
         return DOUBLE if scalar == "f64" else Named("float")
     return Named("bool" if scalar == "i1" else _SIGNED[scalar_bytes(scalar)])
 
 
+@cache
 def bits_type(scalar: str) -> Type:
     return Named(_UNSIGNED[scalar_bytes(scalar)])
 

@@ -181,18 +181,18 @@ def _integer_power(function: HostFunction, op: Op) -> None:
 @rule("arith.constant", "index.constant", "index.bool.constant")
 def _constant(function: HostFunction, op: Op) -> None:
     result = op.results[0]
-    shape = function.type_of(result)
-    type = scalars.value_type(shape.scalar)
+    type_ = function.type_of(result)
+    type = scalars.value_type(type_.scalar)
     elements = element_bits(op.properties["value"])
 
     def named(bits: int) -> Expression:
-        literal = scalars.literal(bits, shape.scalar)
-        if shape.scalar == "index" and bits < _LEAST_NAMED_INDEX:
+        literal = scalars.literal(bits, type_.scalar)
+        if type_.scalar == "index" and bits < _LEAST_NAMED_INDEX:
             return literal
         return function.let(type, literal, "constant", optional=True)
 
     variables = {bits: named(bits) for bits in dict.fromkeys(elements)}
-    repeats = prod(shape.vector) // len(elements)  # A splat holds only one.
+    repeats = prod(type_.vector) // len(elements)  # A splat holds only one.
     function.bind(result, [variables[bits] for bits in elements] * repeats)
 
 

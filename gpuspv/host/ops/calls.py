@@ -63,13 +63,13 @@ def _result_record(function: HostFunction, fields: Sequence[Type]) -> list[Expre
 
 
 def _adopt(function: HostFunction, result: SSAValue, member: Expression) -> None:
-    shape = function.type_of(result)
+    type_ = function.type_of(result)
     function.reserve([result])
-    target = address(function[result]), shape.argument.element_bytes
-    if shape.kind == "unranked":
+    target = address(function[result]), type_.argument.element_bytes
+    if type_.kind == "unranked":
         function.check("adopt_unranked", *target, member)
     else:
-        function.check("adopt", *target, shape.rank, address(member))
+        function.check("adopt", *target, type_.rank, address(member))
 
 
 def _call_external(function: HostFunction, op: Op, external: External) -> None:
@@ -85,11 +85,11 @@ def _call_external(function: HostFunction, op: Op, external: External) -> None:
         if not op.results:
             function.do(call)
     for result, member in zip(op.results, members, strict=True):
-        shape = function.type_of(result)
-        if shape.is_memref:
+        type_ = function.type_of(result)
+        if type_.is_memref:
             _adopt(function, result, member)
         else:
-            function.define(result, scalars.normalised(member, shape.scalar))
+            function.define(result, scalars.normalised(member, type_.scalar))
 
 
 def _foreign_operand(function: HostFunction, value: SSAValue) -> Expression:
@@ -125,29 +125,29 @@ def _dispatch(function: HostFunction, op: Op) -> None:
     function.do(runtime("ral_call", CONTEXT, function.definitions.key(key, target), arguments))
     function.attempt(runtime("ral_status", CONTEXT))
     for result, member in zip(op.results, members, strict=True):
-        shape = function.type_of(result)
-        if shape.is_memref:
+        type_ = function.type_of(result)
+        if type_.is_memref:
             _adopt(function, result, member)
         else:
-            function.define(result, scalars.from_stored(member, shape.scalar))
+            function.define(result, scalars.from_stored(member, type_.scalar))
 
 
-def _type_code(shape: HostType) -> str:
-    if shape.kind == "context":
+def _type_code(type_: HostType) -> str:
+    if type_.kind == "context":
         return ral.CONTEXT
-    if shape.vector or shape.kind not in ("value", "memref"):
+    if type_.vector or type_.kind not in ("value", "memref"):
         raise UntranslatableError("the RAL ABI carries only scalars and ranked memrefs of scalars")
-    return ral.type_code(shape.argument)
+    return ral.type_code(type_.argument)
 
 
-def _slot_type(shape: HostType) -> Type:
-    return foreign_type(shape) if shape.is_memref else scalars.stored_type(shape.scalar)
+def _slot_type(type_: HostType) -> Type:
+    return foreign_type(type_) if type_.is_memref else scalars.stored_type(type_.scalar)
 
 
 def _slots(function: HostFunction, value: SSAValue) -> list[Expression]:
-    shape = function.type_of(value)
-    if shape.kind == "context":
+    type_ = function.type_of(value)
+    if type_.kind == "context":
         return [temporary(OPAQUE, CONTEXT)]
-    if shape.kind == "value":
-        return [temporary(_slot_type(shape), scalars.to_stored(function[value], shape.scalar))]
-    return [address(field) for field in descriptor_fields(_expose(function, value), shape.rank)]
+    if type_.kind == "value":
+        return [temporary(_slot_type(type_), scalars.to_stored(function[value], type_.scalar))]
+    return [address(field) for field in descriptor_fields(_expose(function, value), type_.rank)]

@@ -43,9 +43,9 @@ def _known(
     ]
 
 
-def unattached(shape: HostType, dynamic: Sequence[Expression]) -> Expression:
+def unattached(type_: HostType, dynamic: Sequence[Expression]) -> Expression:
     """Return a memref that has no memory yet. `dynamic` gives each `?` in its type."""
-    layout, given = shape.layout, iter(dynamic)
+    layout, given = type_.layout, iter(dynamic)
     if len(dynamic) < layout.dynamic_count:
         raise UntranslatableError("host code cannot allocate a memref with a `?` stride or offset")
 
@@ -53,11 +53,11 @@ def unattached(shape: HostType, dynamic: Sequence[Expression]) -> Expression:
         return [next(given) if extent is None else number(extent) for extent in extents]
 
     extents = array(INT64, filled(layout.sizes))
-    dense = runtime("dense", shape.argument.element_bytes, shape.rank, extents)
+    dense = runtime("dense", type_.argument.element_bytes, type_.rank, extents)
     if layout.strides is None:
         return dense
     steps = array(INT64, filled(layout.strides))
-    return runtime("strided", dense, *filled([layout.offset]), shape.rank, extents, steps)
+    return runtime("strided", dense, *filled([layout.offset]), type_.rank, extents, steps)
 
 
 @rule(
