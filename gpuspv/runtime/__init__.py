@@ -24,7 +24,7 @@ DISPATCH_SOURCES = tuple(
     for name in (
         "launch",
         "map",
-        "opencl",
+        "opencl_queue",
         "opencl_dispatch",
         "ral",
         "vulkan_dispatch",

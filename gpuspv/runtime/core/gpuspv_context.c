@@ -1,67 +1,5 @@
-/* A context's life, its options and its errors. */
+/* A context's life, and the calls that concern all of its work. */
 #include "gpuspv_internal.h"
-
-#include <stdarg.h>
-#include <stdio.h>
-
-/* Kept apart from any context, so that a failed gpuspv_open leaves nothing to free. */
-static THREAD_LOCAL char thread_error[MESSAGE_BYTES];
-
-const char *gpuspv_error(const gpuspv_context *ctx)
-{
-    return ctx ? ctx->error : thread_error;
-}
-
-gpuspv_status gpuspv_fail(gpuspv_context *ctx, gpuspv_status status, const char *format, ...)
-{
-    char message[MESSAGE_BYTES]; /* An argument may be the message that this one replaces. */
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    memcpy(ctx ? ctx->error : thread_error, message, strlen(message) + 1);
-    if (ctx) {
-        ctx->failure_count++;
-    }
-    return status;
-}
-
-void gpuspv_append(char *text, size_t capacity, const char *format, ...)
-{
-    const size_t length = strlen(text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text + length, capacity - length, format, arguments);
-    va_end(arguments);
-}
-
-bool gpuspv_reserve(void *array, size_t *capacity, size_t count, size_t item_bytes)
-{
-    if (count > *capacity) {
-        void *items;
-        memcpy(&items, array, sizeof items);
-        items = count <= SIZE_MAX / 2 / item_bytes ? realloc(items, 2 * count * item_bytes) : NULL;
-        if (!items) {
-            return false;
-        }
-        memcpy(array, &items, sizeof items);
-        *capacity = 2 * count;
-    }
-    return true;
-}
-
-gpuspv_status gpuspv_out_of_memory(gpuspv_context *ctx)
-{
-    return gpuspv_fail(ctx, GPUSPV_ERROR_MEMORY, "out of host memory");
-}
-
-gpuspv_status gpuspv_vital(gpuspv_context *ctx, gpuspv_status status)
-{
-    if (status != GPUSPV_OK && !ctx->loss[0]) {
-        memcpy(ctx->loss, ctx->error, sizeof ctx->loss);
-    }
-    return status;
-}
 
 gpuspv_status gpuspv_check_context(gpuspv_context *ctx)
 {
@@ -87,42 +25,6 @@ gpuspv_status gpuspv_check_interop(gpuspv_context *ctx, gpuspv_api api, const ch
         return REFUSE(ctx, "%s: the context is for %s", call, gpuspv_api_name(ctx->backend->api));
     }
     return given ? GPUSPV_OK : REFUSE(ctx, "%s: an argument is null", call);
-}
-
-static const char *text_option(const char *given, const char *variable)
-{
-    const char *text = given ? given : getenv(variable);
-    return text && text[0] ? text : NULL;
-}
-
-static bool flag_option(bool given, const char *variable)
-{
-    const char *text = text_option(NULL, variable);
-    return given || (text && strcmp(text, "0") != 0);
-}
-
-gpuspv_status gpuspv_resolve_options(const gpuspv_options *given, gpuspv_options *options)
-{
-    *options = given ? *given : (gpuspv_options){.api = GPUSPV_API_ANY};
-    options->device = text_option(options->device, "GPUSPV_DEVICE");
-    options->variant = text_option(options->variant, "GPUSPV_VARIANT");
-    options->cache = text_option(options->cache, "GPUSPV_CACHE");
-    options->staging = flag_option(options->staging, "GPUSPV_STAGING");
-    options->verbose = flag_option(options->verbose, "GPUSPV_VERBOSE");
-    options->profile = text_option(options->profile, "GPUSPV_PROFILE");
-
-    const char *api = text_option(NULL, "GPUSPV_API");
-    if (options->api != GPUSPV_API_ANY || !api || strcmp(api, "any") == 0) {
-        return GPUSPV_OK;
-    }
-    if (strcmp(api, "vulkan") == 0) {
-        options->api = GPUSPV_API_VULKAN;
-    } else if (strcmp(api, "opencl") == 0) {
-        options->api = GPUSPV_API_OPENCL;
-    } else {
-        return REFUSE(NULL, "GPUSPV_API is '%s'; it must be vulkan, opencl or any", api);
-    }
-    return GPUSPV_OK;
 }
 
 static bool copy_text(const char *text, char **copy)

@@ -42,8 +42,9 @@ enum {
     MOST_FREED_BYTES = 256 << 20
 };
 
-/* ---- A hash table keyed on a pair of addresses: gpuspv_map.c ---- */
+/* ---- Containers: gpuspv_map.c ---- */
 
+/* A hash table keyed on a pair of addresses. */
 typedef struct address_entry {
     const void *first, *second;
     void *value; /* null in an empty entry */
@@ -60,6 +61,9 @@ bool gpuspv_map_add(address_map *map, const void *first, const void *second, voi
 /* Removes a key that is there. */
 void gpuspv_map_remove(address_map *map, const void *first, const void *second);
 void gpuspv_map_free(address_map *map);
+
+/* Makes room for `count` items in the array that `array` points to. False if memory ran out. */
+bool gpuspv_reserve(void *array, size_t *capacity, size_t count, size_t item_bytes);
 
 /* ---- Objects. A back end extends each by making it the first member of its own. ---- */
 
@@ -167,10 +171,21 @@ struct gpuspv_context {
     char loss[MESSAGE_BYTES]; /* why queued work was lost; empty if none was */
 };
 
-/* ---- gpuspv_context.c ---- */
+/* ---- gpuspv_error.c ---- */
+
+/* Passes `status` on. If it is a failure, no later result can be trusted, so later calls fail. */
+gpuspv_status gpuspv_lose_if_failed(gpuspv_context *ctx, gpuspv_status status);
+gpuspv_status gpuspv_out_of_memory(gpuspv_context *ctx);
+/* Appends as much as fits to a string with room for `capacity` bytes. */
+void gpuspv_append(char *text, size_t capacity, const char *format, ...);
+
+/* ---- gpuspv_options.c ---- */
 
 /* Fills in, from the environment, what the caller left open. `given` may be null. */
 gpuspv_status gpuspv_resolve_options(const gpuspv_options *given, gpuspv_options *options);
+
+/* ---- gpuspv_context.c ---- */
+
 /* Makes a context that has no device yet, and that gpuspv_close frees. */
 gpuspv_status gpuspv_create(const backend *driver, const gpuspv_options *options,
                             gpuspv_context **ctx);
@@ -182,18 +197,11 @@ gpuspv_status gpuspv_check_context(gpuspv_context *ctx);
 /* Also refuses a context of the other API, and a call whose pointers were not all `given`. */
 gpuspv_status gpuspv_check_interop(gpuspv_context *ctx, gpuspv_api api, const char *call,
                                    bool given);
-/* Passes `status` on. If it is a failure, no later result can be trusted, so later calls fail. */
-gpuspv_status gpuspv_vital(gpuspv_context *ctx, gpuspv_status status);
 /* Ends a wait or a read: reports what the kernels that ran have to report. */
 gpuspv_status gpuspv_after_wait(gpuspv_context *ctx);
 /* Between these, commands go to the context's own queue even if a recording is open. */
 void gpuspv_pause_recording(gpuspv_context *ctx);
 gpuspv_status gpuspv_resume_recording(gpuspv_context *ctx);
-gpuspv_status gpuspv_out_of_memory(gpuspv_context *ctx);
-/* Makes room for `count` items in the array that `array` points to. False if memory ran out. */
-bool gpuspv_reserve(void *array, size_t *capacity, size_t count, size_t item_bytes);
-/* Appends as much as fits to a string with room for `capacity` bytes. */
-void gpuspv_append(char *text, size_t capacity, const char *format, ...);
 
 /* ---- gpuspv_buffer.c ---- */
 

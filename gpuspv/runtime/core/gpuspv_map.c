@@ -1,4 +1,4 @@
-/* A hash table keyed on a pair of addresses, with open addressing. */
+/* Containers: a hash table keyed on a pair of addresses, and arrays that grow. */
 #include "gpuspv_internal.h"
 
 static address_entry *probe(const address_map *map, const void *first, const void *second)
@@ -66,4 +66,19 @@ void gpuspv_map_remove(address_map *map, const void *first, const void *second)
 void gpuspv_map_free(address_map *map)
 {
     free(map->entries);
+}
+
+bool gpuspv_reserve(void *array, size_t *capacity, size_t count, size_t item_bytes)
+{
+    if (count > *capacity) {
+        void *items;
+        memcpy(&items, array, sizeof items);
+        items = count <= SIZE_MAX / 2 / item_bytes ? realloc(items, 2 * count * item_bytes) : NULL;
+        if (!items) {
+            return false;
+        }
+        memcpy(array, &items, sizeof items);
+        *capacity = 2 * count;
+    }
+    return true;
 }

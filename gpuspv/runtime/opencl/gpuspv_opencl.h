@@ -54,11 +54,33 @@ gpuspv_status gpuspv_opencl_check(opencl_context *cl, const char *call, cl_int c
 #define CL_CALL(cl, function, ...) \
     gpuspv_opencl_check(cl, #function, (cl)->api.function(__VA_ARGS__))
 
-/* ---- gpuspv_opencl.c ---- */
+/* ---- gpuspv_opencl_queue.c ---- */
 
 /* Each command puts its event in `next_event`, and `track` then takes charge of it. */
 cl_event *gpuspv_opencl_next_event(opencl_context *cl);
 gpuspv_status gpuspv_opencl_track(opencl_context *cl, const char *name);
+
+gpuspv_status gpuspv_opencl_flush(gpuspv_context *ctx);
+gpuspv_status gpuspv_opencl_wait(gpuspv_context *ctx);
+void gpuspv_opencl_drain(gpuspv_context *ctx);
+gpuspv_status gpuspv_opencl_enable_timing(gpuspv_context *ctx);
+gpuspv_status gpuspv_opencl_begin_interval(gpuspv_context *ctx, interval *time);
+gpuspv_status gpuspv_opencl_end_interval(gpuspv_context *ctx, interval *time);
+
+/* ---- gpuspv_opencl_memory.c ---- */
+
+gpuspv_status gpuspv_opencl_alloc(gpuspv_context *ctx, gpuspv_buffer *buffer);
+void gpuspv_opencl_release(gpuspv_context *ctx, gpuspv_buffer *buffer);
+gpuspv_status gpuspv_opencl_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                  const void *host, size_t bytes);
+gpuspv_status gpuspv_opencl_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                 void *host, size_t bytes);
+gpuspv_status gpuspv_opencl_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
+                                 gpuspv_buffer *from, size_t from_offset, size_t bytes);
+gpuspv_status gpuspv_opencl_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                 size_t bytes, uint32_t word);
+
+/* ---- gpuspv_opencl_stack.c ---- */
 
 /* Refuses a workgroup whose private memory would crash the driver. */
 gpuspv_status gpuspv_opencl_check_stack(opencl_context *cl, uint64_t thread_bytes,
@@ -72,11 +94,11 @@ void gpuspv_opencl_release_sub_buffer(gpuspv_context *ctx, void *sub_buffer);
 
 extern const struct launcher gpuspv_opencl_launcher;
 
-/* ---- gpuspv_opencl_device.c ---- */
+/* ---- gpuspv_opencl_features.c ---- */
 
-gpuspv_status gpuspv_opencl_connect(gpuspv_context *ctx);
-gpuspv_status gpuspv_opencl_describe(gpuspv_context *ctx, gpuspv_device_info *device);
-gpuspv_status gpuspv_opencl_start(gpuspv_context *ctx);
-void gpuspv_opencl_stop(gpuspv_context *ctx);
+gpuspv_status gpuspv_opencl_describe(opencl_context *cl, cl_device_id id,
+                                     gpuspv_device_info *device);
+/* Finds how `cl->device` takes SPIR-V, and what tells its compiled programs from others'. */
+gpuspv_status gpuspv_opencl_configure(opencl_context *cl, cl_platform_id *platform);
 
 #endif

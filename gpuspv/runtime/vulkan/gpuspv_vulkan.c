@@ -18,7 +18,7 @@ gpuspv_status gpuspv_vulkan_check(vulkan_context *vk, const char *call, VkResult
         return gpuspv_fail(ctx, GPUSPV_ERROR_NO_DEVICE, "the loader found no driver");
     case VK_ERROR_DEVICE_LOST:
         gpuspv_fail(ctx, GPUSPV_ERROR_DEVICE, "%s failed: the device is lost", call);
-        return gpuspv_vital(ctx, GPUSPV_ERROR_DEVICE);
+        return gpuspv_lose_if_failed(ctx, GPUSPV_ERROR_DEVICE);
     default:
         return gpuspv_fail(ctx, GPUSPV_ERROR_DEVICE, "%s failed with VkResult %d", call,
                            (int)result);

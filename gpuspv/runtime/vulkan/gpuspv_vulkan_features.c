@@ -311,7 +311,8 @@ static gpuspv_status offer_matrices(vulkan_context *vk, const device_support *fo
     return GPUSPV_OK;
 }
 
-static gpuspv_status describe(vulkan_context *vk, device_support *found, gpuspv_device_info *device)
+static gpuspv_status describe_support(vulkan_context *vk, device_support *found,
+                                      gpuspv_device_info *device)
 {
     static const uint32_t spirv_versions[] = {0x10000, 0x10300, 0x10500, 0x10600};
     *device = (gpuspv_device_info){.api = GPUSPV_API_VULKAN, .index = device->index};
@@ -351,7 +352,7 @@ gpuspv_status gpuspv_vulkan_describe(vulkan_context *vk, VkPhysicalDevice physic
     } else {
         TRY(query_supported(vk, &found));
     }
-    return describe(vk, &found, device);
+    return describe_support(vk, &found, device);
 }
 
 gpuspv_status gpuspv_vulkan_create_device(vulkan_context *vk, uint32_t queue_family)
@@ -359,7 +360,7 @@ gpuspv_status gpuspv_vulkan_create_device(vulkan_context *vk, uint32_t queue_fam
     device_support found;
     query_version(vk, vk->physical_device, &found);
     TRY(query_supported(vk, &found));
-    TRY(describe(vk, &found, &vk->base.device));
+    TRY(describe_support(vk, &found, &vk->base.device));
 
     feature_structs wanted;
     memset(&wanted, 0, sizeof wanted);

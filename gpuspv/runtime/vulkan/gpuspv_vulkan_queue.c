@@ -91,7 +91,7 @@ static gpuspv_status submit(vulkan_context *vk)
 gpuspv_status gpuspv_vulkan_flush(gpuspv_context *ctx)
 {
     vulkan_context *vk = (vulkan_context *)ctx;
-    return vk->open && !vk->recording ? gpuspv_vital(ctx, submit(vk)) : GPUSPV_OK;
+    return vk->open && !vk->recording ? gpuspv_lose_if_failed(ctx, submit(vk)) : GPUSPV_OK;
 }
 
 /* The batch took at least as long as the host waited, and at most all the time since it was
@@ -117,12 +117,12 @@ gpuspv_status gpuspv_vulkan_wait_for(vulkan_context *vk, uint64_t number)
     while (vk->completed < MIN_OF(number, vk->submitted)) {
         vulkan_batch *batch = batch_numbered(vk, vk->completed + 1);
         const uint64_t waited_from = gpuspv_clock();
-        TRY(gpuspv_vital(&vk->base, VULKAN_CALL(vk, vkWaitForFences, vk->device, 1, &batch->fence,
-                                                VK_TRUE, UINT64_MAX)));
+        TRY(gpuspv_lose_if_failed(&vk->base, VULKAN_CALL(vk, vkWaitForFences, vk->device, 1,
+                                                         &batch->fence, VK_TRUE, UINT64_MAX)));
         vk->completed++;
         update_paces(batch, batch - vk->batches, waited_from);
         if (batch->timestamp_count) {
-            TRY(gpuspv_vital(&vk->base, gpuspv_vulkan_read_timestamps(vk, batch)));
+            TRY(gpuspv_lose_if_failed(&vk->base, gpuspv_vulkan_read_timestamps(vk, batch)));
         }
         if (batch->readback.to) {
             memcpy(batch->readback.to, batch->readback.from, batch->readback.bytes);
