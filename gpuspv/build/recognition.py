@@ -65,7 +65,7 @@ def is_c_file(name: str, data: bytes) -> bool:
     from gpuspv import runtime
 
     name = os.path.basename(name)
-    if name in runtime.FILES and data == runtime.FILES[name].read_bytes():
+    if name in (*runtime.FILES, *runtime.UNITS) and data == runtime.read(name):
         return True
     if banner := _BANNER.match(data):
         # Under another name it is the user's copy. A library's own name may have dots.

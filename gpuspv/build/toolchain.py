@@ -152,7 +152,9 @@ def runtime_archive(toolchain: Toolchain) -> Path:
         return entry.file
     with cache.scratch() as scratch:
         build = CBuild(toolchain, scratch, "the runtime")
-        objects = build.compile([runtime.FILES[name] for name in runtime.SOURCES])
+        for name in runtime.UNITS:
+            (scratch / name).write_bytes(runtime.read(name))
+        objects = build.compile([scratch / name for name in runtime.UNITS])
         return cache.store(key, build.archive("runtime.a", objects), {}, build.dependencies).file
 
 

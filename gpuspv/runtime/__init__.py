@@ -14,6 +14,9 @@ INCLUDE_FLAGS = tuple(sorted({f"-I{path.parent}" for path in FILES.values()}))
 
 HEADERS = tuple(name for name in FILES if name.endswith(".h"))
 
+PUBLIC_HEADERS = ("gpuspv.h", "gpuspv_glue.h", "gpuspv_interop.h")
+"""Those that an application may include."""
+
 SOURCES = tuple(name for name in FILES if name.endswith(".c"))
 
 DEVICE_SOURCES = tuple(name for name in SOURCES if FILES[name].parent.name != "host")
@@ -32,3 +35,32 @@ DISPATCH_SOURCES = tuple(
     )
 )
 """Those in which a dispatch spends its time."""
+
+_JOINED = {
+    f"gpuspv_all_{folder}.c": [
+        name
+        for name in SOURCES
+        if FILES[name].parent.name == folder and name not in DISPATCH_SOURCES
+    ]
+    for folder in ("core", "opencl", "vulkan")
+}
+
+HOST_UNITS = tuple(name for name in SOURCES if name not in DEVICE_SOURCES)
+"""The units that only host functions need."""
+
+UNITS = (*_JOINED, *DISPATCH_SOURCES, *HOST_UNITS)
+"""SOURCES as fewer files, since starting a compiler costs more than compiling a small one.
+
+A unit may join the files of a folder, so static names are unique within each.
+"""
+
+
+def read(name: str) -> bytes:
+    """Return the content of a file or of a unit."""
+    if name not in _JOINED:
+        return FILES[name].read_bytes()
+    # Some of the files need this macro, which must come before the first system header.
+    head = b"#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n"
+    return head + b"".join(
+        b'#line 1 "%s"\n%s' % (part.encode(), read(part)) for part in _JOINED[name]
+    )

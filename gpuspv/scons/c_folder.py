@@ -46,7 +46,7 @@ class CFolder:
 
     def compile_runtime(self) -> list[Node]:
         # From copies: a path to the installed package would keep objects out of a shared cache.
-        return [self.compile(self.declare(self.src, name, _Copy(name))) for name in runtime.SOURCES]
+        return [self.compile(self.declare(self.src, name, _Copy(name))) for name in runtime.UNITS]
 
 
 class _Copy(Recipe):
@@ -55,10 +55,10 @@ class _Copy(Recipe):
     message = None
 
     def __init__(self, name: str) -> None:
-        self.path = runtime.FILES[name]
+        self.file = name
 
     def inputs(self) -> Inputs:
         return {"gpuspv's runtime": fingerprints.of_bytes(self.make())}
 
     def make(self) -> bytes:
-        return self.path.read_bytes()
+        return runtime.read(self.file)

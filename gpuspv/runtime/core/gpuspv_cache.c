@@ -75,14 +75,14 @@ typedef struct listed_entry {
     int64_t written;
 } listed_entry;
 
-typedef struct listing {
+typedef struct entry_list {
     listed_entry *entries;
     size_t count, capacity;
-} listing;
+} entry_list;
 
 static void list_entry(const char *name, uint64_t bytes, int64_t written, void *user)
 {
-    listing *list = user;
+    entry_list *list = user;
     char expected[32];
     const uint64_t key = strtoull(name, NULL, 16);
     snprintf(expected, sizeof expected, ENTRY_NAME, key);
@@ -101,7 +101,7 @@ static int newest_first(const void *first, const void *second)
 /* Removes the oldest entries beyond the limit. Only a right checksum shows that a file is ours. */
 static void prune(const gpuspv_context *ctx)
 {
-    listing list = {NULL, 0, 0};
+    entry_list list = {NULL, 0, 0};
     gpuspv_list_folder(ctx->cache, list_entry, &list);
     if (list.count) {
         qsort(list.entries, list.count, sizeof *list.entries, newest_first);

@@ -24,21 +24,21 @@
 #define REGISTRY_WORDS 3
 
 /* An LLVM, or a library that links one. */
-typedef struct library {
+typedef struct elf_library {
     const char *llvm; /* the soname of that LLVM */
     bool is_llvm;
     uint64_t base, end;
     uint64_t relro_start, relro_end; /* the part that glibc made read-only after relocating it */
     const Elf64_Dyn *dynamic;
-} library;
+} elf_library;
 
 typedef struct library_list {
-    library libraries[64];
+    elf_library libraries[64];
     size_t count;
 } library_list;
 
 /* Gives an entry of the dynamic section, or 0. */
-static uint64_t dynamic_value(const library *lib, int64_t tag)
+static uint64_t dynamic_value(const elf_library *lib, int64_t tag)
 {
     const Elf64_Dyn *entry = lib->dynamic;
     while (entry->d_tag != DT_NULL && entry->d_tag != tag) {
@@ -48,13 +48,13 @@ static uint64_t dynamic_value(const library *lib, int64_t tag)
 }
 
 /* glibc has added the library's base to these on most processors, but not on all. */
-static const void *dynamic_table(const library *lib, int64_t tag)
+static const void *dynamic_table(const elf_library *lib, int64_t tag)
 {
     const uint64_t value = dynamic_value(lib, tag);
     return (const void *)(value && value < lib->base ? lib->base + value : value);
 }
 
-static void find_llvm(library *lib)
+static void find_llvm(elf_library *lib)
 {
     const char *names = dynamic_table(lib, DT_STRTAB);
     for (const Elf64_Dyn *entry = lib->dynamic; entry->d_tag != DT_NULL; entry++) {
@@ -71,7 +71,7 @@ static int list_library(struct dl_phdr_info *info, size_t size, void *user)
 {
     (void)size;
     library_list *list = user;
-    library lib = {.base = info->dlpi_addr};
+    elf_library lib = {.base = info->dlpi_addr};
     for (const Elf64_Phdr *each = info->dlpi_phdr; each < info->dlpi_phdr + info->dlpi_phnum;
          each++) {
         const uint64_t start = lib.base + each->p_vaddr;
@@ -94,7 +94,7 @@ static int list_library(struct dl_phdr_info *info, size_t size, void *user)
 }
 
 /* Gives the address of a library's own definition, or 0. dlsym would give the shared one. */
-static uint64_t find_definition(const library *lib, const char *name)
+static uint64_t find_definition(const elf_library *lib, const char *name)
 {
     const uint32_t *table = dynamic_table(lib, DT_GNU_HASH);
     if (!table) {
@@ -121,7 +121,7 @@ static uint64_t find_definition(const library *lib, const char *name)
 static uint64_t find_own_definition(const library_list *list, const char *llvm, const char *name)
 {
     uint64_t found = 0;
-    for (const library *lib = list->libraries; lib < list->libraries + list->count; lib++) {
+    for (const elf_library *lib = list->libraries; lib < list->libraries + list->count; lib++) {
         const uint64_t address = strcmp(lib->llvm, llvm) == 0 ? find_definition(lib, name) : 0;
         found = address && (!found || lib->is_llvm) ? address : found;
     }
@@ -131,7 +131,7 @@ static uint64_t find_own_definition(const library_list *list, const char *llvm, 
 /* Gives the LLVM whose libraries hold this address, or null. */
 static const char *llvm_at(const library_list *list, uint64_t address)
 {
-    for (const library *lib = list->libraries; lib < list->libraries + list->count; lib++) {
+    for (const elf_library *lib = list->libraries; lib < list->libraries + list->count; lib++) {
         if (lib->base <= address && address < lib->end) {
             return lib->llvm;
         }
@@ -149,7 +149,7 @@ static void leave_registry(const library_list *list, const char *llvm, uint64_t 
     }
 }
 
-static void store_pointer(const library *lib, uint64_t *slot, uint64_t pointer)
+static void store_pointer(const elf_library *lib, uint64_t *slot, uint64_t pointer)
 {
     const uint64_t page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
     const uint64_t page = (uint64_t)slot - (uint64_t)slot % page_bytes;
@@ -161,7 +161,7 @@ static void store_pointer(const library *lib, uint64_t *slot, uint64_t pointer)
     }
 }
 
-static void rebind(const library_list *list, const library *lib)
+static void rebind(const library_list *list, const elf_library *lib)
 {
     const Elf64_Rela *relocations = dynamic_table(lib, DT_RELA);
     const Elf64_Sym *symbols = dynamic_table(lib, DT_SYMTAB);
