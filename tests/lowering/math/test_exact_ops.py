@@ -7,15 +7,16 @@ from functools import cache
 import numpy as np
 import pytest
 
+from gpuspv.lowering.numerics.elementary import multiply_add
 from tests.conformance import scalars
 from tests.conformance.scalars import BF16, F16, F32, F64
 from tests.conformance.semantics import Rule, require
 from tests.conformance.table import Table
 from tests.lowering.math import samples
-from tests.lowering.math.batch import Batch, on_floats
+from tests.lowering.math.batch import ONLY_FLOAT64, Batch, on_floats
 from tests.lowering.math.bounds import mistakes
 from tests.lowering.math.references import involves_subnormal, widened
-from tests.support.kernels import BARE_VULKAN, TARGETS, is_vulkan, target_id
+from tests.support.kernels import BARE_VULKAN, RICH_VULKAN, TARGETS, is_vulkan, target_id
 
 
 def check_rules(rules, lanes, target):
@@ -106,6 +107,12 @@ def test_clampf_and_fma(t, lanes, target):
         wanted = np.where(involves_subnormal(t, product), widened(results["fma"]), wanted)
     found += mistakes("fma", t, target, operands, results["fma"], wanted, 0)
     assert not found, "\n".join(found)
+
+
+@on_floats([(F32, BARE_VULKAN), (F64, ONLY_FLOAT64), (F64, RICH_VULKAN)])
+def test_fma_for_a_driver_that_rounds_twice(t, target, monkeypatch):
+    monkeypatch.setattr(multiply_add, "_instruction", lambda a, b, c: a * b + c)
+    test_clampf_and_fma(t, 0, target)
 
 
 def scaling_rule(source, scale, result, mode=""):

@@ -28,16 +28,34 @@ def _instruction(a: Value, b: Value, c: Value) -> Value:
 
 
 def _expansion(a: Value, b: Value, c: Value) -> Value:
-    """Apply Boldo and Melquiond's method to the mantissas, where nothing can overflow."""
+    form = format_of(a)
+    limit = 2.0 ** (form.bias // 2 - form.precision)
+
+    def is_moderate(x: Value) -> Value:
+        lowest, highest = (floats.sign_word(x.type.constant(end)) for end in (1 / limit, limit))
+        return (floats.sign_word(x) & floats.MAGNITUDE) - lowest < highest - lowest
+
+    is_plain = is_moderate(a) & is_moderate(b) & (is_moderate(c) | c.eq(0) & floats.is_finite(c))
+    arms = (lambda: [_rounded_once(a, b, c)]), (lambda: [_of_any_size(a, b, c)])
+    return a.type.builder.if_else(is_plain, *arms)[0]
+
+
+def _rounded_once(a: Value, b: Value, c: Value) -> Value:
+    """Boldo and Melquiond's method, for operands with which no step overflows or underflows."""
+    product = Pair.product(a, b)
+    total = Pair.sum(c, product.high)
+    return total.high + floats.sum_to_odd(total.low, product.low)
+
+
+def _of_any_size(a: Value, b: Value, c: Value) -> Value:
+    """Work on the mantissas, and scale the result."""
     form = format_of(a)
     (x, x_exponent), (y, y_exponent), (z, z_exponent) = map(_signed_parts, (a, b, c))
     # Of two terms that are further apart than this, only the sign of the smaller one matters.
     above, below = form.precision + 4, 2 * form.precision + 4
     exponent = signed_maximum(x_exponent + y_exponent, z_exponent - above)
     addend = z * power_of_two(a.type, signed_maximum(z_exponent - exponent, -below))
-    product = Pair.product(x, y)
-    total = Pair.sum(addend, product.high)
-    mantissa = total.high + floats.sum_to_odd(total.low, product.low)
+    mantissa = _rounded_once(x, y, addend)
     saturated = 2 * form.bias - 2
     result = scale(mantissa, signed_minimum(signed_maximum(exponent, -saturated), saturated))
     is_finite = floats.is_finite(a) & floats.is_finite(b)
