@@ -301,7 +301,7 @@ def _record(
     unit: Unit, module: DeviceModule, target: Target, lowered: lowering.Lowered
 ) -> ArtefactRecord:
     minor, major = lowered.binary[5:7]  # of the header's version word
-    return {
+    record: ArtefactRecord = {
         "module": module.name,
         "module_key": module.key,
         "target": target.name,
@@ -316,6 +316,9 @@ def _record(
             for kernel in lowered.kernels
         ],
     }
+    if lowered.tables:
+        record["tables"] = lowered.tables
+    return record
 
 
 def _placed(error: CompileError, op: Op) -> CompileError:

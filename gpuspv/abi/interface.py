@@ -64,7 +64,9 @@ def clashes(functions: Iterable[PublicFunction]) -> Iterator[tuple[int, str]]:
 def type_text(argument: Argument) -> str:
     """Return an argument's type, spelt as in MLIR."""
     element = argument.scalar
-    if argument.vector:
+    if argument.is_complex:
+        element = f"complex<{element}>"
+    elif argument.vector:
         element = f"vector<{'x'.join(map(str, argument.vector))}x{element}>"
     layout = argument.memref
     if layout is None:
@@ -82,8 +84,8 @@ def _extent_text(extent: int | None) -> str:
     return "?" if extent is None else str(extent)
 
 
-def _argument(scalar: str, vector: Any, memref: Any, binding: Any) -> Argument:
+def _argument(scalar: str, vector: Any, memref: Any, binding: Any, is_complex: bool) -> Argument:
     if memref is not None:
         sizes, strides, offset, space = memref
         memref = Layout(tuple(sizes), None if strides is None else tuple(strides), offset, space)
-    return Argument(scalar, tuple(vector), memref, binding and tuple(binding))
+    return Argument(scalar, tuple(vector), memref, binding and tuple(binding), is_complex)

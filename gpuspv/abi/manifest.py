@@ -8,30 +8,42 @@ import zlib
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
-FORMAT = 1
+FORMATS = (1, 2)
+"""A manifest has format 2 only if a reader of format 1 would dispatch it wrongly."""
 
 _UNSAFE_IN_KEY = re.compile(r"[^A-Za-z0-9_-]")
 _UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_.+-]")
 _LONGEST_PART = 80
 
-Role = Literal["buffer", "value", "size", "stride", "offset", "workgroup"]
+Role = Literal["buffer", "value", "size", "stride", "offset", "workgroup", "table", "faults"]
+
+OWN_BUFFERS = ("table", "faults")
+"""The roles of buffers that are not arguments, and that only format 2 has."""
 
 
 class Param(TypedDict):
     """One thing that a dispatch passes to a kernel."""
 
-    arg: int | None  # None: the dynamic shared memory, which is not an argument
+    arg: int | None  # None for the dynamic shared memory, a table and the fault record
     role: Role
     type: str
     dim: NotRequired[int]
     lane: NotRequired[int]  # of a vector passed by value
     element_bytes: NotRequired[int]
     writes: NotRequired[bool]
+    alignment: NotRequired[int]  # of the buffer's start, where its scalars' size is not enough
+    table: NotRequired[int]  # a position in the artefact's `tables`
     push_offset: NotRequired[int]
     set: NotRequired[int]
     binding: NotRequired[int]
     byte_offset: NotRequired[int]
     spec_id: NotRequired[int]  # takes the size of workgroup memory, in 32-bit words
+    start_spec_id: NotRequired[int]  # takes the byte of a word at which the buffer starts
+
+
+class Constant(TypedDict):
+    arg: int
+    bits: int  # of the value, as the dispatch function takes it
 
 
 class KernelRecord(TypedDict):
@@ -42,9 +54,21 @@ class KernelRecord(TypedDict):
     workgroup_memory: int  # bytes, without what the launch sizes
     # A fixed size that Vulkan must still be given through specialization constants.
     required_workgroup_size: NotRequired[list[int]]
+    grid_scale: NotRequired[list[int]]  # a fraction by which to multiply the grid's x
+    private_memory: NotRequired[int]  # bytes for each thread
     subgroup_size: NotRequired[int]
+    min_subgroup_size: NotRequired[int]
+    float_widths: NotRequired[list[int]]  # those that should get the device's float modes
     preserved_float_widths: NotRequired[list[int]]  # those with SignedZeroInfNanPreserve
-    features: NotRequired[list[str]]  # Vulkan features that no capability implies
+    features: NotRequired[list[str]]  # what a device must have that no capability implies
+    faults: NotRequired[list[str]]  # the messages of its checks
+    specialized: NotRequired[KernelRecord]  # a copy, for launches that pass its `constants`
+    constants: NotRequired[list[Constant]]
+
+
+class TableRecord(TypedDict):
+    name: str
+    data: str  # in base64, padded to whole 32-bit words
 
 
 class ArtefactRecord(TypedDict):
@@ -58,6 +82,7 @@ class ArtefactRecord(TypedDict):
     capabilities: list[str]
     extensions: list[str]
     kernels: list[KernelRecord]
+    tables: NotRequired[list[TableRecord]]
 
 
 class Manifest(TypedDict):
@@ -73,19 +98,30 @@ class Artefact(NamedTuple):
     binary: bytes
 
 
+def entry_points(kernel: KernelRecord) -> tuple[KernelRecord, ...]:
+    """Return a kernel, and its specialized copy if it has one."""
+    return (kernel, kernel["specialized"]) if "specialized" in kernel else (kernel,)
+
+
+def _needs_format_2(kernel: KernelRecord) -> bool:
+    return "grid_scale" in kernel or any(param["role"] in OWN_BUFFERS for param in kernel["params"])
+
+
 def dumps(source_name: str, records: Iterable[ArtefactRecord]) -> str:
     """Return a manifest with an artefact on each line; `json` indents only in slow Python."""
+    records = list(records)
+    number = 1 + any(_needs_format_2(kernel) for each in records for kernel in each["kernels"])
     artefacts = ",\n  ".join(map(json.dumps, records))
     source = json.dumps(source_name)
-    return f'{{"format": {FORMAT}, "source": {source}, "artefacts": [\n  {artefacts}\n]}}\n'
+    return f'{{"format": {number}, "source": {source}, "artefacts": [\n  {artefacts}\n]}}\n'
 
 
 def loads(text: str | bytes) -> Manifest:
     """Parse a manifest, or raise `ValueError` if the text is something else."""
     match json.loads(text):
         case {"format": int(found), "source": str(source), "artefacts": list(artefacts)}:
-            if found != FORMAT:
-                raise ValueError(f"it has format {found}, and this gpuspv reads format {FORMAT}")
+            if found not in FORMATS:
+                raise ValueError(f"it has format {found}, and this gpuspv reads formats 1 and 2")
             return {"format": found, "source": source, "artefacts": artefacts}
     raise ValueError("it lacks one of the keys 'format', 'source' and 'artefacts'")
 

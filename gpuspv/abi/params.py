@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from math import prod
 
-from gpuspv.abi.manifest import Param, Role
+from gpuspv.abi.manifest import OWN_BUFFERS, Param, Role
 from gpuspv.abi.signature import Argument, Layout, Signature, bits_of, scalar_bytes
 
 PUSH_CONSTANT_BYTES = 128
@@ -15,15 +15,19 @@ PUSH_CONSTANT_BYTES = 128
 FIRST_MEMORY_SPEC_ID = 3
 """Specialization constants 0, 1 and 2 are the workgroup size."""
 
+FIRST_START_SPEC_ID = 1024
+"""Plus an argument's position, it is that buffer's `start_spec_id`."""
+
 DYNAMIC_SHARED_MEMORY = Argument("i8", memref=Layout((None,), space="workgroup"))
 
 
-def parameters(signature: Signature, api: str) -> list[Param]:
+def parameters(signature: Signature, api: str, own_buffers: Sequence[Param] = ()) -> list[Param]:
     """Return what a dispatch passes, in `clSetKernelArg` order."""
     arguments: list[tuple[int | None, Argument]] = list(enumerate(signature.arguments))
     if signature.dynamic_shared_memory:
         arguments.append((None, DYNAMIC_SHARED_MEMORY))
     params = [param for entry in arguments for param in _flatten(*entry, api)]
+    params += own_buffers
     if api == "vulkan":
         _place_for_vulkan(params, signature.arguments)
     return params
@@ -71,7 +75,8 @@ def _flatten(arg: int | None, argument: Argument, api: str) -> Iterator[Param]:
 
 def _place_for_vulkan(params: list[Param], arguments: tuple[Argument, ...]) -> None:
     taken = {argument.binding for argument in arguments}
-    overflow = next((0, free) for free in count(len(arguments)) if (0, free) not in taken)
+    free = ((0, binding) for binding in count(len(arguments)) if (0, binding) not in taken)
+    overflow = next(free)
     spec_ids = count(FIRST_MEMORY_SPEC_ID)
     ends: dict[tuple[int, int] | None, int] = {}  # by binding; None is the push constants
     for param in params:
@@ -81,6 +86,8 @@ def _place_for_vulkan(params: list[Param], arguments: tuple[Argument, ...]) -> N
             param["spec_id"] = next(spec_ids)
         elif role == "buffer":
             param["set"], param["binding"] = chosen or (0, arg or 0)
+        elif role in OWN_BUFFERS:
+            param["set"], param["binding"] = next(free)
         else:
             size = scalar_bytes(param["type"])
             block = chosen if role == "value" else None

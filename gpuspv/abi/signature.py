@@ -60,6 +60,8 @@ class Argument(NamedTuple):
     memref: Layout | None = None
     binding: tuple[int, int] | None = None
     """The set and binding from `spirv.interface_var_abi`."""
+    is_complex: bool = False
+    """Whether the source has `complex<scalar>` where this has a vector of two."""
 
     @property
     def element_bytes(self) -> int:

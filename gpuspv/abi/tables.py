@@ -1,16 +1,18 @@
 """The tables that `<module>_blob` leads to, member for member as in gpuspv_glue.h.
 
-The glue prints them as C, and the runner fills them in through ctypes. A tuple stands for a
+The glue prints them as C, and the tests fill them in through ctypes. A tuple stands for a
 pointer and, where C has one, the count before it.
 """
 
 from __future__ import annotations
 
+import struct
+from binascii import a2b_base64
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from gpuspv.abi.manifest import Artefact, ArtefactRecord, KernelRecord, Param
+from gpuspv.abi.manifest import Artefact, ArtefactRecord, KernelRecord, Param, entry_points
 from gpuspv.abi.signature import Argument, Signature, scalar_bytes
 
 DYNAMIC = -(2**63)
@@ -26,7 +28,7 @@ class Api(IntEnum):
     OPENCL = 2
 
 
-class Kind(IntEnum):
+class ArgumentKind(IntEnum):
     BOOL = 0
     INT8 = 1
     INT16 = 2
@@ -45,10 +47,12 @@ class Role(IntEnum):
     EXTENT = 2
     WORKGROUP = 3
     SHARED = 4
+    TABLE = 5
+    FAULTS = 6
 
 
 class ArgumentTable(NamedTuple):
-    kind: Kind
+    kind: ArgumentKind
     slot: int
     rank: int = 0
     element_bytes: int = 0
@@ -64,6 +68,14 @@ class ParamTable(NamedTuple):
     set: int
     binding: int
     offset: int
+    writes: int
+    alignment: int
+
+
+class ConstantTable(NamedTuple):
+    argument: int
+    bytes: int
+    bits: int
 
 
 class KernelTable(NamedTuple):
@@ -77,6 +89,14 @@ class EntryTable(NamedTuple):
     has_matrices: int
     workgroup_memory: int
     params: tuple[ParamTable, ...]
+    private_memory: int
+    min_subgroup_size: int
+    float_widths: int
+    grid_scale: tuple[int, ...]
+    messages: tuple[bytes, ...]
+    specialized: EntryTable | None
+    entry_point: str | None
+    constants: tuple[ConstantTable, ...]
 
 
 class VariantTable(NamedTuple):
@@ -85,6 +105,7 @@ class VariantTable(NamedTuple):
     binary: bytes
     needs: tuple[str, ...]
     entries: tuple[EntryTable, ...]
+    tables: tuple[bytes, ...]
 
 
 class ModuleTable(NamedTuple):
@@ -95,13 +116,17 @@ class ModuleTable(NamedTuple):
 
 _MATRIX_FEATURES = ("cooperativeMatrix:", "matrix")
 
+_LONGEST_MESSAGE = 4000  # bytes; the runtime shows no more, and C's literals are limited too
+
+_VALUE_BYTES = dict(zip(ArgumentKind, (1, 1, 2, 4, 8, 8, 4, 8), strict=False))
+
 _NAMED_KINDS = {
-    "i1": Kind.BOOL,
-    "index": Kind.INDEX,
-    "f16": Kind.FLOAT,
-    "bf16": Kind.FLOAT,
-    "f32": Kind.FLOAT,
-    "f64": Kind.DOUBLE,
+    "i1": ArgumentKind.BOOL,
+    "index": ArgumentKind.INDEX,
+    "f16": ArgumentKind.FLOAT,
+    "bf16": ArgumentKind.FLOAT,
+    "f32": ArgumentKind.FLOAT,
+    "f64": ArgumentKind.DOUBLE,
 }
 
 
@@ -113,11 +138,21 @@ def module_table(
     return ModuleTable(name, kernels, tuple(_variant(each, kernels) for each in artefacts))
 
 
-def value_kind(scalar: str) -> Kind:
+def value_kind(scalar: str) -> ArgumentKind:
     """Return the C type in which a caller passes a value of an MLIR scalar type."""
     if scalar in _NAMED_KINDS:
         return _NAMED_KINDS[scalar]
-    return Kind[f"INT{8 * scalar_bytes(scalar)}"]
+    return ArgumentKind[f"INT{8 * scalar_bytes(scalar)}"]
+
+
+def value_bits(scalar: str, value: float) -> int:
+    """Return a value's bit pattern in the C type in which a caller passes it."""
+    kind = value_kind(scalar)
+    if kind in (ArgumentKind.FLOAT, ArgumentKind.DOUBLE):
+        return int.from_bytes(
+            struct.pack("<f" if kind is ArgumentKind.FLOAT else "<d", value), "little"
+        )
+    return int(value) % (2 if kind is ArgumentKind.BOOL else 1 << 8 * _VALUE_BYTES[kind])
 
 
 def argument_tables(signature: Signature) -> Iterator[ArgumentTable]:
@@ -135,7 +170,7 @@ def _argument(argument: Argument, slot: int) -> ArgumentTable:
     rank = len(memref.sizes)
     extents = (memref.offset, *memref.sizes, *(memref.strides or (None,) * rank))
     return ArgumentTable(
-        Kind.WORKGROUP_MEMREF if memref.space == "workgroup" else Kind.MEMREF,
+        ArgumentKind.WORKGROUP_MEMREF if memref.space == "workgroup" else ArgumentKind.MEMREF,
         slot,
         rank,
         argument.element_bytes,
@@ -153,30 +188,45 @@ def _variant(artefact: Artefact, kernels: Sequence[KernelTable]) -> VariantTable
         artefact.binary,
         tuple(dict.fromkeys(_needs(record))),
         tuple(_entry(by_name[kernel.name], kernel) for kernel in kernels),
+        tuple(a2b_base64(table["data"]) for table in record.get("tables", ())),
     )
 
 
 def _needs(record: ArtefactRecord) -> Iterator[str]:
     yield from record["capabilities"]
     yield from record["extensions"]
-    if record["api"] == "vulkan":
-        # From SPIR-V 1.6 on, a kernel with matrices gets full subgroups without asking.
-        if "CooperativeMatrixKHR" in record["capabilities"] and record["spirv_version"] < "1.6":
-            yield "computeFullSubgroups"
-        for kernel in record["kernels"]:
-            yield from kernel.get("features", ())
+    # From SPIR-V 1.6 on, a kernel with matrices gets full subgroups without asking.
+    if "CooperativeMatrixKHR" in record["capabilities"] and record["spirv_version"] < "1.6":
+        yield "computeFullSubgroups"
+    for kernel in (entry for each in record["kernels"] for entry in entry_points(each)):
+        yield from kernel.get("features", ())
+        if record["api"] == "vulkan":
             for width in kernel.get("preserved_float_widths", ()):
                 yield f"shaderSignedZeroInfNanPreserveFloat{width}"
 
 
 def _entry(record: KernelRecord, kernel: KernelTable) -> EntryTable:
     block = record["workgroup_size"] or record.get("required_workgroup_size") or (0, 0, 0)
+    messages = (each.encode(errors="replace") for each in record.get("faults", ()))
     return EntryTable(
         tuple(block),
         record.get("subgroup_size", 0),
         int(any(name.startswith(_MATRIX_FEATURES) for name in record.get("features", ()))),
         record["workgroup_memory"],
         tuple(_param(param, kernel) for param in record["params"]),
+        record.get("private_memory", 0),
+        record.get("min_subgroup_size", 0),
+        sum(record.get("float_widths", ())),
+        tuple(record.get("grid_scale", (0, 0))),
+        tuple(message[:_LONGEST_MESSAGE] for message in messages),
+        _entry(record["specialized"], kernel) if "specialized" in record else None,
+        record["name"] if "constants" in record else None,
+        tuple(
+            ConstantTable(
+                each["arg"], _VALUE_BYTES[kernel.arguments[each["arg"]].kind], each["bits"]
+            )
+            for each in record.get("constants", ())
+        ),
     )
 
 
@@ -186,6 +236,10 @@ def _param(param: Param, kernel: KernelTable) -> ParamTable:
     match param["role"]:
         case "buffer":
             role = Role.BUFFER
+        case "table":
+            role, position = Role.TABLE, param["table"]
+        case "faults":
+            role = Role.FAULTS
         case "workgroup":
             role = Role.SHARED if param["arg"] is None else Role.WORKGROUP
         case "value":
@@ -194,12 +248,16 @@ def _param(param: Param, kernel: KernelTable) -> ParamTable:
             position = 1 + param["dim"]
         case "stride":
             position = 1 + kernel.arguments[argument].rank + param["dim"]
+    spec_id = param.get("spec_id", param.get("start_spec_id", 0))
+    size = scalar_bytes(param["type"])
     return ParamTable(
         role,
         argument,
         position,
-        bytes=scalar_bytes(param["type"]) if role in (Role.VALUE, Role.EXTENT) else 0,
+        bytes=size if role in (Role.VALUE, Role.EXTENT) else 0,
         set=PUSH if "push_offset" in param else param.get("set", 0),
         binding=param.get("binding", 0),
-        offset=param.get("push_offset", param.get("byte_offset", param.get("spec_id", 0))),
+        offset=param.get("push_offset", param.get("byte_offset", spec_id)),
+        writes=int(param.get("writes", False)),
+        alignment=param.get("alignment", size) if role is Role.BUFFER else 0,
     )

@@ -59,6 +59,12 @@ class Variant(NamedTuple):
     defines_words: bool  # False if an earlier variant has the same binary
 
 
+class Table(NamedTuple):
+    data: bytes
+    words: str
+    defines_words: bool  # False if an earlier module has the same data
+
+
 class Module(NamedTuple):
     name: str
     key: str
@@ -66,6 +72,7 @@ class Module(NamedTuple):
     blob: str = ""
     variants: Sequence[Variant] = ()
     table: tables.ModuleTable | None = None
+    constant_tables: Mapping[bytes, Table] = {}
 
 
 class Declared(NamedTuple):
@@ -135,7 +142,19 @@ def defined(
         }
         signatures = [kernel.signature for kernel in kernels.values()]
         table = tables.module_table(module.name, signatures, by_module[key])
-        yield module._replace(kernels=kernels, blob=blob, variants=variants, table=table)
+        constant_tables = {}
+        for data in dict.fromkeys(data for variant in table.variants for data in variant.tables):
+            is_new = data not in arrays
+            if is_new:
+                arrays[data] = names.fresh(module.name, "table")
+            constant_tables[data] = Table(data, arrays[data], is_new)
+        yield module._replace(
+            kernels=kernels,
+            blob=blob,
+            variants=variants,
+            table=table,
+            constant_tables=constant_tables,
+        )
 
 
 def _module(prefix: str, module: ModuleInterface) -> Module:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gpuspv.abi.manifest import KernelRecord
+from gpuspv.abi.manifest import KernelRecord, TableRecord
 from gpuspv.diagnostics import CompileError
 from gpuspv.lowering.backends.backend import Backend
 from gpuspv.lowering.backends.entry import lower_kernel
@@ -30,6 +30,7 @@ class Lowered(NamedTuple):
     capabilities: list[str]
     extensions: list[str]
     kernels: list[KernelRecord]
+    tables: list[TableRecord]
 
 
 def lower(
@@ -66,4 +67,5 @@ def _lower_for(
 
 def _finished(backend: Backend, kernels: list[KernelRecord], needs: Requirements) -> Lowered:
     binary = backend.spirv.assemble(needs)
-    return Lowered(binary, sorted(needs.capabilities), sorted(needs.extensions), kernels)
+    tables = backend.large_tables.records
+    return Lowered(binary, sorted(needs.capabilities), sorted(needs.extensions), kernels, tables)

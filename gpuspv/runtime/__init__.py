@@ -25,11 +25,13 @@ DEVICE_SOURCES = tuple(name for name in SOURCES if FILES[name].parent.name != "h
 DISPATCH_SOURCES = tuple(
     f"gpuspv_{name}.c"
     for name in (
+        "arguments",
         "launch",
         "map",
         "opencl_queue",
         "opencl_dispatch",
         "ral",
+        "vulkan_descriptors",
         "vulkan_dispatch",
         "vulkan_queue",
     )

@@ -42,6 +42,8 @@ class Requirements:
         self, version: tuple[int, int], capabilities: frozenset[str], extensions: frozenset[str]
     ) -> None:
         self.version = version
+        self.lowest_version = (1, 0)
+        """The lowest that has all that the module has used."""
         self.capabilities: set[str] = set()
         self.extensions: set[str] = set()
         self.answers: dict[tuple[Callable[..., Any], tuple[Any, ...]], Any] = {}
@@ -60,6 +62,8 @@ class Requirements:
 
     @_remembered
     def at_least(self, version: tuple[int, int]) -> bool:
+        if self.version >= version:
+            self.lowest_version = max(self.lowest_version, version)
         return self.version >= version
 
     @_remembered
@@ -121,8 +125,9 @@ class Requirements:
         self._require_version(category, name)
 
     def _require_version(self, category: str, name: str) -> None:
-        _, extensions, since = NEEDS[category].get(name, ((), (), self.version))
+        _, extensions, since = NEEDS[category].get(name, ((), (), (1, 0)))
         if since is not None and since <= self.version:
+            self.lowest_version = max(self.lowest_version, since)
             return
         allowed = [extension for extension in extensions if extension in self._allowed_extensions]
         if allowed:

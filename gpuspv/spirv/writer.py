@@ -15,6 +15,8 @@ MAX_ID_BOUND = 4_194_303
 MAX_INSTRUCTION_WORDS = 65_535
 
 _UNREGISTERED_GENERATOR = 0
+_LATEST_OPENCL_PROMISE = (1, 2)
+"""No OpenCL version promises a later SPIR-V. Each device lists the ones that it takes."""
 
 
 def string_words(text: str | bytes) -> tuple[int, ...]:
@@ -67,6 +69,9 @@ class Writer:
             self._imports[name] = self.new_id()
         return self._imports[name]
 
+    def imports(self, instruction_set: str) -> bool:
+        return instruction_set in self._imports
+
     def string(self, text: str | bytes) -> int:
         if text not in self._strings:
             self._strings[text] = self.new_id()
@@ -100,7 +105,10 @@ class Writer:
                 f"needs {self.bound:,} SPIR-V ids, and a module may have {MAX_ID_BOUND:,}",
                 "split the module, or pass its large constant tables as arguments",
             )
-        major, minor = needs.version
+        version = needs.version
+        if self.is_opencl and version > _LATEST_OPENCL_PROMISE:
+            version = needs.lowest_version
+        major, minor = version
         head = [MAGIC, major << 16 | minor << 8, _UNREGISTERED_GENERATOR, self.bound, 0]
         for capability in sorted(needs.capabilities):
             head += instruction("Capability", ENUMS["Capability"][capability])
@@ -111,7 +119,7 @@ class Writer:
         head += instruction("MemoryModel", *self._models)
         model = ENUMS["ExecutionModel"]["Kernel" if self.is_opencl else "GLCompute"]
         # Before SPIR-V 1.4, an entry point lists only its inputs and outputs.
-        lists_all = needs.version >= (1, 4)
+        lists_all = version >= (1, 4)
         for function, name, variables in self._entry_points:
             interface = [v.id for v in variables if lists_all or v.type.storage == "Input"]
             head += instruction("EntryPoint", model, function, *name, *interface)

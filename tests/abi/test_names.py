@@ -62,7 +62,7 @@ def test_artefact_files():
     assert [len(name) < 120 for name in long_names] == [True, True]
 
 
-@pytest.mark.parametrize("text", ["[]", "{}", "{", '{"format": 2, "source": "", "artefacts": []}'])
+@pytest.mark.parametrize("text", ["[]", "{}", "{", '{"format": 3, "source": "", "artefacts": []}'])
 def test_other_json_is_not_a_manifest(text):
     with pytest.raises(ValueError):
         manifest.loads(text)

@@ -8,12 +8,9 @@ from tests.support.kernels import TARGETS, run_kernel, target_id
 pytestmark = pytest.mark.parametrize("target", TARGETS, ids=target_id)
 
 
-@pytest.mark.parametrize("distinct_words", [1000, 10], ids=["words", "halves"])
-def test_a_table_in_rows(target, distinct_words, monkeypatch):
-    # Lavapipe takes minutes over a table that reaches the real limits.
-    monkeypatch.setattr("gpuspv.lowering.memory.tables._ROW_CELLS", 16)
-    monkeypatch.setattr("gpuspv.lowering.memory.tables._MAX_DISTINCT_WORDS", distinct_words)
-    table = np.random.default_rng(0).integers(-(2**15), 2**15, 101, np.int16)
+@pytest.mark.parametrize("count", [101, 40_001], ids=["embedded", "buffer"])
+def test_a_table(target, count):
+    table = np.random.default_rng(0).integers(-(2**15), 2**15, count, np.int16)
     source = f"""
     !table = memref<{table.size}xi16>
     gpu.module @kernels {{
@@ -27,7 +24,7 @@ def test_a_table_in_rows(target, distinct_words, monkeypatch):
         gpu.return
       }}
     }}"""
-    places = np.array([0, 1, 15, 16, 31, 32, 77, 100])
+    places = np.array([0, 1, 15, 16, 31, 32, 77, count - 1])
     _, out = run_kernel(source, target, [places, np.zeros(8, np.int16)], block=(8, 1, 1))
     np.testing.assert_array_equal(out, table[places])
 

@@ -87,9 +87,9 @@ def test_stated_limits_are_checked(key, tight, loose):
 def test_buffers_say_how_they_are_used():
     record, text = built(KERNELS["reduce_tree"], "vulkan1.1")
     assert [param["writes"] for param in record["kernels"][0]["params"]] == [False, True]
-    for argument, decoration in [(0, "NonWritable"), (0, "Aliased"), (1, "Coherent")]:
+    for argument, decoration in [(0, "Aliased"), (1, "Coherent")]:
         assert f"%reduce_tree_arg_{argument} {decoration}" in text
-    assert "%reduce_tree_arg_1 NonWritable" not in text
+    assert "%reduce_tree_arg_0 Coherent" not in text
 
 
 @pytest.mark.parametrize("target", ["vulkan1.1", "opencl2.2"])

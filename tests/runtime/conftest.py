@@ -41,10 +41,11 @@ def wrapper_lines():
 
 @pytest.fixture(scope="session")
 def glue(tmp_path_factory):
-    """The folder that `gpuspv compile --glue` makes from programs/kernels.mlir."""
+    """The folder that `gpuspv compile --glue` makes from the kernels in programs/."""
     folder = tmp_path_factory.mktemp("glue")
     targets = [f"--target={target}" for target in TARGETS]
     gpuspv("compile", PROGRAMS / "kernels.mlir", *targets, "--glue=demo", "-o", folder)
+    gpuspv("compile", PROGRAMS / "forms.mlir", *targets[1:], "--glue=demo_forms", "-o", folder)
     return folder
 
 

@@ -27,6 +27,8 @@ NOT_REACHED = {
     "clGetEventProfilingInfo",
     # Only for large private arrays.
     "clEnqueueNativeKernel",
+    # Only for shuffles.
+    "clGetKernelSubGroupInfo",
 }
 
 

@@ -5,25 +5,35 @@ python -m tests.support.driver_process API REQUEST_FD REPLY_FD
 
 import ctypes
 import sys
-from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_void_p
+from ctypes import (
+    POINTER,
+    byref,
+    c_char_p,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
 from multiprocessing.connection import Connection
 
 from gpuspv.abi.ral import LAUNCH_KEY
-from gpuspv.abi.tables import Api, Kind
+from gpuspv.abi.tables import Api, ArgumentKind
 from gpuspv.build.devices import load_runtime
 
 MODULES_PER_CONTEXT = 200
 KEY = LAUNCH_KEY.encode()
 
 C_TYPES = {
-    Kind.BOOL: ctypes.c_bool,
-    Kind.INT8: ctypes.c_int8,
-    Kind.INT16: ctypes.c_int16,
-    Kind.INT32: c_int32,
-    Kind.INT64: c_int64,
-    Kind.INDEX: c_int64,
-    Kind.FLOAT: ctypes.c_float,
-    Kind.DOUBLE: ctypes.c_double,
+    ArgumentKind.BOOL: ctypes.c_bool,
+    ArgumentKind.INT8: ctypes.c_int8,
+    ArgumentKind.INT16: ctypes.c_int16,
+    ArgumentKind.INT32: c_int32,
+    ArgumentKind.INT64: c_int64,
+    ArgumentKind.INDEX: c_int64,
+    ArgumentKind.FLOAT: ctypes.c_float,
+    ArgumentKind.DOUBLE: ctypes.c_double,
 }
 
 
@@ -34,11 +44,18 @@ def struct(*types):
 
 
 Argument = struct(*[c_uint32] * 5, POINTER(c_int64))
-Param = struct(*[c_uint32] * 7)
+Param = struct(*[c_uint32] * 9)
+Constant = struct(c_uint32, c_uint32, c_uint64)
+Table = struct(c_size_t, POINTER(c_uint32))
 Kernel = struct(c_char_p, c_uint32, POINTER(Argument))
-Entry = struct(c_uint32 * 3, c_uint32, c_uint32, ctypes.c_uint64, c_uint32, POINTER(Param))
+Entry = struct(
+    *(c_uint32 * 3, c_uint32, c_uint32, c_uint64, c_uint32, POINTER(Param)),
+    *(c_uint64, c_uint32, c_uint32, c_uint32 * 2, c_uint32, POINTER(c_char_p)),
+    *(POINTER(ctypes.c_char), c_char_p, c_uint32, POINTER(Constant)),
+)
 Variant = struct(
-    c_char_p, c_uint32, c_size_t, POINTER(c_uint32), c_uint32, POINTER(c_char_p), POINTER(Entry)
+    *(c_char_p, c_uint32, c_size_t, POINTER(c_uint32), c_uint32, POINTER(c_char_p)),
+    *(POINTER(Entry), c_uint32, POINTER(Table)),
 )
 Module = struct(c_char_p, c_uint32, POINTER(Kernel), c_uint32, POINTER(Variant))
 
@@ -56,12 +73,32 @@ def c_kernel(kernel):
     return Kernel(kernel.name.encode(), *counted(Argument, arguments))
 
 
+def c_words(data):
+    return len(data) // 4, (c_uint32 * (len(data) // 4)).from_buffer_copy(data)
+
+
+def c_entry(entry):
+    copy = entry.specialized and ctypes.pointer(c_entry(entry.specialized))
+    return Entry(
+        *entry[:4],
+        *counted(Param, entry.params),
+        *entry[5:9],
+        *counted(c_char_p, entry.messages),
+        ctypes.cast(copy, POINTER(ctypes.c_char)),
+        entry.entry_point and entry.entry_point.encode(),
+        *counted(Constant, entry.constants),
+    )
+
+
 def c_variant(variant):
-    words = (c_uint32 * (len(variant.binary) // 4)).from_buffer_copy(variant.binary)
-    needs = counted(c_char_p, [need.encode() for need in variant.needs])
-    entries = [Entry(*each[:-1], *counted(Param, each.params)) for each in variant.entries]
-    target = variant.target.encode()
-    return Variant(target, variant.api, len(words), words, *needs, array(Entry, entries))
+    return Variant(
+        variant.target.encode(),
+        variant.api,
+        *c_words(variant.binary),
+        *counted(c_char_p, [need.encode() for need in variant.needs]),
+        array(Entry, [c_entry(entry) for entry in variant.entries]),
+        *counted(Table, [Table(*c_words(data)) for data in variant.tables]),
+    )
 
 
 def c_module(table):
@@ -109,10 +146,19 @@ class Session:
         self.call("free", buffer)
         return data.raw
 
+    def buffer_at(self, place, buffers, views):
+        """A place is None, a buffer's position, or that with the offset and size of a view."""
+        if not isinstance(place, tuple):
+            return c_void_p() if place is None else buffers[place]
+        position, *extent = place
+        views.append(c_void_p())
+        self.call("view", buffers[position], *map(c_size_t, extent), byref(views[-1]))
+        return views[-1]
+
     def run(self, table, contents, values, grid, block, shared_bytes):
         """Launch a table's only kernel, and return the contents of the buffers afterwards.
 
-        A value is a list of lanes, or for a memref its buffer's position and then its extents.
+        A value is a list of lanes, or for a memref its buffer's place and then its extents.
         """
         if len(self.modules) >= MODULES_PER_CONTEXT:
             self.close()
@@ -122,10 +168,10 @@ class Session:
             self.modules[table] = c_module(table)
         [kernel] = table.kernels
         buffers = [self.upload(data) for data in contents]
-        slots = []
+        slots, views = [], []
         for argument, value in zip(kernel.arguments, values, strict=True):
             if argument.layout:
-                buffer = c_void_p() if value[0] is None else buffers[value[0]]
+                buffer = self.buffer_at(value[0], buffers, views)
                 slots += [buffer, buffer, *map(c_int64, value[1:])]
             else:
                 slots.append(array(C_TYPES[argument.kind], value))
@@ -134,6 +180,8 @@ class Session:
         args.append(ctypes.pointer(pointers(slots)))
         self.library.disc_ral_call(self.context, KEY, pointers(args))
         self.call("ral_status")
+        for view in views:
+            self.call("free", view)
         self.call("wait")
         return list(map(self.download, buffers, map(len, contents)))
 

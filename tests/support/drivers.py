@@ -34,6 +34,10 @@ class Results(list):
     output = ""
 
 
+class BufferView(np.ndarray):
+    """`array.view(BufferView)` reaches a kernel as a `gpuspv_view` that starts at the array."""
+
+
 class _Driver:
     def __init__(self, name, prints):
         self.name = name
@@ -127,7 +131,9 @@ def _place(array, argument):
     """Return the array to upload, and where this one's elements are in it."""
     layout = argument.memref
     whole = _whole(array)
-    if layout.strides is None and layout.offset == 0:
+    if isinstance(array, BufferView):
+        assert whole is not None
+    elif layout.strides is None and layout.offset == 0:
         starts_it = whole is not None and _address(whole) == _address(array)
         if not (array.flags.c_contiguous and starts_it):
             whole = array = array.copy()
@@ -155,6 +161,9 @@ def _memref(array, argument, wholes):
         return np.ndarray(array.shape, array.dtype, memory, start, strides)
 
     assert len(sizes) == rank, f"the memref has rank {rank}, but the array has {array.ndim}"
+    if isinstance(array, BufferView):
+        end = np.lib.array_utils.byte_bounds(array)[1] - _address(whole)
+        return ((position, start, end - start), 0, *sizes, *steps), result
     return (position, start // size, *sizes, *steps), result
 
 

@@ -12,10 +12,9 @@ from gpuspv.lowering.core.builders import with_workarounds
 from gpuspv.lowering.core.kinds import Kind, kind_named
 from gpuspv.lowering.core.state import HasStates
 from gpuspv.lowering.core.survey import Survey
-from gpuspv.lowering.memory.tables import Table
+from gpuspv.lowering.memory.tables import LargeTables
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.mlir.ir.attributes import MmaMatrixType
-from gpuspv.mlir.ir.op import Op
 from gpuspv.options import Options
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.memory_model import VulkanModelBuilder
@@ -29,6 +28,13 @@ if TYPE_CHECKING:
 
 Fetch = Callable[[], Value]
 """Reads a parameter, so that one that is not used costs nothing."""
+
+
+def param_name(param: Param) -> str:
+    """Return the debug name of what a param belongs to."""
+    if param["arg"] is not None:
+        return f"arg_{param['arg']}"
+    return "shared" if param["role"] == "workgroup" else f"{param['role']}{param.get('table', '')}"
 
 
 class Backend(HasStates, ABC):
@@ -54,8 +60,7 @@ class Backend(HasStates, ABC):
         self.spirv = builder(needs, env.api == "opencl", not options.strip_names)
         self._kinds: dict[str, Kind] = {}
 
-        self.tables: dict[Op, Table] = {}
-        """By their `memref.global`."""
+        self.large_tables = LargeTables(module.symbols)
 
     def kind(self, name: str) -> Kind:
         if name not in self._kinds:
@@ -114,8 +119,8 @@ class Backend(HasStates, ABC):
         """Declare a module-scope variable that nothing writes."""
 
     @abstractmethod
-    def table(self, context: Context, table: Table) -> Storage:
-        """Return the memory of a constant table, for one kernel."""
+    def table(self, context: Context, variable: Value) -> Storage:
+        """Return the memory of a `constant_variable`, for one kernel."""
 
     @abstractmethod
     def finish(

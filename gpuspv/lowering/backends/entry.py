@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 from math import prod
 from typing import Any, cast
@@ -10,25 +11,42 @@ from xdsl.ir import BlockArgument
 
 from gpuspv.abi.manifest import KernelRecord, Param
 from gpuspv.abi.params import DYNAMIC_SHARED_MEMORY, parameters
-from gpuspv.abi.signature import Argument, Space
+from gpuspv.abi.signature import Argument, Layout, Space, scalar_bytes
 from gpuspv.lowering.backends.backend import Backend
 from gpuspv.lowering.collectives.active_count import Counters
 from gpuspv.lowering.core.context import Context, located
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.vectors import Vector
-from gpuspv.lowering.memory.descriptor import Memref, allocate, describe, vector_shape
+from gpuspv.lowering.memory.descriptor import (
+    Memref,
+    PrivateMemory,
+    allocate,
+    describe,
+    vector_shape,
+)
 from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.memory.tables import TableBuffers
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.ops.integer_widths import rules_by_op
 from gpuspv.mlir.analysis.device import Kernel
+from gpuspv.mlir.analysis.kernels import constants_of
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import element_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
+_FAULT_RECORD = Argument("i32", memref=Layout((5,)))
+
 
 def lower_kernel(backend: Backend, kernel: Kernel) -> KernelRecord:
-    name = kernel.signature.name
+    record = _lower_located(backend, kernel, kernel.signature.name)
+    if kernel.specialized is not None:
+        record["specialized"] = _lower_located(backend, kernel.specialized, kernel.signature.name)
+        record["specialized"]["constants"] = constants_of(kernel.specialized)
+    return record
+
+
+def _lower_located(backend: Backend, kernel: Kernel, name: str) -> KernelRecord:
     try:
         return _lower(Context(backend, kernel))
     except UnsupportedError as error:
@@ -38,44 +56,70 @@ def lower_kernel(backend: Backend, kernel: Kernel) -> KernelRecord:
 
 
 def _lower(context: Context) -> KernelRecord:
-    backend, signature = context.backend, context.kernel.signature
-    params = parameters(signature, backend.env.api)
-    memories: list[tuple[Param, Storage]] = []
+    backend, kernel, signature = context.backend, context.kernel, context.kernel.signature
+    tables = backend.large_tables.used_by(kernel.op)
+    own_buffers: list[Param] = [
+        {"arg": None, "role": "table", "type": "i32", "table": position}
+        for position in tables.values()
+    ]
+    if kernel.fault_messages:
+        own_buffers.append({"arg": None, "role": "faults", "type": "i32", "writes": True})
+    params = parameters(signature, backend.env.api, own_buffers)
+    received: list[Any] = []
     context.rules = rules_by_op(context)
 
     def body(function_parameters: list[Value]) -> list[Value]:
-        received = backend.receive(context, params, function_parameters)
-        by_argument: dict[int | None, list[Any]] = {}
-        for param, item in zip(params, received, strict=True):
-            by_argument.setdefault(param["arg"], []).append(item)
-            if isinstance(item, Storage):
-                memories.append((param, item))
-        _lower_body(context, by_argument)
+        received.extend(backend.receive(context, params, function_parameters))
+        own = received[len(params) - len(own_buffers) :]
+        context.state(TableBuffers).update(zip(tables, own, strict=False))
+        _lower_body(context, zip(params, received, strict=True))
         return []
 
     types = backend.parameter_types(context, params)
     function = context.spirv.define(signature.name, types, body, is_kernel=True)
-    for param, storage in memories:
+    for param, storage in zip(params, received, strict=True):
         if param["role"] == "buffer":
             param["writes"] = storage.is_written
-    size = signature.workgroup_size
-    record: KernelRecord = {
-        "name": signature.name,
-        "workgroup_size": None if size is None else list(size),
-        "params": params,
-        "workgroup_memory": context.workgroup_bytes,
-    }
-    if context.kernel.subgroup_size is not None:
-        record["subgroup_size"] = context.kernel.subgroup_size
+            if storage.alignment > scalar_bytes(param["type"]):
+                param["alignment"] = storage.alignment
+    record = _record(context, params)
     _check_limits(context)
-    backend.finish(context, function.id, [storage for _, storage in memories], record)
+    backend.finish(context, function.id, [s for s in received if isinstance(s, Storage)], record)
     context.spirv.entry_point(function.id, signature.name, list(context.variables.values()))
     return record
 
 
-def _lower_body(context: Context, received: dict[int | None, list[Any]]) -> None:
+def _record(context: Context, params: list[Param]) -> KernelRecord:
+    kernel, size = context.kernel, context.kernel.signature.workgroup_size
+    record: KernelRecord = {
+        "name": kernel.signature.name,
+        "workgroup_size": None if size is None else list(size),
+        "params": params,
+        "workgroup_memory": context.workgroup_bytes,
+    }
+    if scale := kernel.grid_scale:
+        record["grid_scale"] = scale
+    if private_bytes := context.state(PrivateMemory).bytes:
+        record["private_memory"] = private_bytes
+    if kernel.subgroup_size is not None:
+        record["subgroup_size"] = kernel.subgroup_size
+    if context.min_subgroup_size > 1:
+        record["min_subgroup_size"] = context.min_subgroup_size
+    if messages := kernel.fault_messages:
+        record["faults"] = messages
+    return record
+
+
+def _lower_body(context: Context, items: Iterable[tuple[Param, Any]]) -> None:
     region, declared = context.kernel.op.regions[0], context.kernel.signature.arguments
     assert region.first_block is not None
+    received: dict[int | None, list[Any]] = {}
+    for param, item in items:
+        if param["role"] == "faults":
+            received[len(declared)] = [item]
+            declared += (_FAULT_RECORD,)
+        elif param["role"] != "table":
+            received.setdefault(param["arg"], []).append(item)
     if None in received:
         shared = _memref(DYNAMIC_SHARED_MEMORY, context.backend.kind("i8"), (), received[None])
         context.dynamic_shared_memory = shared

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from gpuspv.abi.manifest import KernelRecord, Param
+from gpuspv.abi.manifest import OWN_BUFFERS, KernelRecord, Param
 from gpuspv.abi.signature import Space, scalar_bytes
-from gpuspv.lowering.backends.backend import Backend, Fetch
+from gpuspv.lowering.backends.backend import Backend, Fetch, param_name
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.opencl import ALIGNMENT, Pointer, cell_for, new_variable
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.memory.tables import Table
 from gpuspv.lowering.quirks.volatile_loads import Loads, VolatileLoads
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 
 _MAX_PARAMETERS = 255
+_OWN_SPACES: dict[str, Space] = {"workgroup": "workgroup", "table": "constant", "faults": "global"}
+"""Of the memory that is no argument, by role."""
 _MAY_FUSE = frozenset({"contract"})
 
 
@@ -38,6 +39,8 @@ class OpenCL(Backend):
         if role == "workgroup":
             # Drivers align local memory for its type, and views may read it as any.
             return self.spirv.pointer("Workgroup", self.spirv.integer(64))
+        if role in OWN_BUFFERS:
+            return self.spirv.pointer("CrossWorkgroup", scalar)
         if role != "buffer":
             return scalar
         is_constant = _space(context, param) == "constant"
@@ -49,8 +52,8 @@ class OpenCL(Backend):
         received: list[Storage | Fetch] = []
         for param, value in zip(params, function_parameters, strict=True):
             role = param["role"]
-            name = "shared" if param["arg"] is None else f"arg_{param['arg']}"
-            if role in ("buffer", "workgroup"):
+            name = param_name(param)
+            if role in ("buffer", "workgroup", *OWN_BUFFERS):
                 received.append(Pointer(context, _space(context, param), value))
             else:
                 received.append(_given(value))
@@ -69,8 +72,8 @@ class OpenCL(Backend):
         self.spirv.decorate(variable.id, "Alignment", ALIGNMENT)
         return variable
 
-    def table(self, context: Context, table: Table) -> Storage:
-        return Pointer(context, "constant", context.use(table.variable))
+    def table(self, context: Context, variable: Value) -> Storage:
+        return Pointer(context, "constant", context.use(variable))
 
     def _launched_size(self, context: Context, axis: int) -> Value:
         return self.grid_position(context, "WorkgroupSize", axis)
@@ -89,6 +92,8 @@ class OpenCL(Backend):
             except UnsupportedError as error:
                 message = f"sets subgroup_size, which {error.message}"
                 raise UnsupportedError(message, *error.notes) from None
+        if "subgroups" in context.features:
+            record["features"] = ["subgroups"]
         if context.float_widths and not context.allows_everywhere(_MAY_FUSE):
             spirv.execution_mode(function, "ContractionOff")
         # OpenCL preserves these values anyway, and some drivers refuse the mode.
@@ -98,7 +103,7 @@ class OpenCL(Backend):
 
 def _space(context: Context, param: Param) -> Space:
     if param["arg"] is None:
-        return "workgroup"
+        return _OWN_SPACES[param["role"]]
     layout = context.kernel.signature.arguments[param["arg"]].memref
     assert layout is not None
     return layout.space

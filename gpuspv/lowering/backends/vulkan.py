@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import cached_property, partial
 
-from gpuspv.abi.manifest import KernelRecord, Param
+from gpuspv.abi.manifest import OWN_BUFFERS, KernelRecord, Param
 from gpuspv.abi.signature import Space, scalar_bytes
-from gpuspv.lowering.backends.backend import Backend, Fetch
+from gpuspv.lowering.backends.backend import Backend, Fetch, param_name
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.survey import Survey
+from gpuspv.lowering.memory.aliasing import BufferWrites
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.memory.tables import Table
 from gpuspv.lowering.memory.vulkan import Array, Buffer, TableArray, buffer_variable, new_array
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.options import Options
@@ -47,9 +47,10 @@ class Vulkan(Backend):
         scalars = _Scalars(context, params)
         received: list[Storage | Fetch] = []
         for param in params:
-            if param["role"] == "buffer":
-                name = f"{context.kernel.signature.name}_arg_{param['arg']}"
-                received.append(Buffer(context, (param["set"], param["binding"]), name))
+            if param["role"] in ("buffer", *OWN_BUFFERS):
+                name = f"{context.kernel.signature.name}_{param_name(param)}"
+                space: Space = "constant" if param["role"] == "table" else "global"
+                received.append(Buffer(context, space, param, name))
             elif param["role"] == "workgroup":
                 received.append(self._launch_sized_memory(context, param))
             else:
@@ -86,8 +87,8 @@ class Vulkan(Backend):
     def constant_variable(self, contents: Value, name: str) -> Value:
         return self.spirv.global_variable("Private", contents.type, name, contents)
 
-    def table(self, context: Context, table: Table) -> Storage:
-        return TableArray(context, table)
+    def table(self, context: Context, variable: Value) -> Storage:
+        return TableArray(context, variable)
 
     def _launched_size(self, context: Context, axis: int) -> Value:
         return self._specialized_size[axis]
@@ -98,7 +99,7 @@ class Vulkan(Backend):
 
         They override every kernel's fixed size, so they default to the first of those.
         """
-        sizes = [kernel.signature.workgroup_size for kernel in self.module.kernels]
+        sizes = [kernel.signature.workgroup_size for kernel in self.module.entry_points]
         return next(filter(None, sizes), (1, 1, 1)) if None in sizes else None
 
     @cached_property
@@ -117,8 +118,10 @@ class Vulkan(Backend):
         self._declare_size(context, function, record)
         stated = context.kernel.target_width
         widths = {stated} if stated else set()
-        if self.spirv.needs.allows("SignedZeroInfNanPreserve") and not context.allows_everywhere():
-            widths |= context.float_widths
+        if context.float_widths and not context.allows_everywhere():
+            record["float_widths"] = sorted(context.float_widths)
+            if self.spirv.needs.allows("SignedZeroInfNanPreserve"):
+                widths |= context.float_widths
         self._preserve_special_values(function, record, *sorted(widths))
         self._decorate_buffers(context, [m for m in memories if isinstance(m, Buffer)])
         if context.features:
@@ -133,17 +136,26 @@ class Vulkan(Backend):
         self.spirv.execution_mode(function, "LocalSize", *(fixed or default or ()))
 
     def _decorate_buffers(self, context: Context, buffers: list[Buffer]) -> None:
-        variables = [(b, variable) for b in buffers for variable in b.variables.values()]
-        any_written = any(buffer.is_written for buffer in buffers)
-        for buffer, variable in variables:
-            if not buffer.is_written:
-                self.spirv.decorate(variable.id, "NonWritable")
-            # Two arguments may be one buffer, which SPIR-V assumes only when it is told.
-            if any_written and len(variables) > 1:
-                self.spirv.decorate(variable.id, "Aliased")
+        writes = context.state(BufferWrites)
+        changing = [buffer for buffer in buffers if buffer.space == "global"]
+        # Two arguments may be one buffer, which SPIR-V assumes only when it is told.
+        may_alias = any(buffer.is_written for buffer in changing)
+        may_alias &= sum(len(buffer.variables) for buffer in changing) > 1
+        are_reads_safe, are_writes_shared = (
+            writes.come_last(context),
+            writes.reach_other_threads(context),
+        )
+        for buffer in buffers:
+            is_constant = buffer.space == "constant"
             # A barrier makes a write visible to other invocations only in coherent memory.
-            if context.has_barrier and buffer.is_written:
-                self.spirv.make_coherent(variable)
+            is_coherent = context.has_barrier if buffer.is_written else are_writes_shared
+            for variable in buffer.variables.values():
+                if is_constant or (are_reads_safe and not buffer.is_written):
+                    self.spirv.decorate(variable.id, "NonWritable")
+                if may_alias and not is_constant:
+                    self.spirv.decorate(variable.id, "Aliased")
+                if is_coherent and not is_constant:
+                    self.spirv.make_coherent(variable)
 
 
 class _Scalars:
@@ -156,7 +168,7 @@ class _Scalars:
         self._positions: dict[int, int] = {}
         body = context.kernel.op.regions[0].blocks[0]
         for param in params:
-            if param["role"] in ("buffer", "workgroup"):
+            if param["role"] in ("buffer", "workgroup", *OWN_BUFFERS):
                 continue
             # Leaving out what is not used spares the capability of its type.
             if param["arg"] is None or body.args[param["arg"]].first_use is not None:

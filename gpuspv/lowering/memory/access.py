@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.vectors import CHUNK, Vector
+from gpuspv.lowering.memory.aliasing import BufferWrites
 from gpuspv.lowering.memory.descriptor import Index, Memref
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.numerics import floats
@@ -18,6 +19,7 @@ from gpuspv.spirv.values import Type, Value
 class Field(NamedTuple):
     """An element that shares a 32-bit word with its neighbours."""
 
+    storage: Storage
     word: Value
     """The index of that word."""
     shift: Value
@@ -31,11 +33,12 @@ class Field(NamedTuple):
         return ~(self.mask << self.shift)
 
 
-def field_of(kind: Kind, index: Value) -> Field:
+def field_of(storage: Storage, kind: Kind, index: Value) -> Field:
+    storage, index = storage.from_whole_word(kind, index)
     u32, per_word = index.type.builder.u32, 4 // kind.bytes
     word = index >> (per_word.bit_length() - 1)
     shift = (index.resize(u32) & (per_word - 1)) * (8 * kind.bytes)
-    return Field(word, shift, (1 << 8 * kind.bytes) - 1)
+    return Field(storage, word, shift, (1 << 8 * kind.bytes) - 1)
 
 
 def encode(kind: Kind, value: Value) -> Value:
@@ -64,7 +67,7 @@ def atomic(instruction: str, storage: Storage, pointer: Value, *operands: Value)
     return spirv.emit(instruction, pointer.type.element, pointer.id, scope, *semantics, *ids)
 
 
-def note_write(storage: Storage) -> None:
+def note_write(storage: Storage, is_one_instruction: bool = False) -> None:
     if storage.space == "constant":
         raise UnsupportedError(
             "writes to constant memory",
@@ -72,6 +75,8 @@ def note_write(storage: Storage) -> None:
             "space 4: pass a plain memref as an argument instead",
         )
     storage.is_written = True
+    if storage.space == "global":
+        storage.context.state(BufferWrites).add(storage.context, is_one_instruction)
 
 
 def load_scalar(storage: Storage, kind: Kind, position: Index) -> Value:
@@ -84,8 +89,8 @@ def load_scalar(storage: Storage, kind: Kind, position: Index) -> Value:
         pattern = storage.read(cell, index)
         return decode(kind, pattern.resize(spirv.u32) if bits < 32 else pattern)
     if cell.bits > bits:
-        field = field_of(kind, index)
-        return decode(kind, field.extract(storage.read(cell, field.word)))
+        field = field_of(storage, kind, index)
+        return decode(kind, field.extract(field.storage.read(cell, field.word)))
     first = index * 2
     value = floats.from_words(kind.type, storage.read(cell, first), storage.read(cell, first + 1))
     return kind.wrap(value)
@@ -93,19 +98,20 @@ def load_scalar(storage: Storage, kind: Kind, position: Index) -> Value:
 
 def store_scalar(storage: Storage, kind: Kind, position: Index, value: Value) -> None:
     spirv, index = storage.context.spirv, storage.context.index.type.coerce(position)
-    note_write(storage)
     if storage.holds(kind):
+        note_write(storage, is_one_instruction=True)
         spirv.store(storage.pointer(kind.type, index), value)
         return
     bits = 8 * kind.bytes
     cell = storage.integer_cell(bits)
+    note_write(storage, is_one_instruction=cell.bits == bits)
     if cell.bits == bits:
         pattern = encode(kind, value)
         if bits < 32:  # Not folded: a type that is only for storage has no constants.
             pattern = pattern.convert("UConvert", cell)
         spirv.store(storage.pointer(cell, index), pattern)
     elif cell.bits > bits:
-        _store_field(storage, field_of(kind, index), encode(kind, value))
+        _store_field(field_of(storage, kind, index), encode(kind, value))
     else:
         low, high = floats.words(value)
         first = index * 2
@@ -113,8 +119,8 @@ def store_scalar(storage: Storage, kind: Kind, position: Index, value: Value) ->
         spirv.store(storage.pointer(cell, first + 1), high)
 
 
-def _store_field(storage: Storage, field: Field, pattern: Value) -> None:
-    spirv = storage.context.spirv
+def _store_field(field: Field, pattern: Value) -> None:
+    storage, spirv = field.storage, field.storage.context.spirv
     word = storage.pointer(spirv.u32, field.word)
     if storage.space == "private":
         spirv.store(word, spirv.load(word) & field.cleared() | pattern << field.shift)
@@ -144,6 +150,8 @@ def _chunks(memref: Memref, address: Index) -> tuple[Type, list[Value]] | None:
     in_buffers = all(s.space == "global" and s.holds(kind) for s in memref.storages)
     if not (is_aligned and in_buffers and memref.storages):
         return None
+    for storage in memref.storages:
+        storage.alignment = CHUNK * kind.bytes
     first = memref.storages[0].context.index.type.coerce(address) >> (CHUNK.bit_length() - 1)
     indices = [first + lane // CHUNK for lane in memref.lane_offsets()[::CHUNK]]
     return kind.type.builder.vector(kind.type, CHUNK), indices
@@ -173,7 +181,7 @@ def store(memref: Memref, indices: Sequence[Index], value: Value | Vector) -> No
 
 
 def _store_chunks(cell: Type, indices: list[Value], value: Vector, storage: Storage) -> list[Value]:
-    note_write(storage)
+    note_write(storage, is_one_instruction=len(indices) == 1)
     for index, chunk in zip(indices, value.chunks, strict=True):
         cell.builder.store(storage.pointer(cell, index), chunk)
     return []

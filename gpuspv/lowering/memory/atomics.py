@@ -44,7 +44,7 @@ def update(
         access.store_scalar(storage, kind, index, compute(old))
         return old
     if kind.bytes < 4:
-        return _update_field(storage, kind, access.field_of(kind, index), compute)
+        return _update_field(kind, access.field_of(storage, kind, index), compute)
     if shortcut and shortcut.op_name == "arith.addf" and _has_float_add(storage, kind):
         storage.context.features.add(f"shaderBufferFloat{kind.bits}AtomicAdd")
         pointer = storage.pointer(kind.type, index)
@@ -77,7 +77,9 @@ def _cell(storage: Storage, bits: int) -> Type:
     return storage.atomic_cell(bits)
 
 
-def _update_field(storage: Storage, kind: Kind, field: access.Field, compute: Update) -> Value:
+def _update_field(kind: Kind, field: access.Field, compute: Update) -> Value:
+    storage = field.storage
+
     def replace(word: Value) -> Value:
         new = access.encode(kind, compute(access.decode(kind, field.extract(word))))
         return word & field.cleared() | new << field.shift

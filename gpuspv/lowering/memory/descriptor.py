@@ -27,6 +27,12 @@ Index = int | Value
 _MAX_VARIABLE_BYTES = 2**31 - 1
 
 
+class PrivateMemory:
+    """The arrays of one thread of a kernel. A driver may widen each element to a word."""
+
+    bytes = 0
+
+
 class Memref(NamedTuple):
     storages: tuple[Storage, ...]
     """The memory, or each memory that control flow can have chosen."""
@@ -87,6 +93,8 @@ def describe(
 ) -> Memref:
     """Make a memref from its layout and a value for each `?`: sizes, strides, then offset."""
     given = iter(dynamic)
+    for storage in storages:
+        storage.alignment = max(storage.alignment, kind.bytes)
 
     def filled(entries: Iterable[int | None]) -> list[Index]:
         return [next(given) if entry is None else entry for entry in entries]
@@ -141,5 +149,7 @@ def allocate(
             f"allocates {spell(type_)}, which is too large for a kernel's own memory"
         )
     space = space or ("workgroup" if layout.space == "workgroup" else "private")
+    if space == "private":
+        context.state(PrivateMemory).bytes += count * max(kind.bytes, 4)
     name = f"{context.kernel.signature.name}_{name}"
     return memref._replace(storages=(context.backend.variable(context, space, kind, count, name),))

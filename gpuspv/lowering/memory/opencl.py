@@ -50,6 +50,13 @@ class Pointer(Storage):
         self.context.state(Loads)[value.id] = self
         return value
 
+    def from_whole_word(self, kind: Kind, index: Value) -> tuple[Storage, Value]:
+        if self.space != "global":  # Only a buffer can be a view that starts within a word.
+            return self, index
+        before = (self.address() & (_WORD_BYTES - 1)) // kind.bytes
+        start = self.pointer(self.integer_cell(8 * kind.bytes), 0 - before)
+        return Pointer(self.context, self.space, start), index + before
+
     def address(self) -> Value:
         return self.context.spirv.emit("ConvertPtrToU", self.context.index.type, self._base.id)
 

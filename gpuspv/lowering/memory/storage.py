@@ -25,6 +25,8 @@ class Storage(ABC):
         self.context = context
         self.space = space
         self.is_written = False
+        self.alignment = 1
+        """In bytes: what its start must be a multiple of."""
 
     @abstractmethod
     def holds(self, kind: Kind) -> bool:
@@ -40,6 +42,10 @@ class Storage(ABC):
 
     def read(self, cell: Type, index: Value) -> Value:
         return self.context.spirv.load(self.pointer(cell, index))
+
+    def from_whole_word(self, kind: Kind, index: Value) -> tuple[Storage, Value]:
+        """Return the memory from the start of its first word, and an element's index there."""
+        return self, index
 
     def address(self) -> Value:
         """Return where the memory starts, as an index."""

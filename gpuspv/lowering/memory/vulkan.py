@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from gpuspv.abi.manifest import Param
+from gpuspv.abi.params import FIRST_START_SPEC_ID
 from gpuspv.abi.signature import Space
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.memory.tables import Table
 from gpuspv.spirv.builder import Builder
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
@@ -30,13 +31,17 @@ def buffer_variable(
     return variable
 
 
+class _Starts(dict[int, Value]):
+    """The specialization constants that say where in a word buffers start, by spec id."""
+
+
 class Buffer(Storage):
     """A storage buffer, declared once for each type of cell that the kernel uses in it."""
 
-    def __init__(self, context: Context, binding: tuple[int, int], name: str) -> None:
-        super().__init__(context, "global")
+    def __init__(self, context: Context, space: Space, param: Param, name: str) -> None:
+        super().__init__(context, space)
         self.variables: dict[Type, Value] = {}
-        self._binding = binding
+        self._param = param
         self._name = name
 
     def holds(self, kind: Kind) -> bool:
@@ -60,9 +65,20 @@ class Buffer(Storage):
             if cell.bits < 32:
                 spirv.needs.require(f"StorageBuffer{cell.bits}BitAccess")
             members = [(spirv.runtime_array(cell), 0)]
-            variable = buffer_variable(spirv, members, self._binding, self._name)
+            binding = self._param["set"], self._param["binding"]
+            variable = buffer_variable(spirv, members, binding, self._name)
             self.variables[cell] = self.context.use(variable)
         return spirv.element_pointer(variable, cell, spirv.u32.from_bits(0), index)
+
+    def from_whole_word(self, kind: Kind, index: Value) -> tuple[Storage, Value]:
+        arg = self._param["arg"]
+        if arg is None:
+            return self, index
+        spec_id = self._param["start_spec_id"] = FIRST_START_SPEC_ID + arg
+        starts = self.context.backend.state(_Starts)
+        if spec_id not in starts:
+            starts[spec_id] = self.context.spirv.specialization(spec_id, 0)
+        return self, index + starts[spec_id] // kind.bytes
 
 
 class Array(Storage):
@@ -95,25 +111,8 @@ class Array(Storage):
 class TableArray(Array):
     """A constant table, read a word at a time."""
 
-    def __init__(self, context: Context, table: Table) -> None:
-        super().__init__(context, "constant", context.use(table.variable), None)
-        self._row_length = table.row_length
-        self._has_halves = table.has_halves
-
-    def integer_cell(self, bits: int) -> Type:
-        return self.context.spirv.u32
-
-    def pointer(self, cell: Type, index: Value) -> Value:
-        if self._row_length is None:
-            return super().pointer(cell, index)
-        position = index // self._row_length, index % self._row_length
-        return self.context.spirv.element_pointer(self._variable, cell, *position)
-
-    def read(self, cell: Type, index: Value) -> Value:
-        if not self._has_halves:
-            return super().read(cell, index)
-        first = index * 2
-        return super().read(cell, first) | super().read(cell, first + 1) << 16
+    def __init__(self, context: Context, variable: Value) -> None:
+        super().__init__(context, "constant", context.use(variable), None)
 
 
 def new_array(context: Context, space: Space, kind: Kind, count: int, name: str) -> Array:

@@ -7,9 +7,11 @@ from typing import Any
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType
 
 from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.descriptor import Memref, allocate, describe, vector_shape
-from gpuspv.lowering.memory.tables import Splat, declare_table
+from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.memory.tables import Splat, TableBuffers, declare_table
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import layout_of, memref_type, shape_of, strides_of
 from gpuspv.spirv.requirements import UnsupportedError
@@ -22,6 +24,10 @@ class _Allocations(dict[tuple[Op, tuple[Op, ...]], Memref]):
 
 class _Globals(dict[Op, Memref]):
     """By their `memref.global`."""
+
+
+class _TableVariables(dict[Op, Value]):
+    """The tables that are part of a module's SPIR-V, by their `memref.global`."""
 
 
 @rule("memref.alloc", "memref.alloca")
@@ -78,7 +84,7 @@ def _global_variable(
 
 
 def _table(context: Context, declaration: Op, type_: MemRefType[Any], name: str) -> Memref:
-    backend, kind, layout = context.backend, context.kind(type_), layout_of(type_)
+    kind, layout = context.kind(type_), layout_of(type_)
     contents = declaration.get("initial_value")
     if not isinstance(contents, DenseIntOrFPElementsAttr):
         raise UnsupportedError(f"uses the constant @{name}, which has no value in this file")
@@ -87,11 +93,18 @@ def _table(context: Context, declaration: Op, type_: MemRefType[Any], name: str)
             f"uses @{name}, which has both a value and a layout that is not row-major",
             "remove the layout, and take a view of the table",
         )
-    data = contents.data.data
-    is_splat = len(data) == kind.bytes
-    if declaration not in backend.tables:
-        repeats = Splat.BYTES // kind.bytes if is_splat else 1
-        backend.tables[declaration] = declare_table(backend, data * repeats, name)
-    storage = backend.table(context, backend.tables[declaration])
-    storage = Splat(storage) if is_splat else storage
+    storage = context.state(TableBuffers).get(declaration)
+    if storage is None:
+        storage = _embedded(context, declaration, kind, contents.data.data)
     return describe((storage,), kind, vector_shape(type_.element_type), layout, [])
+
+
+def _embedded(context: Context, declaration: Op, kind: Kind, data: bytes) -> Storage:
+    backend, is_splat = context.backend, len(data) == kind.bytes
+    variables = backend.state(_TableVariables)
+    if declaration not in variables:
+        repeats = Splat.BYTES // kind.bytes if is_splat else 1
+        name = declaration.string("sym_name") or ""
+        variables[declaration] = declare_table(backend, data * repeats, name)
+    storage = backend.table(context, variables[declaration])
+    return Splat(storage) if is_splat else storage

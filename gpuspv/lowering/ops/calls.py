@@ -83,6 +83,8 @@ def _must_inline(context: Context, op: Op) -> bool:
 
 def _functions_reach_kernel_memory(context: Context) -> bool:
     """Tell whether a function may use memory that only a kernel's own code can."""
+    if context.backend.large_tables.are_named_by_functions:
+        return True
     module = context.backend.module
     types = (op.properties["type"] for op in module.symbols.values() if op.name == "memref.global")
     if any(isinstance(t, MemRefType) and space_of(t) == "private" for t in types):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
+from gpuspv.lowering.memory.aliasing import BufferWrites
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.values import Value
 
@@ -41,4 +42,5 @@ def block_size(context: Context, op: Op) -> Value:
 @rule("gpu.barrier")
 def barrier(context: Context, op: Op) -> None:
     context.has_barrier = True
+    context.state(BufferWrites).add_barrier()
     context.backend.barrier("WorkgroupMemory", context.backend.buffer_semantics)

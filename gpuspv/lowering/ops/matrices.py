@@ -92,6 +92,7 @@ def _locate(
     cell = kind.type if storage.holds(kind) else storage.integer_cell(8 * kind.bytes)
     cell_bytes = kind.bytes if storage.holds(kind) else cell.bits // 8
     alignment = max(alignment, cell_bytes)
+    storage.alignment = max(storage.alignment, alignment)
     if stride_bytes % alignment or not 0 <= stride_bytes < 2**31:
         raise UnsupportedError(
             f"has rows {stride_bytes} bytes apart, but Vulkan needs a multiple of {alignment}",

@@ -12,7 +12,7 @@ from gpuspv.abi.cnames import Scope
 from gpuspv.abi.interface import type_text
 from gpuspv.abi.manifest import module_key
 from gpuspv.diagnostics import CompileError, Diagnostic
-from gpuspv.mlir.analysis.kernels import Kernel, describe_kernel
+from gpuspv.mlir.analysis.kernels import SPECIALIZES, Kernel, describe_kernel
 from gpuspv.mlir.analysis.lookup import host_ops, innermost, targets_of
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.symbols import symbol_table
@@ -45,10 +45,21 @@ class DeviceModule:
         """Return the same module, with the functions that passes have left in `op`."""
         module = copy(self)
         module.op, module.symbols = op, symbol_table(op)
-        module.kernels = [
-            kernel._replace(op=module.symbols[kernel.signature.name]) for kernel in self.kernels
-        ]
+        copies = {_original_of(each): each for each in module.symbols.values() if _is_copy(each)}
+        module.kernels = []
+        for kernel in self.kernels:
+            name = kernel.signature.name
+            specialized = kernel.rewritten(copies.pop(name)) if name in copies else None
+            rewritten = kernel.rewritten(module.symbols[name])
+            module.kernels.append(rewritten._replace(specialized=specialized))
+        for stray in copies.values():
+            raise stray.error(f"{SPECIALIZES} must name another kernel of this module")
         return module
+
+    @property
+    def entry_points(self) -> list[Kernel]:
+        """The kernels and their specialized copies."""
+        return [each for kernel in self.kernels for each in (kernel, kernel.specialized) if each]
 
     def digest(self, options: Options) -> str:
         """Return a hash of all that lowering reads, apart from the target."""
@@ -57,7 +68,8 @@ class DeviceModule:
         # A signature may come from launches, which lie outside the module, or from dead code.
         signatures = [kernel.signature for kernel in self.kernels]
         blocks = [(each.workgroup_size, each.dynamic_shared_memory) for each in signatures]
-        return digest(self.op, [self.name, blocks, options], with_lines=options.source_lines)
+        with_lines = options.source_lines or options.checked
+        return digest(self.op, [self.name, blocks, options], with_lines)
 
 
 class _FileNames(Scope):
@@ -84,6 +96,24 @@ def device_modules(roots: Iterable[Op]) -> list[DeviceModule]:
     return modules
 
 
+def described(module: Op) -> DeviceModule:
+    """Describe one `gpu.module` by itself, as if nothing launched its kernels."""
+    symbols, errors = symbol_table(module), list[Diagnostic]()
+    kernels = _kernels(module, symbols, {}, errors)
+    if errors:
+        raise CompileError(*errors)
+    return DeviceModule(module, "", symbols, kernels).rewritten(module)
+
+
+def _is_copy(op: Op) -> bool:
+    return SPECIALIZES in op.attributes
+
+
+def _original_of(specialized: Op) -> str | None:
+    original = specialized.attributes[SPECIALIZES]
+    return original.root_reference.data if isinstance(original, SymbolRefAttr) else None
+
+
 def _launches(ops: Iterable[Op]) -> _Launches:
     launches = defaultdict(list)
     for op in ops:
@@ -101,7 +131,7 @@ def _kernels(
     sharing = _users_of_dynamic_shared_memory(symbols)
     kernels = []
     for name, op in symbols.items():
-        if op.name == "gpu.func" and op.get("gpu.kernel") is not None:
+        if op.name == "gpu.func" and op.get("gpu.kernel") is not None and not _is_copy(op):
             launched = launches.get((container, module_name, name), ())
             try:
                 kernels.append(describe_kernel(op, launched, name in sharing))

@@ -5,10 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, MemRefType, VectorType
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    DictionaryAttr,
+    FloatAttr,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    VectorType,
+)
 from xdsl.ir import Attribute
 
+from gpuspv.abi.manifest import Constant
 from gpuspv.abi.signature import Argument, Signature
+from gpuspv.abi.tables import value_bits
 from gpuspv.mlir.analysis.lookup import launch_block
 from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
 from gpuspv.mlir.ir import types
@@ -17,6 +28,21 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.spelling import spell
 
 ENTRY_POINT_ABI = "spirv.entry_point_abi"
+
+# What passes may add to a kernel, after its signature has been taken.
+ROLE = "gpuspv.role"
+"""With the value "faults", it marks the last argument as the fault record."""
+FAULTS = "gpuspv.faults"
+"""The messages of its checks, with `{index}` and `{size}` to fill in, and other braces doubled."""
+GRID_SCALE = "gpuspv.grid_scale"
+"""A fraction by which the grid's x is multiplied. The kernel's `known_block_size` then counts."""
+SPECIALIZES = "gpuspv.specializes"
+"""The kernel of which this is a copy, for launches that pass its `CONSTANTS`."""
+CONSTANTS = "gpuspv.constants"
+"""A list of `[position, value]`."""
+
+FAULT_RECORD = "memref<5xi32>"
+"""The message's number from 1, then the index and the size, each with its low word first."""
 
 Block = tuple[int, int, int]
 
@@ -32,10 +58,42 @@ class Kernel(NamedTuple):
     target_width: int | None
     launches: Sequence[Op] = ()
     """The file's `gpu.launch_func` ops that name this kernel."""
+    specialized: Kernel | None = None
 
     def is_private(self, position: int) -> bool:
         """Tell whether an entry block argument is a private attribution: its type need not say."""
-        return position >= len(self.signature.arguments) + (self.op.integer(WORKGROUP_COUNT) or 0)
+        return position >= len(self.op.function_type.inputs) + (
+            self.op.integer(WORKGROUP_COUNT) or 0
+        )
+
+    @property
+    def fault_messages(self) -> list[str] | None:
+        """None if it has no fault record."""
+        if not _has_fault_record(self.op):
+            return None
+        listed = self.op.attributes.get(FAULTS)
+        messages = listed.data if isinstance(listed, ArrayAttr) else ()
+        if not messages or not all(isinstance(each, StringAttr) for each in messages):
+            raise self.op.error(f"a kernel with a fault record needs {FAULTS}, a list of strings")
+        return [each.data for each in messages]
+
+    @property
+    def grid_scale(self) -> list[int] | None:
+        scale = self.op.attributes.get(GRID_SCALE)
+        if scale is None:
+            return None
+        numbers = list(map(int, scale.get_values())) if isinstance(scale, DenseArrayBase) else []
+        if len(numbers) != 2 or not _in_range(numbers):
+            raise self.op.error(f"{GRID_SCALE} must be an array of two positive 32-bit numbers")
+        return numbers
+
+    def rewritten(self, op: Op) -> Kernel:
+        """Return the kernel as passes have left it, or the copy that they have made of it."""
+        signature = self.signature._replace(name=_name(op))
+        if GRID_SCALE in op.attributes:
+            block = _checked_block(op, "known_block_size", op.integers("known_block_size"))
+            signature = signature._replace(workgroup_size=block)
+        return self._replace(op=op, signature=signature, specialized=None)
 
 
 def describe_kernel(op: Op, launches: Sequence[Op], dynamic_shared_memory: bool) -> Kernel:
@@ -47,6 +105,30 @@ def describe_kernel(op: Op, launches: Sequence[Op], dynamic_shared_memory: bool)
     block = _workgroup_size(op, abi, launches)
     signature = Signature(_name(op), _arguments(op), block, dynamic_shared_memory)
     return Kernel(op, signature, abi.subgroup_size, abi.target_width, launches)
+
+
+def constants_of(specialized: Kernel) -> list[Constant]:
+    """Return the values that a specialized copy takes for granted."""
+    listed, arguments = specialized.op.attributes.get(CONSTANTS), specialized.signature.arguments
+    constants: list[Constant] = []
+    for pair in listed.data if isinstance(listed, ArrayAttr) else [None]:
+        match pair.data if isinstance(pair, ArrayAttr) else None:
+            case [IntegerAttr() as at, IntegerAttr() | FloatAttr() as value] if _is_argument(
+                arguments, at.value.data, value.type
+            ):
+                scalar = arguments[at.value.data].scalar
+                constants.append(
+                    {"arg": at.value.data, "bits": value_bits(scalar, value.value.data)}
+                )
+            case _:
+                message = f"{CONSTANTS} must list [position, value] for scalar arguments"
+                raise specialized.op.error(message)
+    return constants
+
+
+def _is_argument(arguments: Sequence[Argument], position: int, type: Attribute) -> bool:
+    wanted = Argument(types.scalar_name(type))
+    return 0 <= position < len(arguments) and arguments[position]._replace(binding=None) == wanted
 
 
 def entry_point_of(function: Op) -> EntryPoint:
@@ -117,7 +199,18 @@ def _arguments(op: Op) -> tuple[Argument, ...]:
             for argument, attributes in zip(arguments, listed.data, strict=True)
         ]
         _check_bindings(op, arguments)
-    return tuple(arguments)
+    return tuple(arguments[:-1] if _has_fault_record(op) else arguments)
+
+
+def _has_fault_record(op: Op) -> bool:
+    listed = op.get("arg_attrs")
+    last = listed.data[-1] if isinstance(listed, ArrayAttr) and listed.data else None
+    if not isinstance(last, DictionaryAttr) or ROLE not in last.data:
+        return False
+    type = spell(op.function_type.inputs.data[-1])
+    if last.data[ROLE] != StringAttr("faults") or type != FAULT_RECORD:
+        raise op.error(f'{ROLE} must be "faults", on a last argument of type {FAULT_RECORD}')
+    return True
 
 
 def _argument(op: Op, position: int, type: Attribute) -> Argument:
@@ -134,7 +227,8 @@ def _argument(op: Op, position: int, type: Attribute) -> Argument:
             f"a launch cannot pass private memory, and argument {position} is {spell(type)}",
             "declare it in the kernel's private(...) list, or with memref.alloca",
         )
-    return Argument(types.scalar_name(scalar), types.shape_of(element), layout)
+    is_complex = position in op.integers("gpuspv.complex_arguments")
+    return Argument(types.scalar_name(scalar), types.shape_of(element), layout, None, is_complex)
 
 
 def _binding(op: Op, argument: Argument, attributes: Attribute) -> tuple[int, int] | None:

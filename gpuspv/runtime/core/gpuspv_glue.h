@@ -62,7 +62,9 @@ typedef enum gpuspv_role {
     GPUSPV_ROLE_VALUE,
     GPUSPV_ROLE_EXTENT,    /* a size, a stride or an offset */
     GPUSPV_ROLE_WORKGROUP, /* workgroup memory that an argument sizes */
-    GPUSPV_ROLE_SHARED     /* workgroup memory that the launch's shared bytes size */
+    GPUSPV_ROLE_SHARED,    /* workgroup memory that the launch's shared bytes size */
+    GPUSPV_ROLE_TABLE,     /* a buffer that holds a constant table */
+    GPUSPV_ROLE_FAULTS     /* a buffer to which the kernel writes a failed check */
 } gpuspv_role;
 
 /* The `set` of a param that travels in the push constants. */
@@ -72,11 +74,13 @@ typedef enum gpuspv_role {
 typedef struct gpuspv_param {
     gpuspv_role role;
     uint32_t argument;
-    uint32_t position; /* a value's lane, or an extent's place in the layout */
+    uint32_t position; /* a value's lane, an extent's place in the layout, or a table's number */
     uint32_t bytes;    /* of a value or an extent, as it travels */
     uint32_t set;      /* this member and the next two are for Vulkan */
     uint32_t binding;
-    uint32_t offset; /* in bytes; for workgroup memory, its specialization constant */
+    uint32_t offset;    /* of a number, in bytes; for memory, its specialization constant or 0 */
+    uint32_t writes;    /* 1 if the kernel may write this buffer */
+    uint32_t alignment; /* in bytes, of where this buffer starts */
 } gpuspv_param;
 
 /* A kernel as callers see it, on any target. */
@@ -86,6 +90,13 @@ typedef struct gpuspv_kernel {
     const gpuspv_argument *arguments;
 } gpuspv_kernel;
 
+/* The value that an entry takes for granted of a scalar argument. */
+typedef struct gpuspv_constant {
+    uint32_t argument;
+    uint32_t bytes; /* of what its slot points at */
+    uint64_t bits;
+} gpuspv_constant;
+
 /* A kernel as one variant holds it. */
 typedef struct gpuspv_entry {
     uint32_t block[3];      /* zeros when the launch chooses */
@@ -94,7 +105,26 @@ typedef struct gpuspv_entry {
     uint64_t workgroup_memory;
     uint32_t param_count;
     const gpuspv_param *params;
+    uint64_t private_memory;    /* the bytes of one thread's arrays */
+    uint32_t min_subgroup_size; /* the lanes that its subgroup ops read; 0 for any number */
+    uint32_t float_widths;      /* ORed together: those that must keep NaN, infinity and -0 */
+    uint32_t grid_scale[2];     /* a fraction by which to multiply the grid's x; zeros for none */
+    uint32_t message_count;
+    const char *const *messages; /* of its checks */
+
+    /* A faster copy for launches whose arguments equal its constants, or null. Only such a copy
+     * has the members after this one. */
+    const struct gpuspv_entry *specialized;
+    const char *entry_point;
+    uint32_t constant_count;
+    const gpuspv_constant *constants;
 } gpuspv_entry;
+
+/* A constant table that is too large to be part of the SPIR-V. */
+typedef struct gpuspv_table {
+    size_t word_count;
+    const uint32_t *words;
+} gpuspv_table;
 
 typedef struct gpuspv_variant {
     const char *target;
@@ -104,6 +134,8 @@ typedef struct gpuspv_variant {
     uint32_t need_count;
     const char *const *needs;    /* capabilities, extensions and features */
     const gpuspv_entry *entries; /* one for each of the module's kernels */
+    uint32_t table_count;
+    const gpuspv_table *tables;
 } gpuspv_variant;
 
 struct gpuspv_module {

@@ -147,7 +147,11 @@ struct gpuspv_context {
     address_map buffers; /* so that a stale or foreign handle is refused without being read */
     struct loaded_module *modules;
     struct loaded_kernel *kernels;
-    address_map loaded; /* (table, null) leads to a module, and (table, name) to a kernel */
+    /* (table, null) leads to a module, (table, name) to a kernel, and (words, words) to the buffer
+     * of a constant table. */
+    address_map loaded;
+    struct fault_page *fault_pages;
+    bool recorded_checks; /* the application may run a kernel that can fail, at any time */
     /* If set, it is cleared and called once the next wait or read has ended all queued work. That
      * call returns its status, and the context stays usable. */
     gpuspv_status (*after_wait)(gpuspv_context *ctx);

@@ -5,7 +5,9 @@
 
 static void unload_module(gpuspv_context *ctx, loaded_module *module)
 {
-    ctx->backend->launcher->unload_module(ctx, module);
+    if (ctx->backend->launcher->unload_module) {
+        ctx->backend->launcher->unload_module(ctx, module);
+    }
     free(module);
 }
 
@@ -19,12 +21,13 @@ static void unload_kernel(gpuspv_context *ctx, loaded_kernel *kernel)
 static gpuspv_status load_variant(gpuspv_context *ctx, const gpuspv_module *table,
                                   const gpuspv_variant *variant, loaded_module **result)
 {
-    loaded_module *module = calloc(1, ctx->backend->launcher->module_bytes);
+    const launcher *driver = ctx->backend->launcher;
+    loaded_module *module = calloc(1, driver->module_bytes);
     if (!module) {
         return gpuspv_out_of_memory(ctx);
     }
     *module = (loaded_module){table, variant, ctx->modules};
-    gpuspv_status status = ctx->backend->launcher->load_module(ctx, module);
+    gpuspv_status status = driver->load_module ? driver->load_module(ctx, module) : GPUSPV_OK;
     if (status == GPUSPV_OK && !gpuspv_map_add(&ctx->loaded, table, NULL, module)) {
         status = gpuspv_out_of_memory(ctx);
     }
@@ -85,24 +88,67 @@ static gpuspv_status find_module(gpuspv_context *ctx, const gpuspv_module *table
                        gpuspv_api_name(ctx->device.api), ctx->device.name, table->name, reasons);
 }
 
-static gpuspv_status load_kernel(gpuspv_context *ctx, loaded_module *module, uint32_t index,
-                                 loaded_kernel **result)
+gpuspv_status gpuspv_upload(gpuspv_context *ctx, const void *host, size_t bytes,
+                            gpuspv_buffer **buffer)
+{
+    TRY(gpuspv_alloc(ctx, bytes, buffer));
+    const gpuspv_status status = gpuspv_write_now(ctx, *buffer, host, bytes);
+    if (status != GPUSPV_OK) {
+        gpuspv_free(ctx, *buffer);
+    }
+    return status;
+}
+
+/* Modules that share a table's words share its buffer. */
+static gpuspv_status find_table(gpuspv_context *ctx, const gpuspv_table *table, buffer_range *range)
+{
+    const size_t bytes = table->word_count * sizeof *table->words;
+    gpuspv_buffer *buffer = gpuspv_map_find(&ctx->loaded, table->words, table->words);
+    if (!buffer) {
+        TRY(gpuspv_upload(ctx, table->words, bytes, &buffer));
+        if (!gpuspv_map_add(&ctx->loaded, table->words, table->words, buffer)) {
+            gpuspv_free(ctx, buffer);
+            return gpuspv_out_of_memory(ctx);
+        }
+    }
+    *range = (buffer_range){buffer, 0, bytes, 0, bytes};
+    return GPUSPV_OK;
+}
+
+/* The params that are not arguments get their values once. */
+static gpuspv_status set_up_kernel(gpuspv_context *ctx, loaded_kernel *kernel)
+{
+    kernel->values = calloc(kernel->entry->param_count + 1, sizeof *kernel->values);
+    if (!kernel->values) {
+        return gpuspv_out_of_memory(ctx);
+    }
+    TRY(ctx->backend->launcher->load_kernel(ctx, kernel));
+    for (uint32_t i = 0; i < kernel->entry->param_count; i++) {
+        const gpuspv_param *param = &kernel->entry->params[i];
+        buffer_range *range = &kernel->values[i].buffer;
+        if (param->role == GPUSPV_ROLE_TABLE) {
+            TRY(find_table(ctx, &kernel->module->variant->tables[param->position], range));
+        } else if (param->role == GPUSPV_ROLE_FAULTS) {
+            TRY(gpuspv_claim_fault_record(ctx, kernel, range));
+        }
+    }
+    return GPUSPV_OK;
+}
+
+static gpuspv_status load_entry(gpuspv_context *ctx, loaded_module *module,
+                                const gpuspv_kernel *table, const gpuspv_entry *entry,
+                                loaded_kernel **result)
 {
     loaded_kernel *kernel = calloc(1, ctx->backend->launcher->kernel_bytes);
     if (!kernel) {
         return gpuspv_out_of_memory(ctx);
     }
     kernel->module = module;
-    kernel->table = &module->table->kernels[index];
-    kernel->entry = &module->variant->entries[index];
+    kernel->table = table;
+    kernel->entry = entry;
+    kernel->entry_point = entry->entry_point ? entry->entry_point : table->name;
     kernel->max_threads = ctx->device.max_threads;
-    kernel->values = calloc(kernel->entry->param_count + 1, sizeof *kernel->values);
-    gpuspv_status status = kernel->values ? ctx->backend->launcher->load_kernel(ctx, kernel)
-                                          : gpuspv_out_of_memory(ctx);
-    if (status == GPUSPV_OK &&
-        !gpuspv_map_add(&ctx->loaded, module->table, kernel->table->name, kernel)) {
-        status = gpuspv_out_of_memory(ctx);
-    }
+    const gpuspv_status status = set_up_kernel(ctx, kernel);
     if (status != GPUSPV_OK) {
         unload_kernel(ctx, kernel);
         return status;
@@ -110,6 +156,28 @@ static gpuspv_status load_kernel(gpuspv_context *ctx, loaded_module *module, uin
     kernel->next = ctx->kernels;
     *result = ctx->kernels = kernel;
     return GPUSPV_OK;
+}
+
+static gpuspv_status find_kernel(gpuspv_context *ctx, loaded_module *module, uint32_t index,
+                                 loaded_kernel **kernel)
+{
+    const gpuspv_kernel *table = &module->table->kernels[index];
+    *kernel = gpuspv_map_find(&ctx->loaded, module->table, table->name);
+    if (*kernel) {
+        return GPUSPV_OK;
+    }
+    TRY(load_entry(ctx, module, table, &module->variant->entries[index], kernel));
+    const bool added = gpuspv_map_add(&ctx->loaded, module->table, table->name, *kernel);
+    return added ? GPUSPV_OK : gpuspv_out_of_memory(ctx);
+}
+
+gpuspv_status gpuspv_load_specialized(gpuspv_context *ctx, loaded_kernel *kernel)
+{
+    if (kernel->specialized) {
+        return GPUSPV_OK;
+    }
+    return load_entry(ctx, kernel->module, kernel->table, kernel->entry->specialized,
+                      &kernel->specialized);
 }
 
 gpuspv_status gpuspv_find_kernel(gpuspv_context *ctx, const gpuspv_module *table, const char *name,
@@ -124,11 +192,28 @@ gpuspv_status gpuspv_find_kernel(gpuspv_context *ctx, const gpuspv_module *table
         if (strcmp(table->kernels[i].name, name) == 0) {
             loaded_module *module;
             TRY(find_module(ctx, table, &module));
-            *kernel = gpuspv_map_find(&ctx->loaded, table, table->kernels[i].name);
-            return *kernel ? GPUSPV_OK : load_kernel(ctx, module, i, kernel);
+            return find_kernel(ctx, module, i, kernel);
         }
     }
     return REFUSE(ctx, "module %s has no kernel %s", table->name, name);
+}
+
+gpuspv_status gpuspv_prepare_module(gpuspv_context *ctx, const gpuspv_module *table)
+{
+    loaded_module *module;
+    TRY(find_module(ctx, table, &module));
+    for (uint32_t i = 0; i < table->kernel_count; i++) {
+        loaded_kernel *kernel;
+        TRY(find_kernel(ctx, module, i, &kernel));
+        if (kernel->entry->specialized) { /* It is what the program's own launches run. */
+            TRY(gpuspv_load_specialized(ctx, kernel));
+            kernel = kernel->specialized;
+        }
+        if (ctx->backend->launcher->prepare) {
+            TRY(ctx->backend->launcher->prepare(ctx, kernel));
+        }
+    }
+    return GPUSPV_OK;
 }
 
 void gpuspv_unload_all(gpuspv_context *ctx)
@@ -144,6 +229,7 @@ void gpuspv_unload_all(gpuspv_context *ctx)
         unload_module(ctx, module);
     }
     gpuspv_map_free(&ctx->loaded);
+    gpuspv_free_fault_pages(ctx);
 }
 
 typedef struct named_module {

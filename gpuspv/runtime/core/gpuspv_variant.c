@@ -40,18 +40,33 @@ void gpuspv_offer(gpuspv_device_info *device, const char *names)
     }
 }
 
-uint32_t gpuspv_row_unit(const gpuspv_device_info *device, const gpuspv_entry *entry)
+uint32_t gpuspv_subgroup_size(const gpuspv_device_info *device, const gpuspv_entry *entry,
+                              uint64_t threads)
 {
-    const uint32_t size = entry->subgroup_size ? entry->subgroup_size : device->subgroup_size;
-    return entry->has_matrices && size ? size : 1;
+    const uint64_t lanes = MIN_OF(entry->min_subgroup_size, threads);
+    const uint32_t usual = entry->subgroup_size ? entry->subgroup_size : device->subgroup_size;
+    if (usual >= lanes) {
+        return usual;
+    }
+    for (uint32_t size = 1; size && !entry->subgroup_size; size *= 2) {
+        if (size >= lanes && (size & device->subgroup_sizes)) {
+            return size;
+        }
+    }
+    return 0;
+}
+
+uint32_t gpuspv_row_unit(const gpuspv_device_info *device, const gpuspv_entry *entry,
+                         uint64_t threads)
+{
+    return entry->has_matrices ? MAX_OF(gpuspv_subgroup_size(device, entry, threads), 1) : 1;
 }
 
 static bool is_bound_earlier(const gpuspv_entry *entry, const gpuspv_param *param)
 {
     for (const gpuspv_param *other = param; other != entry->params;) {
         other--;
-        if (other->role <= GPUSPV_ROLE_EXTENT && other->set == param->set &&
-            other->binding == param->binding) {
+        if (IS_NUMBER(other) && other->set == param->set && other->binding == param->binding) {
             return true;
         }
     }
@@ -65,11 +80,11 @@ static void check_bindings(const gpuspv_device_info *device, const char *kernel,
     uint32_t buffers = 0, sets = 0;
     for (uint32_t i = 0; i < entry->param_count; i++) {
         const gpuspv_param *param = &entry->params[i];
-        if (vulkan && param->role <= GPUSPV_ROLE_EXTENT && param->set != GPUSPV_PUSH) {
+        if (vulkan && !IS_WORKGROUP(param) && param->set != GPUSPV_PUSH) {
             sets = MAX_OF(sets, param->set + 1);
-            buffers += param->role == GPUSPV_ROLE_BUFFER || !is_bound_earlier(entry, param);
+            buffers += IS_BUFFER(param) || !is_bound_earlier(entry, param);
         } else {
-            buffers += param->role == GPUSPV_ROLE_BUFFER;
+            buffers += IS_BUFFER(param);
         }
     }
     if (buffers > device->max_buffers) {
@@ -86,8 +101,9 @@ static void check_limits(const gpuspv_device_info *device, const char *kernel,
                          const gpuspv_entry *entry, char *lacks)
 {
     const uint32_t *block = entry->block, *most = device->max_block;
+    const uint64_t threads = BLOCK_THREADS(block);
     if (block[0] > most[0] || block[1] > most[1] || block[2] > most[2] ||
-        (uint64_t)block[0] * block[1] * block[2] > device->max_threads) {
+        threads > device->max_threads) {
         LACK(lacks,
              "a workgroup size of %" PRIu32 "x%" PRIu32 "x%" PRIu32 " for %s (the limit is %" PRIu32
              "x%" PRIu32 "x%" PRIu32 ", and %" PRIu32 " threads)",
@@ -97,10 +113,20 @@ static void check_limits(const gpuspv_device_info *device, const char *kernel,
         LACK(lacks, "%" PRIu64 " bytes of workgroup memory for %s (the limit is %" PRIu32 ")",
              entry->workgroup_memory, kernel, device->max_workgroup_memory);
     }
+    if (entry->private_memory > device->max_private_memory) {
+        LACK(lacks, "%" PRIu64 " bytes of private memory for %s (the limit is %" PRIu64 ")",
+             entry->private_memory, kernel, device->max_private_memory);
+    }
     if ((entry->subgroup_size & device->subgroup_sizes) != entry->subgroup_size) {
         LACK(lacks, "a subgroup size of %" PRIu32 " for %s", entry->subgroup_size, kernel);
     }
-    if (block[0] % gpuspv_row_unit(device, entry) != 0) {
+    /* OpenCL tells a subgroup's size only for a kernel that it has built. */
+    if (device->api == GPUSPV_API_VULKAN && entry->min_subgroup_size && threads &&
+        !gpuspv_subgroup_size(device, entry, threads)) {
+        LACK(lacks, "subgroups of at least %" PRIu64 " lanes for %s",
+             MIN_OF(entry->min_subgroup_size, threads), kernel);
+    }
+    if (block[0] % gpuspv_row_unit(device, entry, threads) != 0) {
         LACK(lacks, "a subgroup size that divides %" PRIu32 " for the matrices of %s", block[0],
              kernel);
     }
@@ -156,6 +182,13 @@ bool gpuspv_suits(const gpuspv_context *ctx, const gpuspv_device_info *device,
         if (!gpuspv_lists(device->offers, need) &&
             !gpuspv_lists(ctx->backend->launcher->unreported, need)) {
             LACK(lacks, "%s", need);
+        }
+    }
+    for (uint32_t i = 0; i < variant->table_count; i++) {
+        const uint64_t bytes = (uint64_t)variant->tables[i].word_count * sizeof(uint32_t);
+        if (bytes > device->max_memref) {
+            LACK(lacks, "a constant table of %" PRIu64 " bytes (the limit is %" PRIu64 ")", bytes,
+                 device->max_memref);
         }
     }
     for (uint32_t i = 0; i < module->kernel_count; i++) {

@@ -55,6 +55,8 @@ typedef uint64_t cl_ulong;
 #define CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ((1 << 7))
 #define CL_INVALID_BUFFER_SIZE (-61)
 #define CL_INVALID_VALUE (-30)
+#define CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE (0x2033)
+#define CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE (0x2034)
 #define CL_KERNEL_WORK_GROUP_SIZE (0x11B0)
 #define CL_MEM_ASSOCIATED_MEMOBJECT (0x1107)
 #define CL_MEM_CONTEXT (0x1106)
@@ -103,6 +105,7 @@ typedef cl_uint cl_buffer_create_type;
 typedef cl_uint cl_program_info;
 typedef cl_uint cl_program_build_info;
 typedef cl_uint cl_kernel_work_group_info;
+typedef cl_uint cl_kernel_sub_group_info;
 typedef cl_uint cl_event_info;
 typedef cl_uint cl_profiling_info;
 
@@ -218,6 +221,15 @@ typedef cl_int (CL_API_CALL *PFN_clGetKernelWorkGroupInfo)(
     size_t param_value_size,
     void * param_value,
     size_t * param_value_size_ret);
+typedef cl_int (CL_API_CALL *PFN_clGetKernelSubGroupInfo)(
+    cl_kernel kernel,
+    cl_device_id device,
+    cl_kernel_sub_group_info param_name,
+    size_t input_value_size,
+    const void* input_value,
+    size_t param_value_size,
+    void* param_value,
+    size_t* param_value_size_ret);
 typedef cl_int (CL_API_CALL *PFN_clWaitForEvents)(
     cl_uint num_events,
     const cl_event * event_list);
@@ -339,6 +351,7 @@ typedef struct opencl_functions {
     PFN_clReleaseKernel clReleaseKernel;
     PFN_clSetKernelArg clSetKernelArg;
     PFN_clGetKernelWorkGroupInfo clGetKernelWorkGroupInfo;
+    PFN_clGetKernelSubGroupInfo clGetKernelSubGroupInfo;
     PFN_clWaitForEvents clWaitForEvents;
     PFN_clGetEventInfo clGetEventInfo;
     PFN_clReleaseEvent clReleaseEvent;
@@ -382,6 +395,7 @@ typedef struct opencl_functions {
     X(clReleaseKernel, 1) \
     X(clSetKernelArg, 1) \
     X(clGetKernelWorkGroupInfo, 1) \
+    X(clGetKernelSubGroupInfo, 0) \
     X(clWaitForEvents, 1) \
     X(clGetEventInfo, 1) \
     X(clReleaseEvent, 1) \

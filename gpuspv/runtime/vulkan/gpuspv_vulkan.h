@@ -210,6 +210,8 @@ gpuspv_status gpuspv_vulkan_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, siz
 
 extern const struct launcher gpuspv_vulkan_launcher;
 
+/* ---- gpuspv_vulkan_descriptors.c ---- */
+
 void gpuspv_vulkan_free_pools(vulkan_context *vk, vulkan_pool *pools);
 
 #endif

@@ -1,181 +1,86 @@
-/* A Vulkan dispatch, and the descriptor sets that it binds.
- *
- * Each kernel keeps its sets in a ring, by last use. A launch on the same buffers as a recent one
- * writes no descriptor; any other takes over the oldest sets once no batch needs them. */
+/* A Vulkan dispatch. This is the steady path: it allocates nothing and compares no text. */
 #include "gpuspv_vulkan_launch.h"
 
 enum {
-    RECENT_SETS = 16,
-    POOL_SETS = 64
+    WORD_BYTES = 4,
+    WIDEST_CELL_BYTES = 16
 };
 
-typedef struct vulkan_sets {
-    struct vulkan_sets *older, *newer;
-    uint64_t last_use, generation;
-    VkDescriptorSet *handles; /* they lie behind the ranges */
-    VkDescriptorBufferInfo ranges[];
-} vulkan_sets;
-
-void gpuspv_vulkan_free_pools(vulkan_context *vk, vulkan_pool *pools)
-{
-    while (pools) {
-        vulkan_pool *pool = pools;
-        pools = pool->next;
-        vk->api.vkDestroyDescriptorPool(vk->device, pool->handle, NULL);
-        free(pool);
-    }
-}
-
-void gpuspv_vulkan_free_sets(vulkan_kernel *kernel)
-{
-    for (; kernel->ring_length > 0; kernel->ring_length--) {
-        vulkan_sets *sets = kernel->ring;
-        kernel->ring = sets->older;
-        free(sets);
-    }
-}
-
-static gpuspv_status add_pool(vulkan_context *vk, const vulkan_kernel *kernel, vulkan_pool **pools)
-{
-    const VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                       POOL_SETS * MAX_OF(kernel->binding_count, 4)};
-    const VkDescriptorPoolCreateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-        .maxSets = POOL_SETS * kernel->set_count,
-        .poolSizeCount = 1,
-        .pPoolSizes = &size,
-    };
-    vulkan_pool *pool = malloc(sizeof *pool);
-    if (!pool) {
-        return gpuspv_out_of_memory(&vk->base);
-    }
-    *pool = (vulkan_pool){VK_NULL_HANDLE, info.maxSets, size.descriptorCount, *pools};
-    const gpuspv_status status =
-        VULKAN_CALL(vk, vkCreateDescriptorPool, vk->device, &info, NULL, &pool->handle);
-    if (status != GPUSPV_OK) {
-        free(pool);
-        return status;
-    }
-    *pools = pool;
-    return GPUSPV_OK;
-}
-
-/* Vulkan 1.0 has no error for a full pool, so the room in each is counted here. */
-static gpuspv_status allocate_sets(vulkan_context *vk, const vulkan_kernel *kernel,
-                                   vulkan_pool **pools, VkDescriptorSet *handles)
-{
-    if (!*pools || (*pools)->sets_left < kernel->set_count ||
-        (*pools)->descriptors_left < kernel->binding_count) {
-        TRY(add_pool(vk, kernel, pools));
-    }
-    (*pools)->sets_left -= kernel->set_count;
-    (*pools)->descriptors_left -= kernel->binding_count;
-    const VkDescriptorSetAllocateInfo info = {
-        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-        .descriptorPool = (*pools)->handle,
-        .descriptorSetCount = kernel->set_count,
-        .pSetLayouts = kernel->set_layouts,
-    };
-    return VULKAN_CALL(vk, vkAllocateDescriptorSets, vk->device, &info, handles);
-}
-
-static void write_sets(vulkan_context *vk, const vulkan_kernel *kernel,
-                       const VkDescriptorSet *handles)
-{
-    for (uint32_t i = 0; i < kernel->binding_count; i++) {
-        const VkWriteDescriptorSet write = {
-            .sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-            .dstSet = handles[kernel->bindings[i].set],
-            .dstBinding = kernel->bindings[i].binding,
-            .descriptorCount = 1,
-            .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-            .pBufferInfo = &kernel->ranges[i],
-        };
-        vk->api.vkUpdateDescriptorSets(vk->device, 1, &write, 0, NULL);
-    }
-}
-
-/* `sets` is in the ring already, or is a ring of its own. */
-static void make_newest(vulkan_kernel *kernel, vulkan_sets *sets)
-{
-    vulkan_sets *newest = kernel->ring;
-    if (newest && newest != sets) {
-        sets->older->newer = sets->newer;
-        sets->newer->older = sets->older;
-        sets->older = newest;
-        sets->newer = newest->newer;
-        sets->older->newer = sets->newer->older = sets;
-    }
-    kernel->ring = sets;
-}
-
-static gpuspv_status grow_ring(vulkan_context *vk, vulkan_kernel *kernel, vulkan_sets **result)
-{
-    vulkan_sets *sets = malloc(sizeof *sets + kernel->binding_count * sizeof sets->ranges[0] +
-                               kernel->set_count * sizeof *sets->handles);
-    if (!sets) {
-        return gpuspv_out_of_memory(&vk->base);
-    }
-    sets->handles = (VkDescriptorSet *)&sets->ranges[kernel->binding_count];
-    const gpuspv_status status = allocate_sets(vk, kernel, &vk->pools, sets->handles);
-    if (status != GPUSPV_OK) {
-        free(sets);
-        return status;
-    }
-    sets->older = sets->newer = sets;
-    kernel->ring_length++;
-    *result = sets;
-    return GPUSPV_OK;
-}
-
-/* Gives sets that hold `kernel->ranges`. */
-static gpuspv_status find_sets(vulkan_context *vk, vulkan_kernel *kernel,
-                               const VkDescriptorSet **handles)
-{
-    if (vk->recording) {
-        TRY(allocate_sets(vk, kernel, &vk->recordings->pools, kernel->recorded_sets));
-        write_sets(vk, kernel, kernel->recorded_sets);
-        *handles = kernel->recorded_sets;
-        return GPUSPV_OK;
-    }
-    const size_t bytes = kernel->binding_count * sizeof *kernel->ranges;
-    vulkan_sets *sets = kernel->ring;
-    uint32_t left = MIN_OF(kernel->ring_length, RECENT_SETS);
-    while (left && (sets->generation != vk->generation ||
-                    memcmp(sets->ranges, kernel->ranges, bytes) != 0)) {
-        sets = sets->older;
-        left--;
-    }
-    if (!left) {
-        sets = kernel->ring_length >= RECENT_SETS ? kernel->ring->newer : NULL;
-        if (!sets || sets->last_use > vk->completed) {
-            TRY(grow_ring(vk, kernel, &sets));
-        }
-        memcpy(sets->ranges, kernel->ranges, bytes);
-        sets->generation = vk->generation;
-        write_sets(vk, kernel, sets->handles);
-    }
-    make_newest(kernel, sets);
-    sets->last_use = vk->submitted + 1;
-    *handles = sets->handles;
-    return GPUSPV_OK;
-}
-
+/* A buffer's constant is its start within a word, for kernels that pick elements out of words. */
 static void gather_constants(vulkan_kernel *kernel)
 {
     const loaded_kernel *base = &kernel->base;
     memcpy(kernel->constants, base->block, sizeof base->block);
     for (uint32_t i = 0, next = 3; next < kernel->constant_count; i++) {
-        if (base->entry->params[i].role >= GPUSPV_ROLE_WORKGROUP) {
-            kernel->constants[next++] = (uint32_t)(base->values[i].workgroup_bytes / 4);
+        const gpuspv_param *param = &base->entry->params[i];
+        const param_value *value = &base->values[i];
+        if (HAS_CONSTANT(param)) {
+            kernel->constants[next++] =
+                (uint32_t)(IS_WORKGROUP(param) ? value->workgroup_bytes / WORD_BYTES
+                                               : value->buffer.start % WORD_BYTES);
         }
     }
 }
 
-/* Fills in `kernel->ranges`, and puts each number in `push` or in staged memory. */
-static gpuspv_status gather_arguments(vulkan_context *vk, vulkan_kernel *kernel, char *push)
+/* A descriptor starts at the buffer if it can, or else just before it, or else at the elements. */
+static gpuspv_status place_buffer(vulkan_context *vk, bound_buffer *buffer,
+                                  VkDescriptorBufferInfo *descriptor)
 {
-    for (uint32_t i = 0; i < kernel->binding_count; i++) {
+    const buffer_range *range = buffer->range;
+    const uint64_t limit = vk->base.device.max_memref;
+    const uint64_t unit = MAX_OF(vk->properties.limits.minStorageBufferOffsetAlignment, WORD_BYTES);
+    uint64_t start = range->start & ~(unit - 1);
+    if (range->used_end - start > limit) {
+        start = range->used_start & ~(MAX_OF(unit, WIDEST_CELL_BYTES) - 1);
+    }
+    if (range->used_end - start > limit) {
+        return REFUSE(&vk->base,
+                      "argument %" PRIu32 ": the memref's %" PRIu64 " bytes, from where a binding "
+                      "can start, exceed the device's limit of %" PRIu64,
+                      buffer->param->argument, range->used_end - start, limit);
+    }
+    /* Kernels may reach small elements through whole words, so a descriptor ends on one. */
+    const uint64_t bytes = MIN_OF(ROUND_UP(MAX_OF(range->end - start, 1), WORD_BYTES), limit);
+    const VkDescriptorBufferInfo *root = &((vulkan_buffer *)range->root)->range;
+    *descriptor = (VkDescriptorBufferInfo){root->buffer, root->offset + start, bytes};
+    buffer->shift = (int64_t)range->start - (int64_t)start;
+    return GPUSPV_OK;
+}
+
+/* Two handles may lead to one VkBuffer. Words are shared whole. */
+static bool overlap(const buffer_range *a, const buffer_range *b)
+{
+    const uint64_t a_root = a->root->start, b_root = b->root->start;
+    return a->root->storage == b->root->storage &&
+           a_root + a->start < ROUND_UP(b_root + b->end, WORD_BYTES) &&
+           b_root + b->start < ROUND_UP(a_root + a->end, WORD_BYTES);
+}
+
+/* Fills in the buffers' `kernel->ranges`, and all that chooses the pipeline. */
+static gpuspv_status place_buffers(vulkan_context *vk, vulkan_kernel *kernel)
+{
+    const uint32_t *grid = kernel->base.grid, *most = vk->base.device.max_grid;
+    bool is_shifted = grid[0] > most[0] || grid[1] > most[1] || grid[2] > most[2];
+    kernel->overwritten = 0;
+    for (uint32_t i = 0; i < kernel->buffer_count; i++) {
+        bound_buffer *buffer = &kernel->buffers[i];
+        TRY(place_buffer(vk, buffer, &kernel->ranges[buffer->binding]));
+        is_shifted |= buffer->shift != 0;
+        for (uint32_t j = 0; i >= kernel->written_count && j < kernel->written_count; j++) {
+            if (overlap(buffer->range, kernel->buffers[j].range)) {
+                kernel->overwritten |= BUFFER_BIT(i);
+            }
+        }
+    }
+    kernel->form = is_shifted ? &kernel->shifted : &kernel->plain;
+    gather_constants(kernel);
+    return GPUSPV_OK;
+}
+
+/* Puts each number in `push` or in staged memory. */
+static gpuspv_status gather_numbers(vulkan_context *vk, vulkan_kernel *kernel, char *push)
+{
+    for (uint32_t i = 0; i < kernel->form->binding_count; i++) {
         vulkan_binding *binding = &kernel->bindings[i];
         if (binding->staged_bytes) {
             TRY(gpuspv_vulkan_stage(vk, binding->staged_bytes, &kernel->ranges[i],
@@ -185,17 +90,89 @@ static gpuspv_status gather_arguments(vulkan_context *vk, vulkan_kernel *kernel,
     const gpuspv_entry *entry = kernel->base.entry;
     for (uint32_t i = 0; i < entry->param_count; i++) {
         const gpuspv_param *param = &entry->params[i];
-        const param_value *value = &kernel->base.values[i];
-        const uint32_t binding = kernel->binding_of[i];
-        if (param->role == GPUSPV_ROLE_BUFFER) {
-            kernel->ranges[binding] = ((vulkan_buffer *)value->buffer)->range;
-            gpuspv_vulkan_use(vk, value->buffer);
-        } else if (param->role <= GPUSPV_ROLE_EXTENT) {
-            char *block = param->set == GPUSPV_PUSH ? push : kernel->bindings[binding].mapped;
-            memcpy(block + param->offset, value, param->bytes);
+        if (IS_NUMBER(param)) {
+            char *block =
+                param->set == GPUSPV_PUSH ? push : kernel->bindings[kernel->binding_of[i]].mapped;
+            memcpy(block + param->offset, &kernel->base.values[i], param->bytes);
         }
     }
     return GPUSPV_OK;
+}
+
+/* A shift is negative if the descriptor starts at the elements. The kernel's sums then wrap. */
+static void write_shifts(const vulkan_kernel *kernel, const uint32_t first[3])
+{
+    uint32_t *words = (uint32_t *)(void *)kernel->bindings[kernel->plain.binding_count].mapped;
+    for (int axis = 0; axis < 3; axis++) {
+        words[SHIFT_WORKGROUP + axis] = first[axis];
+        words[SHIFT_THREAD + axis] = first[axis] * kernel->base.block[axis];
+        words[SHIFT_GRID + axis] = kernel->base.grid[axis];
+    }
+    words += SHIFT_BUFFERS;
+    for (uint32_t i = 0; i < kernel->buffer_count; i++) {
+        for (int size = 0; size < CELL_SIZES; size++) {
+            *words++ = (uint32_t)((uint64_t)kernel->buffers[i].shift >> size);
+        }
+    }
+}
+
+/* Dispatches as many workgroups, from `first` on, as the device allows. */
+static gpuspv_status dispatch(vulkan_context *vk, vulkan_kernel *kernel, VkPipeline pipeline,
+                              const uint32_t first[3])
+{
+    const vulkan_form *form = kernel->form;
+    const VkDescriptorSet *sets = NULL;
+    char push[VULKAN_PUSH_BYTES] = {0};
+    TRY(gpuspv_vulkan_open(vk));
+    TRY(gather_numbers(vk, kernel, push));
+    if (form->is_shifted) {
+        write_shifts(kernel, first);
+    }
+    for (uint32_t i = 0; i < kernel->buffer_count; i++) {
+        gpuspv_vulkan_use(vk, kernel->buffers[i].range->root);
+    }
+    if (form->set_count) {
+        TRY(gpuspv_vulkan_find_sets(vk, kernel, &sets));
+    }
+
+    /* In a recording, the application may have bound its own since the last dispatch. */
+    vulkan_batch *batch = vk->open;
+    gpuspv_vulkan_order(vk);
+    if (vk->base.recording || batch->bound_pipeline != pipeline) {
+        vk->api.vkCmdBindPipeline(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+    }
+    if (sets && (vk->base.recording || batch->bound_sets != sets)) {
+        vk->api.vkCmdBindDescriptorSets(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                                        form->layout, 0, form->set_count, sets, 0, NULL);
+    }
+    batch->bound_pipeline = pipeline;
+    batch->bound_sets = sets;
+    if (kernel->push_bytes) {
+        vk->api.vkCmdPushConstants(batch->commands, form->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                   kernel->push_bytes, push);
+    }
+    uint32_t counts[3];
+    for (int axis = 0; axis < 3; axis++) {
+        counts[axis] =
+            MIN_OF(kernel->base.grid[axis] - first[axis], vk->base.device.max_grid[axis]);
+    }
+    vk->api.vkCmdDispatch(batch->commands, counts[0], counts[1], counts[2]);
+    const double groups = (double)counts[0] * counts[1] * counts[2];
+    return gpuspv_vulkan_commit_dispatch(vk, &kernel->pace,
+                                         groups * (double)BLOCK_THREADS(kernel->base.block));
+}
+
+/* Moves on to the next part of a grid, and tells whether there is one. */
+static bool advance(uint32_t first[3], const uint32_t grid[3], const uint32_t most[3])
+{
+    for (int axis = 0; axis < 3; axis++) {
+        if (grid[axis] - first[axis] > most[axis]) {
+            first[axis] += most[axis];
+            return true;
+        }
+        first[axis] = 0;
+    }
+    return false;
 }
 
 static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *base)
@@ -203,44 +180,43 @@ static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *base)
     vulkan_context *vk = (vulkan_context *)ctx;
     vulkan_kernel *kernel = (vulkan_kernel *)base;
     VkPipeline pipeline;
-    const VkDescriptorSet *sets = NULL;
-    char push[VULKAN_PUSH_BYTES] = {0};
-    gather_constants(kernel);
+    uint32_t first[3] = {0, 0, 0};
+    TRY(place_buffers(vk, kernel));
     TRY(gpuspv_vulkan_pipeline(vk, kernel, &pipeline));
-    TRY(gpuspv_vulkan_open(vk));
-    TRY(gather_arguments(vk, kernel, push));
-    if (kernel->set_count) {
-        TRY(find_sets(vk, kernel, &sets));
-    }
+    do {
+        TRY(dispatch(vk, kernel, pipeline, first));
+    } while (advance(first, base->grid, ctx->device.max_grid));
+    return GPUSPV_OK;
+}
 
-    /* In a recording, the application may have bound its own since the last dispatch. */
-    vulkan_batch *batch = vk->open;
-    gpuspv_vulkan_order(vk);
-    if (vk->recording || batch->bound_pipeline != pipeline) {
-        vk->api.vkCmdBindPipeline(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+/* Makes the pipeline for whole and separate buffers, if nothing else of a launch matters. */
+static gpuspv_status prepare(gpuspv_context *ctx, loaded_kernel *base)
+{
+    vulkan_kernel *kernel = (vulkan_kernel *)base;
+    const gpuspv_entry *entry = base->entry;
+    bool is_fixed = entry->block[0] != 0;
+    for (uint32_t i = 0; i < entry->param_count; i++) {
+        is_fixed = is_fixed && !IS_WORKGROUP(&entry->params[i]);
     }
-    if (sets && (vk->recording || batch->bound_sets != sets)) {
-        vk->api.vkCmdBindDescriptorSets(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                        kernel->layout, 0, kernel->set_count, sets, 0, NULL);
+    if (!is_fixed) {
+        return GPUSPV_OK;
     }
-    batch->bound_pipeline = pipeline;
-    batch->bound_sets = sets;
-    if (kernel->push_bytes) {
-        vk->api.vkCmdPushConstants(batch->commands, kernel->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                                   kernel->push_bytes, push);
-    }
-    vk->api.vkCmdDispatch(batch->commands, base->grid[0], base->grid[1], base->grid[2]);
-    return gpuspv_vulkan_commit(vk);
+    VkPipeline pipeline;
+    memcpy(base->block, entry->block, sizeof base->block);
+    memset(kernel->constants, 0, kernel->constant_count * sizeof *kernel->constants);
+    memcpy(kernel->constants, entry->block, sizeof entry->block);
+    kernel->overwritten = 0;
+    kernel->form = &kernel->plain;
+    return gpuspv_vulkan_pipeline((vulkan_context *)ctx, kernel, &pipeline);
 }
 
 const launcher gpuspv_vulkan_launcher = {
-    .module_bytes = sizeof(vulkan_module),
+    .module_bytes = sizeof(loaded_module),
     .kernel_bytes = sizeof(vulkan_kernel),
     .max_index = INT32_MAX,
     .unreported = "",
-    .load_module = gpuspv_vulkan_load_module,
-    .unload_module = gpuspv_vulkan_unload_module,
     .load_kernel = gpuspv_vulkan_load_kernel,
     .unload_kernel = gpuspv_vulkan_unload_kernel,
+    .prepare = prepare,
     .launch = launch,
 };

@@ -2,52 +2,89 @@
 #ifndef GPUSPV_VULKAN_LAUNCH_H
 #define GPUSPV_VULKAN_LAUNCH_H
 
-#include "gpuspv_launch.h"
+#include "gpuspv_spirv.h"
 #include "gpuspv_vulkan.h"
 
-/* ---- gpuspv_vulkan_pipeline.c ---- */
-
-typedef struct vulkan_module {
-    loaded_module base;
-    VkShaderModule shader;
-    uint64_t hash;
-} vulkan_module;
+/* Vulkan cannot start a buffer at any byte, nor a grid at any workgroup. A launch that needs
+ * either runs a shifted form of its kernel, which reads these words from one more binding. */
+enum {
+    SHIFT_WORKGROUP = 0, /* for each axis, the first of this dispatch */
+    SHIFT_THREAD = 3,    /* likewise */
+    SHIFT_GRID = 6,      /* for each axis, the workgroups of all dispatches */
+    SHIFT_BUFFERS = 9,   /* for each buffer, its start in cells of 1, 2, 4, 8 and 16 bytes */
+    CELL_SIZES = 5
+};
 
 typedef struct vulkan_binding {
     uint32_t set, binding;
-    uint32_t staged_bytes; /* of the numbers in it; 0 if it is a memref's */
+    uint32_t staged_bytes; /* of the numbers in it; 0 if it is a buffer's */
     char *mapped;
 } vulkan_binding;
 
-typedef struct vulkan_kernel {
-    loaded_kernel base;
-    uint32_t push_bytes, binding_count, set_count, constant_count;
-    uint32_t *binding_of; /* for each param */
-    vulkan_binding *bindings;
+/* A kernel's plain form, or its shifted one. */
+typedef struct vulkan_form {
+    bool is_shifted;
+    uint32_t binding_count, set_count;
     VkDescriptorSetLayout *set_layouts;
-    VkPipelineLayout layout;
-    VkSpecializationMapEntry *constant_ids;
-
-    /* Of the launch in progress. */
-    uint32_t *constants; /* the block, then the words of each workgroup array */
-    VkDescriptorBufferInfo *ranges;
+    VkPipelineLayout layout; /* null until the form is first used */
     VkDescriptorSet *recorded_sets;
-
     struct vulkan_pipeline *pipelines;
     struct vulkan_sets *ring; /* at the newest */
     uint32_t ring_length;
+} vulkan_form;
+
+typedef struct bound_buffer {
+    const gpuspv_param *param;
+    const buffer_range *range;
+    uint32_t binding; /* its place in the kernel's `bindings` */
+    int64_t shift;    /* of the launch in progress: from its descriptor's offset to its start */
+} bound_buffer;
+
+/* A buffer's bit in `overwritten`. The last bit stands for all the rest. */
+#define BUFFER_BIT(position) (UINT64_C(1) << MIN_OF(position, 63))
+
+typedef struct vulkan_kernel {
+    loaded_kernel base;
+    uint32_t push_bytes, constant_count, buffer_count, written_count;
+    uint32_t *binding_of;     /* for each param */
+    vulkan_binding *bindings; /* the plain form's, then that of the shifts */
+    bound_buffer *buffers;    /* the written ones first */
+    VkSpecializationMapEntry *constant_ids;
+    vulkan_form plain, shifted;
+    vulkan_pace pace;
+
+    /* Of the launch in progress. The first three choose its pipeline. */
+    vulkan_form *form;
+    uint32_t *constants;  /* the block, then one for each param that has a constant */
+    uint64_t overwritten; /* the buffers that it only reads, but writes through another param */
+    VkDescriptorBufferInfo *ranges;
 } vulkan_kernel;
 
-gpuspv_status gpuspv_vulkan_load_module(gpuspv_context *ctx, loaded_module *module);
-void gpuspv_vulkan_unload_module(gpuspv_context *ctx, loaded_module *module);
+/* Whether a param has a specialization constant. */
+#define HAS_CONSTANT(param) (!IS_NUMBER(param) && (param)->offset)
+
+/* ---- gpuspv_vulkan_shader.c ---- */
+
+bool gpuspv_vulkan_uses_subgroups(const gpuspv_variant *variant);
+/* The name by which the driver knows the kernel. */
+const char *gpuspv_vulkan_name(const vulkan_kernel *kernel);
+/* Gives the SPIR-V for the launch in progress, whose words the caller frees. */
+gpuspv_status gpuspv_vulkan_adapt(vulkan_context *vk, const vulkan_kernel *kernel,
+                                  spirv_words *code);
+
+/* ---- gpuspv_vulkan_pipeline.c ---- */
+
 gpuspv_status gpuspv_vulkan_load_kernel(gpuspv_context *ctx, loaded_kernel *kernel);
 void gpuspv_vulkan_unload_kernel(gpuspv_context *ctx, loaded_kernel *kernel);
-/* Gives the pipeline for `kernel->constants`, which it creates the first time. */
+/* Gives the pipeline for the launch in progress, which it creates the first time. */
 gpuspv_status gpuspv_vulkan_pipeline(vulkan_context *vk, vulkan_kernel *kernel,
                                      VkPipeline *pipeline);
 
-/* ---- gpuspv_vulkan_dispatch.c ---- */
+/* ---- gpuspv_vulkan_descriptors.c ---- */
 
-void gpuspv_vulkan_free_sets(vulkan_kernel *kernel);
+/* Gives descriptor sets that hold `kernel->ranges`. */
+gpuspv_status gpuspv_vulkan_find_sets(vulkan_context *vk, vulkan_kernel *kernel,
+                                      const VkDescriptorSet **handles);
+void gpuspv_vulkan_free_sets(vulkan_form *form);
 
 #endif

@@ -153,8 +153,11 @@ static void report_after_failed_build(void)
     spy.failing = "clBuildProgram";
     FAILS(gpuspv_chosen_variant(ctx, "k", &target), GPUSPV_ERROR_UNSUPPORTED, "cannot build it");
     spy.failing = NULL;
-    spy.countdown = 3; /* after the module's own allocation and clCreateProgramWithIL */
-    OK(gpuspv_chosen_variant(ctx, "k", &target));
+    /* The calls before clBuildProgram fail in turn, and those failures are reported. */
+    long turn = 0;
+    do {
+        spy.countdown = ++turn;
+    } while (gpuspv_chosen_variant(ctx, "k", &target) != GPUSPV_OK);
     printf("%s after %s failed\n", target, spy.failed);
 }
 

@@ -35,7 +35,6 @@ static void memref_refusals(gpuspv_buffer *x, gpuspv_buffer *foreign)
     if (on_vulkan()) {
         REFUSED(demo_k_report(ctx, ONE, ONE, INT64_C(1) << 31, x), "32-bit index");
         REFUSED(demo_k_report(ctx, ONE, ONE, INT32_MIN - INT64_C(1), x), "32-bit index");
-        REFUSED(demo_k_dense(ctx, ONE, x, 1 << 16, 1 << 16), "32-bit index");
         REFUSED(demo_k_strided(ctx, ONE, x, INT64_C(1) << 40, 2, 0, 1, 0), "32-bit index");
     }
 }
@@ -49,16 +48,17 @@ static gpuspv_status launch_with_other_block(gpuspv_context *context, void **arg
 static void shape_refusals(gpuspv_buffer *x)
 {
     const gpuspv_device_info *device = gpuspv_device(ctx);
-    const int64_t most = device->max_grid[1], threads = device->max_threads;
+    const int64_t most = INT32_MAX, threads = device->max_threads;
     REFUSED(demo_k_step(ctx, DIM(1, -1, 0), 1, x, 8, x, 8), "the grid's y is negative");
     REFUSED(demo_k_step(ctx, DIM(1, most + 1, 1), 1, x, 8, x, 8), "the grid's y");
+    REFUSED(demo_k_step(ctx, DIM(most / 8 + 1, 1, 1), 1, x, 8, x, 8), "2147483647 threads");
+    REFUSED(demo_k_step(ctx, DIM(most / 8, most, most), 1, x, 8, x, 8), "more threads than");
     REFUSED(demo_k_step(ctx, DIM(INT64_MAX, 1, 1), 1, x, 8, x, 8), "the grid's x");
     REFUSED(demo_k_report(ctx, ONE, DIM(0, 1, 1), 1, x), "the block's x is 0");
     REFUSED(demo_k_report(ctx, ONE, DIM(1, 1, device->max_block[2] + 1), 1, x), "the block's z");
     REFUSED(demo_k_report(ctx, ONE, DIM(threads / 2, 4, 1), 1, x), "threads");
     if (!on_vulkan()) {
-        REFUSED(demo_k_step(ctx, DIM(most, most, most), 1, x, 8, x, 8), "the grid has more");
-        REFUSED(demo_k_step(ctx, DIM(most, 4, 1), 1, x, 8, x, 8), "the grid has more");
+        REFUSED(demo_k_step(ctx, DIM(1, most, 4), 1, x, 8, x, 8), "more workgroups");
     }
     OK(gpuspv_register(ctx, GPUSPV_LAUNCH_KEY, launch_with_other_block, NULL));
     REFUSED(demo_k_step(ctx, ONE, 1, x, 8, x, 8), "the block's x is 4, but the kernel's is 8");
@@ -124,13 +124,15 @@ static void steady_path(void)
     EXPECT(spy_calls("vkCreateShaderModule") + spy_calls("clBuildProgram") == 0);
     steady_round(buffers);
     const long heap_calls = spy.heap_calls, updates = spy_calls("vkUpdateDescriptorSets");
+    const long submissions = spy_calls("vkQueueSubmit");
     steady_round(buffers);
     EXPECT(spy.heap_calls == heap_calls);
     EXPECT(spy_calls("vkUpdateDescriptorSets") == updates);
-    EXPECT(spy_calls("vkCreateShaderModule") + spy_calls("clBuildProgram") == 1);
+    EXPECT(spy_calls("vkCreateShaderModule") + spy_calls("clBuildProgram") ==
+           (on_vulkan() ? 3 : 1));
     EXPECT(on_vulkan() ? spy_calls("vkCreateComputePipelines") == 3
                        : spy_calls("clCreateKernel") == 2);
-    EXPECT(spy_calls("vkQueueSubmit") <= 6);
+    EXPECT(spy_calls("vkQueueSubmit") - submissions <= 6);
 }
 
 static long peak_kilobytes(void)

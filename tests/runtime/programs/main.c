@@ -69,9 +69,9 @@ void expect_usable(void)
 
 int main(int argc, char **argv)
 {
-    const scenario *lists[] = {buffer_scenarios,  launch_scenarios,  choice_scenarios,
-                               fault_scenarios,   interop_scenarios, view_scenarios,
-                               process_scenarios, hardware_scenarios};
+    const scenario *lists[] = {buffer_scenarios,  launch_scenarios,   choice_scenarios,
+                               fault_scenarios,   interop_scenarios,  view_scenarios,
+                               process_scenarios, hardware_scenarios, form_scenarios};
     for (size_t i = 0; argc == 2 && i < sizeof lists / sizeof *lists; i++) {
         for (const scenario *each = lists[i]; each->name; each++) {
             if (strcmp(each->name, argv[1]) == 0) {
