@@ -9,7 +9,7 @@ from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.access import atomic, decode, encode
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.quirks import ballot_arithmetic, plain_subgroup_ops, short_last_subgroup
+from gpuspv.lowering.quirks import plain_subgroup_ops, short_last_subgroup
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value
 from gpuspv.targets.capabilities import lowest_version
@@ -176,14 +176,4 @@ def ballot(context: Context) -> Value:
 
 def is_in_ballot(context: Context, votes: Value, lane: Value) -> Value:
     spirv = context.spirv
-    if ballot_arithmetic.QUIRK.applies(spirv):
-        return ballot_arithmetic.has_lane(votes, lane)
     return across(context, "GroupNonUniformBallotBitExtract", spirv.boolean(), votes.id, lane.id)
-
-
-def first_active_lane(context: Context) -> Value:
-    """Return the first of the lanes that the current op is meant for."""
-    votes = ballot(context)
-    if ballot_arithmetic.QUIRK.applies(context.spirv):
-        return ballot_arithmetic.first_lane(votes)
-    return across(context, "GroupNonUniformBallotFindLSB", context.spirv.u32, votes.id)

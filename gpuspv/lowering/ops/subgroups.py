@@ -133,8 +133,6 @@ def _lane_for_all(context: Context, op: Op, source: Value | None) -> Value:
     allows = context.spirv.needs.allows
     if source is not None and allows(SHUFFLE) and not allows(GROUPS):
         return source
-    if source is None and allows(BALLOT):
-        return lanes.first_active_lane(context)
     lane = least_of(context, op, lanes.own_lane(context) if source is None else source)
     return lane.eq(-1).select(0, lane)
 
@@ -148,8 +146,6 @@ def _broadcaster(context: Context, op: Op, source: Value | None) -> Move:
     if lanes.prefers_plain_ops(context) or not (is_expressible and allows(BALLOT)):
         is_uniform = all_lanes_reach(context, op)
         lane = spirv.u32.constant(0) if source is None and is_uniform else source
-        if lane is None and allows(SHUFFLE) and allows(BALLOT):
-            lane = lanes.first_active_lane(context)
         if lane is not None and is_uniform and allows(GROUPS):
             return lanes.mover(context, "GroupBroadcast", lane)
         if lane is not None and (allows(SHUFFLE) or not is_expressible):

@@ -187,6 +187,11 @@ def test_shuffle_is_not_enough_where_lanes_may_part(bound):
     assert subgroup_capabilities(source(loop_to(bound), FUNCTION), "opencl2.2") == {"Groups"}
 
 
+def test_opencl_finds_the_first_lane_in_a_branch_without_a_ballot():
+    body = f"%wanted = arith.trunci %n : i32 to i1\nscf.if %wanted {{ {FIRST} }}"
+    assert subgroup_capabilities(source(body), "opencl3.0+Groups" + EVERYTHING) == {"Groups"}
+
+
 def test_ballot_is_enough_to_broadcast_in_a_branch_on_opencl():
     body = f"%wanted = arith.trunci %n : i32 to i1\nscf.if %wanted {{ {FIRST} }}"
     text = built(source(body), "opencl3.0+GroupNonUniformBallot")[1]
