@@ -28,15 +28,18 @@ from gpuspv.mlir.ir.op import Op, UnknownOp
 from gpuspv.options import Options, options_from
 from gpuspv.passes import manager
 from gpuspv.passes.manager import Pass
+from gpuspv.passes.tensors.schedules.device import device_of
 from gpuspv.targets import Target, TargetEnv, parse_targets
 
 if TYPE_CHECKING:
     from gpuspv.mlir.passes import ModuleOp
 
 _VIEWS = [f"memref.{name}" for name in ("subview", "transpose", "expand_", "collapse_", "reshape")]
+_TENSOR_CODE = ("tensor", "unranked_tensor", "linalg.", "bufferization.", "ml_program.")
 
 # First the whole file, host code included.
 FILE_PASSES = [
+    Pass("tensors", "tensors.program:lower_tensors", _TENSOR_CODE),
     Pass("outline", "outline:outline", ("gpu.launch",)),
     Pass("expand-complex", "expand.complex.rules:expand_complex", ("complex",)),
 ]
@@ -57,7 +60,9 @@ MODULE_PASSES = [
     Pass("dead-symbols", "dead_code:remove_dead_symbols"),
 ]
 # Then a copy of the module, for the targets that a pass has something to decide for.
-TARGET_PASSES: list[Pass] = []
+TARGET_PASSES = [
+    Pass("schedule", "tensors.schedules.choice:schedule_kernels", ("gpuspv.fused",), device_of),
+]
 
 PASS_NAMES = ["read", *(each.name for each in FILE_PASSES + MODULE_PASSES + TARGET_PASSES)]
 

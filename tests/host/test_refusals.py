@@ -19,11 +19,8 @@ def in_main(text):
 
 REFUSALS = {
     "'gpu.thread_id' is not supported in host code": in_main("%t = gpu.thread_id x // here"),
-    "linalg": in_main(
-        "%m = memref.alloc() : memref<2xf32>\n%x = arith.constant 1.0 : f32\n"
-        "linalg.fill ins(%x : f32) outs(%m : memref<2xf32>) // here"
-    ),
-    "tensor<2xf32>": "func.func @main(%t: tensor<2xf32>) { return } // here",
+    "tosa": in_main("%t = tensor.empty() : tensor<2xf32>\ntosa.abs %t // here"),
+    "i128": "func.func @main(%t: i128) { return } // here",
     "at most 12 dimensions": in_main(f"%m = memref.alloc() : memref<{'1x' * 13}f32> // here"),
     "at most 1024 elements": "func.func @main(%v: vector<2000xi8>) { return } // here",
     "no clusters": in_main(LAUNCH.format("clusters in (%n, %n, %n)")),

@@ -17,8 +17,8 @@ from tests.support.tools import mlir_tool
 OP_FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("ops/*.mlir"))}
 """Between them, these hold every op that the reader knows."""
 
-SAMPLES = {**KERNELS, **{name: path for name, path in OP_FILES.items() if name != "older"}}
-"""The files that MLIR 22 takes."""
+SAMPLES = KERNELS | {n: path for n, path in OP_FILES.items() if n not in ("older", "linalg_random")}
+"""The files that MLIR 22 takes, and reads as the same ops."""
 
 SPLIT = "\n// -----\n"
 

@@ -30,7 +30,7 @@ def test_the_error_says_this_here(body, expected):
 
 @pytest.mark.system
 def test_mlir_opt_refuses_the_same():
-    bodies = [body.replace("«", "") for body, _ in CASES if "tensor" not in body]
+    bodies = [body.replace("«", "") for body, _ in CASES]
     _, errors = mlir_opt([kernel(body) for body in bodies])
     assert [body for body, error in zip(bodies, errors, strict=True) if not error] == []
 
@@ -38,7 +38,8 @@ def test_mlir_opt_refuses_the_same():
 @pytest.mark.parametrize(
     ("type", "advice"),
     [
-        ("tensor<4xf32>", "--one-shot-bufferize"),
+        ("tensor<4xf32, 1>", "encoding"),
+        ("!torch.vtensor<[4],f32>", "torch-backend-to-linalg"),
         ("i128", "i1 to i64"),
         ("memref<4xcomplex<i32>>", "f16, bf16, f32 or f64"),
         ("vector<[4]xf32>", "fixed length"),

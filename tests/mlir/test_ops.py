@@ -138,11 +138,11 @@ class TestRememberedLines:
 class TestDeferredHostCode:
     HOST = """
     llvm.func @external(!llvm.ptr) -> i32
-    func.func @tensors(%t: tensor<4xf32>) -> tensor<4xf32> {
-      %zero = arith.constant dense<0.0> : tensor<4xf32>
-      %sum = linalg.add ins(%t, %t : tensor<4xf32>, tensor<4xf32>) outs(%zero : tensor<4xf32>)
-          -> tensor<4xf32>
-      return %sum : tensor<4xf32>
+    func.func @wide(%t: i128) -> i128 {
+      %zero = arith.constant 0 : i128
+      %sum = arith.addi %t, %zero
+          : i128
+      return %sum : i128
     }
     func.func @main(%n: index) {
       %x, %y = vendor.make %n { "}", "gpu.launch" } : f32, i32

@@ -28,6 +28,10 @@ _TABLES = {
     "gpu": ("gpu", "gpu_subgroup", "gpu_host"),
     "async": ("asynchronous",),
     "disc_ral": ("disc_ral",),
+    "linalg": ("linalg", "linalg_composite"),
+    "tensor": ("tensor",),
+    "bufferization": ("bufferization",),
+    "ml_program": ("ml_program",),
 }
 
 _rows: dict[str, Row] = {}

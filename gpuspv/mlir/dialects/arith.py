@@ -16,16 +16,14 @@ from xdsl.ir import Attribute
 from gpuspv.mlir.dialects.properties import FASTMATH, FLAG, enum, instance_of, numbered
 from gpuspv.mlir.dialects.rules import ends, require, same_shape
 from gpuspv.mlir.ir import types
-from gpuspv.mlir.ir.attributes import ForeignType, Opaque, Refusal
+from gpuspv.mlir.ir.attributes import Opaque
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.rows import Draft, Row, rows, table
 from gpuspv.mlir.ir.signatures import is_signless
-from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.ir.types import bit_width, element_of
 from gpuspv.mlir.syntax.enums import keywords
 from gpuspv.mlir.syntax.regions import RegionParser
-from gpuspv.mlir.syntax.types import TENSOR_ADVICE
 
 FAST = {"fastmath": FASTMATH}
 FAST_SYNTAX = "(? fastmath @fastmath ?) attrs :"
@@ -50,8 +48,6 @@ def _constant(parser: RegionParser, draft: Draft) -> None:
         raise parser.refusal(parser.foreign_constant, start)
     if not isinstance(value, _TYPED):
         raise parser.error("expected a number or dense<...>, with its type", at=start)
-    if isinstance(value.type, TensorType):
-        raise parser.refusal(ForeignType(Refusal(spell(value.type), TENSOR_ADVICE)), start)
     draft.variables["Any"] = value.type
 
 
@@ -87,7 +83,7 @@ def _reinterprets(source: Attribute, result: Attribute) -> bool:
 
 def _check_bitcast(op: Op) -> None:
     source = op.inputs[0].type
-    is_value = types.is_scalar(source) or isinstance(source, VectorType)
+    is_value = types.is_scalar(source) or isinstance(source, VectorType | TensorType)
     require(op, is_value, "needs a scalar or a vector, not {}", source)
     _cast("it needs integers or floats of one width", _reinterprets)(op)
 

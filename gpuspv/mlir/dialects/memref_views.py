@@ -7,6 +7,7 @@ from math import prod
 from typing import Any, cast
 
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, MemRefType, StridedLayoutAttr
+from xdsl.ir import Attribute
 
 from gpuspv.mlir.dialects import properties as kinds
 from gpuspv.mlir.dialects.memref import compatible
@@ -16,7 +17,7 @@ from gpuspv.mlir.ir.affine import dimensions_of
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, integers_of
 from gpuspv.mlir.ir.rows import Draft, Row, table
-from gpuspv.mlir.ir.types import NONE, Sizes, static
+from gpuspv.mlir.ir.types import NONE, Sizes, sizes_of, static
 from gpuspv.mlir.syntax.affine import parse_map
 from gpuspv.mlir.syntax.formats import mixed
 from gpuspv.mlir.syntax.regions import RegionParser
@@ -24,9 +25,9 @@ from gpuspv.mlir.syntax.regions import RegionParser
 Memref = MemRefType[Any]
 
 _SLICE = ("offsets", "sizes", "strides")
-_SLICE_PROPERTIES = {f"static_{group}": kinds.I64_ARRAY for group in _SLICE}
-_OFFSETS, _SIZES, _STRIDES = (mixed(group, f"static_{group}") for group in _SLICE)
-_REASSOCIATION = kinds.array_of(
+SLICE_PROPERTIES = {f"static_{group}": kinds.I64_ARRAY for group in _SLICE}
+SLICE = _OFFSETS, _SIZES, _STRIDES = [mixed(group, f"static_{group}") for group in _SLICE]
+REASSOCIATION = kinds.array_of(
     "a list of lists of integers", lambda group: kinds.INTEGER_ARRAY.accept(group) is not None
 )
 
@@ -34,7 +35,7 @@ _REASSOCIATION = kinds.array_of(
 def kept_dimensions(subview: Op) -> list[int]:
     """Return the dimension of a subview's source that each dimension of its result is."""
     result = _memrefs(subview)[1]
-    wanted = list(zip(_sizes(result), _strided(result)[0], strict=True))
+    wanted = list(zip(sizes_of(result), _strided(result)[0], strict=True))
     sizes, strides, _ = _sliced(subview)
     kept: list[int] = []
     for dimension, found in enumerate(zip(sizes, strides, strict=True)):
@@ -51,10 +52,6 @@ def reassociation(op: Op) -> list[list[int]]:
 
 def _memrefs(op: Op) -> tuple[Memref, Memref]:
     return cast("tuple[Memref, Memref]", ends(op))
-
-
-def _sizes(memref: Memref) -> Sizes:
-    return static(types.shape_of(memref))
 
 
 def _strided(memref: Memref) -> tuple[Sizes, int | None]:
@@ -95,19 +92,25 @@ def _sliced(subview: Op) -> tuple[Sizes, Sizes, int | None]:
     return sizes, tuple(map(_times, steps, strides)), offset
 
 
-def _check_subview(op: Op) -> None:
-    source, result = _same_memory(op)
+def check_slice(op: Op, source: Attribute) -> Sizes:
+    """Check the offsets, sizes and strides of a part of `source`, and return the sizes."""
     lists = [static(mixed_list(op, group, f"static_{group}")) for group in _SLICE]
-    rank = len(source.shape)
+    rank = len(sizes_of(source))
     require(op, {*map(len, lists)} == {rank}, "needs {} offsets, sizes and strides", rank)
     for dimension, (extent, start, size, step) in enumerate(
-        zip(_sizes(source), *lists, strict=True)
+        zip(sizes_of(source), *lists, strict=True)
     ):
         require(op, min(start or 0, size or 0) >= 0, "cannot have a negative offset or size")
         if extent is not None and start is not None and size != 0:
             last = start + (0 if size is None or step is None else (size - 1) * step)
             inside = start < extent and 0 <= last < extent
             require(op, inside, "reaches outside dimension {} of {}", dimension, source)
+    return lists[1]
+
+
+def _check_subview(op: Op) -> None:
+    source, result = _same_memory(op)
+    check_slice(op, source)
     sizes, strides, offset = _sliced(op)
     kept = kept_dimensions(op)
     only_units = all(size == 1 for dimension, size in enumerate(sizes) if dimension not in kept)
@@ -122,7 +125,7 @@ def _check_reinterpret(op: Op) -> None:
     counted = (len(offsets), len(sizes), len(strides)) == (1, rank, rank)
     require(op, counted, "needs one offset, and {} sizes and strides", rank)
     require(op, all(size is None or size >= 0 for size in sizes), "cannot have a negative size")
-    written = (*_sizes(result), *_strided(result)[0], _strided(result)[1])
+    written = (*sizes_of(result), *_strided(result)[0], _strided(result)[1])
     pairs = zip(written, (*sizes, *strides, *offsets), strict=True)
     _needs_result(op, all(w in (None, given) for w, given in pairs), sizes, strides, offsets[0])
 
@@ -132,7 +135,7 @@ def _check_cast(op: Op) -> None:
     ranked = [type for type in (source, result) if isinstance(type, MemRefType)]
     require(op, ranked, "needs one ranked side")
     if len(ranked) == 2:
-        one, other = ((*_sizes(type), *_strided(type)[0], _strided(type)[1]) for type in ranked)
+        one, other = ((*sizes_of(type), *_strided(type)[0], _strided(type)[1]) for type in ranked)
         require(op, compatible(one, other), "cannot turn {} into {}", source, result)
 
 
@@ -143,15 +146,15 @@ def _check_space_cast(op: Op) -> None:
     require(op, one == other, "may change only the memory space of {}", source)
 
 
-def _check_groups(op: Op, collapsed: Memref, expanded: Memref) -> list[list[int]]:
-    groups, wide = reassociation(op), _sizes(expanded)
+def check_groups(op: Op, collapsed: Attribute, expanded: Attribute) -> list[list[int]]:
+    groups, wide = reassociation(op), sizes_of(expanded)
     flat = [dimension for group in groups for dimension in group]
     in_order = all(groups) and flat == list(range(len(wide)))
     to_scalar = not groups and all(size == 1 for size in wide)
-    counted = len(groups) == len(collapsed.shape)
+    counted = len(groups) == len(sizes_of(collapsed))
     message = "needs a group of consecutive dimensions of {} for each dimension of {}"
     require(op, counted and (in_order or to_scalar), message, expanded, collapsed)
-    for size, group in zip(_sizes(collapsed), groups, strict=True):
+    for size, group in zip(sizes_of(collapsed), groups, strict=True):
         wanted = _product([wide[dimension] for dimension in group])
         require(op, size == wanted, "needs the size {} for {}, not {}", wanted, group, size)
     return groups
@@ -168,18 +171,24 @@ def _check_reshaped(op: Op, strides: Sequence[int | None]) -> None:
     else:
         wanted = tuple(strides), _strided(source)[1]
         fits = result.layout != NONE and _strided(result) == wanted
-        _needs_result(op, fits, _sizes(result), *wanted)
+        _needs_result(op, fits, sizes_of(result), *wanted)
 
 
-def _check_expand(op: Op) -> None:
-    source, result = _same_memory(op)
-    groups, sizes = _check_groups(op, source, result), _sizes(result)
+def check_output_shape(op: Op) -> None:
+    result = op.results[0].type
+    sizes = sizes_of(result)
     given = static(mixed_list(op, "output_shape", "static_output_shape"))
     agrees = len(given) == len(sizes) and all(
         size in (None, entry) and (entry or 0) >= 0
         for size, entry in zip(sizes, given, strict=True)
     )
     require(op, agrees, "has the output_shape {}, but gives {}", given, result)
+
+
+def _check_expand(op: Op) -> None:
+    source, result = _same_memory(op)
+    groups, sizes = check_groups(op, source, result), sizes_of(result)
+    check_output_shape(op)
     strides: list[int | None] = [1] * len(sizes)
     for group, stride in zip(groups, _strided(source)[0], strict=True):
         for dimension in reversed(group):
@@ -189,9 +198,9 @@ def _check_expand(op: Op) -> None:
 
 def _check_collapse(op: Op) -> None:
     source, result = _same_memory(op)
-    sizes, strides = _sizes(source), _strided(source)[0]
+    sizes, strides = sizes_of(source), _strided(source)[0]
     collapsed = []
-    for group in _check_groups(op, result, source):
+    for group in check_groups(op, result, source):
         inner = max((dimension for dimension in group if sizes[dimension] != 1), default=group[0])
         stride = strides[inner] if sizes[inner] is not None or inner == group[0] else None
         collapsed.append(stride)
@@ -211,7 +220,7 @@ def _check_view(op: Op) -> None:
     require(op, source.layout == result.layout == NONE, "needs memrefs with no layout")
     same = source.memory_space == result.memory_space
     require(op, same, "needs {} and {} to be in the same memory space", source, result)
-    wanted = _sizes(result).count(None)
+    wanted = sizes_of(result).count(None)
     require(op, len(op.group("sizes")) == wanted, "needs {} sizes for {}", wanted, result)
 
 
@@ -233,9 +242,9 @@ def _check_transpose(op: Op) -> None:
     rank = op.affine_map("permutation").num_dims
     is_permutation = sorted(order) == list(range(len(source.shape))) and len(order) == rank
     require(op, is_permutation, "needs a permutation of the dimensions of {}", source)
-    (strides, offset), sizes = _strided(source), _sizes(source)
+    (strides, offset), sizes = _strided(source), sizes_of(source)
     wanted = tuple(sizes[d] for d in order), tuple(strides[d] for d in order), offset
-    _needs_result(op, (_sizes(result), *_strided(result)) == wanted, *wanted)
+    _needs_result(op, (sizes_of(result), *_strided(result)) == wanted, *wanted)
 
 
 def _check_reshape(op: Op) -> None:
@@ -262,9 +271,9 @@ ROWS = table(
         "memref.subview",
         "source:Memref offsets:index* sizes:index* strides:index* -> Memref2",
         "%source",
-        *(_OFFSETS, _SIZES, _STRIDES),
+        *SLICE,
         "attrs : Memref to Memref2",
-        properties=_SLICE_PROPERTIES,
+        properties=SLICE_PROPERTIES,
         check=_check_subview,
     ),
     Row(
@@ -272,7 +281,7 @@ ROWS = table(
         "source:Buffer offsets:index* sizes:index* strides:index* -> Memref",
         *("%source to offset :", _OFFSETS, ", sizes :", _SIZES, ", strides :", _STRIDES),
         "attrs : Buffer to Memref",
-        properties=_SLICE_PROPERTIES,
+        properties=SLICE_PROPERTIES,
         check=_check_reinterpret,
     ),
     Row(
@@ -293,14 +302,14 @@ ROWS = table(
         "%source @reassociation output_shape",
         mixed("output_shape", "static_output_shape"),
         "attrs : Memref into Memref2",
-        properties={"reassociation": _REASSOCIATION, "static_output_shape": kinds.I64_ARRAY},
+        properties={"reassociation": REASSOCIATION, "static_output_shape": kinds.I64_ARRAY},
         check=_check_expand,
     ),
     Row(
         "memref.collapse_shape",
         "source:Memref -> Memref2",
         "%source @reassociation attrs : Memref into Memref2",
-        properties={"reassociation": _REASSOCIATION},
+        properties={"reassociation": REASSOCIATION},
         check=_check_collapse,
     ),
     Row(

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from xdsl.dialects.builtin import TensorType
+
 from gpuspv.mlir.dialects.properties import ANYTHING, I64_ARRAY
 from gpuspv.mlir.dialects.rules import mixed_list, require, takes, yields
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import dense_array
 from gpuspv.mlir.ir.effects import Effect
-from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.mlir.ir.rows import Draft, Regions, Row, table
-from gpuspv.mlir.syntax.formats import arrow, mixed
+from gpuspv.mlir.ir.symbols import Symbols
+from gpuspv.mlir.syntax.formats import arrow, assignments, mixed
 from gpuspv.mlir.syntax.regions import Argument, RegionParser
-from gpuspv.mlir.syntax.types import TENSOR_ADVICE
 
 _FORALL_BOUNDS = {"lower": "staticLowerBound", "upper": "staticUpperBound", "step": "staticStep"}
 _KEYWORDS = {"lower": "=", "upper": "to", "step": "step"}
@@ -61,20 +63,30 @@ def _forall(parser: RegionParser, draft: Draft) -> None:
         for group, keyword in _KEYWORDS.items():
             parser.expect(keyword)
             mixed(group, _FORALL_BOUNDS[group], "()")(parser, draft)
-    if parser.at("shared_outs"):
-        raise parser.unsupported(parser.pos, "shared_outs works on tensors", TENSOR_ADVICE)
+    if parser.take("shared_outs"):
+        typed = assignments(parser, draft, "outputs")
+        arrow("Types")(parser, draft)
+        arguments += typed(draft.variables["Types"])
     parser.region(draft, arguments)
 
 
 def _check_forall(op: Op) -> None:
     counts = {len(mixed_list(op, group, name)) for group, name in _FORALL_BOUNDS.items()}
     require(op, len(counts) == 1, "needs bounds and a step for each loop")
-    require(op, not op.group("outputs"), "needs tensors as its outputs")
-    takes(op, op.regions[0], [types.INDEX] * counts.pop())
+    are_tensors = all(isinstance(type, TensorType) for type in op.result_types)
+    require(op, are_tensors, "needs ranked tensors as its outputs")
+    takes(op, op.regions[0], [*[types.INDEX] * counts.pop(), *op.result_types])
 
 
 def _check_in_parallel(op: Op) -> None:
-    require(op, op.regions[0].block.is_empty, "can only insert into tensors")
+    inserts = all(inner.name == "tensor.parallel_insert_slice" for inner in ops_of(op.body.block))
+    require(op, inserts, "can only insert into tensors")
+
+
+def _link_in_parallel(op: Op, symbols: Symbols) -> None:
+    for insert in ops_of(op.body.block):
+        is_shared = insert.inputs[1].owner is op.parent
+        require(insert, is_shared, "can only insert into the shared_outs of its scf.forall")
 
 
 ROWS = table(
@@ -99,7 +111,7 @@ ROWS = table(
     Row("scf.reduce.return", "value:Any", "%value attrs : Any", terminator=True),
     Row(
         "scf.forall",
-        "lower:index* upper:index* step:index* outputs:Types",
+        "lower:index* upper:index* step:index* outputs:Types -> Types",
         _forall,
         "attrs",
         properties={
@@ -116,6 +128,7 @@ ROWS = table(
         regions=Regions(),
         terminator=True,
         check=_check_in_parallel,
+        link=_link_in_parallel,
     ),
     effect=Effect.NESTED,
 )

@@ -111,12 +111,10 @@ class Opaque(Spelt[str]):
 class Refusal(NamedTuple):
     text: str
     advice: str
-    tensor: Attribute | None = None
-    """The type itself, if it is a tensor that a dense constant can have."""
 
 
 class ForeignType(Spelt[Refusal], TypeAttribute):
-    """A type that gpuspv cannot compile, such as a tensor, kept as its MLIR text.
+    """A type that gpuspv cannot compile, such as a tuple, kept as its MLIR text.
 
     Only the signatures of host functions and the results of an `UnknownOp` hold one.
     """

@@ -100,7 +100,7 @@ def float_attribute(bits: int, type: Attribute) -> Attribute:
 def dense_attribute(type: Attribute, data: bytes) -> Attribute:
     """Make a vector's or tensor's constant from its elements, zero-extended, or from one."""
     size = byte_size(element_of(type))
-    if data[size:] == data[:-size]:
+    if data.startswith(memoryview(data)[size:]):
         data = data[:size]
     return DenseIntOrFPElementsAttr.new((type, BytesAttr(data)))
 

@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     Signedness,
+    TensorType,
     UnrankedMemRefType,
     VectorType,
 )
@@ -29,13 +30,16 @@ from gpuspv.mlir.ir.types import element_of
 
 T = TypeVar("T")
 
+_ELEMENTWISE = (VectorType, TensorType)
+
 
 def is_signless(type: Attribute) -> bool:
     return isinstance(type, IntegerType) and type.signedness.data is Signedness.SIGNLESS
 
 
 def _or_vector(test: Callable[[Attribute], bool]) -> Callable[[Attribute], bool]:
-    return lambda type: test(type.element_type if type.__class__ is VectorType else type)
+    """Tensors pass too, since the elementwise ops take them."""
+    return lambda type: test(element_of(type) if type.__class__ in _ELEMENTWISE else type)
 
 
 def _is_integer(type: Attribute) -> bool:
@@ -58,6 +62,8 @@ TYPE_KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "Memref": ("a ranked memref", lambda type: type.__class__ is MemRefType),
     "Unranked": ("an unranked memref", lambda type: type.__class__ is UnrankedMemRefType),
     "Buffer": ("a memref", lambda type: type.__class__ in (MemRefType, UnrankedMemRefType)),
+    "Tensor": ("a ranked tensor", lambda type: type.__class__ is TensorType),
+    "AnyTensor": ("a tensor", types.is_tensor),
     "Matrix": ("a !gpu.mma_matrix", lambda type: type.__class__ is MmaMatrixType),
     "Types": ("any types", lambda types: True),
     "Tokens": ("at most one !gpu.async.token", lambda tokens: tokens in ([], [types.TOKEN])),

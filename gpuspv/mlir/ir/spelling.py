@@ -52,6 +52,8 @@ def spell(value: Attribute) -> str:
             return f"{_SHAPED[type(value)]}<{sizes}{_contents(value)}>"
         case builtin.UnrankedMemRefType():
             return f"memref<*x{_contents(value)}>"
+        case builtin.UnrankedTensorType():
+            return f"tensor<*x{_contents(value)}>"
         case builtin.ComplexType():
             return f"complex<{spell(value.element_type)}>"
         case builtin.FunctionType():

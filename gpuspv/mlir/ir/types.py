@@ -20,6 +20,7 @@ from xdsl.dialects.builtin import (
     StridedLayoutAttr,
     TensorType,
     UnrankedMemRefType,
+    UnrankedTensorType,
     VectorType,
 )
 from xdsl.ir import Attribute
@@ -103,6 +104,10 @@ def unranked_memref_type(element: Attribute, space: Attribute = NONE) -> Unranke
     return _intern(("unranked", id(element), space), lambda: UnrankedMemRefType(element, space))
 
 
+def unranked_tensor_type(element: Attribute) -> UnrankedTensorType[Any]:
+    return _intern(("unranked tensor", id(element)), lambda: UnrankedTensorType(element))
+
+
 def function_type(inputs: Sequence[Attribute], outputs: Sequence[Attribute]) -> FunctionType:
     key = ("function", len(inputs), *map(id, inputs), *map(id, outputs))
     return _intern(key, lambda: FunctionType.from_lists(inputs, outputs))
@@ -135,6 +140,8 @@ def interned(type: Attribute) -> Attribute:
             return memref_type(element, type.get_shape(), type.layout, type.memory_space)
         case UnrankedMemRefType():
             return unranked_memref_type(interned(type.element_type), type.memory_space)
+        case UnrankedTensorType():
+            return unranked_tensor_type(interned(type.element_type))
     return FLOATS.get(type.name, type)
 
 
@@ -173,6 +180,10 @@ def is_float(type: Attribute) -> bool:
     return type.__class__ in _FLOAT_CLASSES
 
 
+def is_tensor(type: Attribute) -> bool:
+    return type.__class__ is TensorType or type.__class__ is UnrankedTensorType
+
+
 def is_scalar(type: Attribute) -> bool:
     return type.__class__ in _SCALAR_CLASSES
 
@@ -192,13 +203,20 @@ def shape_of(type: Attribute) -> tuple[int, ...]:
 
 
 def with_element(type: Attribute, element: Attribute) -> Attribute:
-    """Return `element`, or a vector of it if `type` is a vector."""
+    """Return `element`, or a vector or tensor of it if `type` is one."""
+    if type.__class__ is TensorType:
+        return tensor_type(element, shape_of(type))
     return vector_type(element, shape_of(type)) if type.__class__ is VectorType else element
 
 
 def static(numbers: Sequence[int]) -> Sizes:
     """Replace each `DYNAMIC` with None."""
     return tuple(None if number == DYNAMIC else number for number in numbers)
+
+
+def sizes_of(type: Attribute) -> Sizes:
+    """Return the sizes of a shaped type, with None for each `?`."""
+    return static(shape_of(type))
 
 
 def space_of(memref: MemRefType[Any] | UnrankedMemRefType[Any]) -> Space | None:

@@ -13,7 +13,7 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.reader.statements import StatementParser
 from gpuspv.mlir.syntax.aliases import SIGIL_NAME, Alias
 from gpuspv.mlir.syntax.attributes import LOCATION
-from gpuspv.mlir.syntax.scanner import BLANK, UnsupportedError, pattern
+from gpuspv.mlir.syntax.scanner import BLANK, DeferredError, pattern
 from gpuspv.mlir.verifier import link
 
 _MODULE = dialects.row("builtin.module")
@@ -28,7 +28,7 @@ class FileParser(StatementParser):
         for marker in self._markers():
             try:
                 self._top_level(block, marker)
-            except UnsupportedError as problem:
+            except DeferredError as problem:
                 raise problem.located(self.source) from None
             if marker > after_marker:
                 after_marker = self.token_after(marker)

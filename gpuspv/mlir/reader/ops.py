@@ -15,9 +15,9 @@ from gpuspv.mlir.ir.op import SEGMENT_SIZES, Op, UnknownOp
 from gpuspv.mlir.ir.rows import Draft, Row, RowError
 from gpuspv.mlir.ir.types import I32
 from gpuspv.mlir.syntax.formats import attrs, steps_of
+from gpuspv.mlir.syntax.front_ends import lowering_advice
 from gpuspv.mlir.syntax.regions import Mention, RegionParser
-from gpuspv.mlir.syntax.scanner import UnsupportedError
-from gpuspv.mlir.syntax.types import TENSOR_ADVICE
+from gpuspv.mlir.syntax.scanner import DeferredError
 from gpuspv.mlir.verifier import check_dominance
 
 _SHORT_NAMES = {
@@ -25,8 +25,8 @@ _SHORT_NAMES = {
     "unrealized_conversion_cast": "builtin.unrealized_conversion_cast",
     "return": "func.return",
     "call": "func.call",
+    "bufferization.to_memref": "bufferization.to_buffer",
 }
-_TENSOR_DIALECTS = ("linalg", "tensor", "bufferization", "tosa", "stablehlo", "mhlo", "torch")
 
 
 class OpParser(RegionParser):
@@ -70,10 +70,10 @@ class OpParser(RegionParser):
 
     def _unknown(self, name: str, generic: bool, start: int) -> Exception:
         dialect, dot, _ = name.partition(".")
-        if dialect in _TENSOR_DIALECTS:
-            message = f"unknown op '{name}': {dialect} code must be lowered to gpu ops first"
-            return self.unsupported(start, message, TENSOR_ADVICE)
-        problem = UnsupportedError(start, f"unknown op '{name}'", lambda: _nearest_ops(name))
+        if dot and (advice := lowering_advice(name)):
+            message = f"unknown op '{name}': {dialect} code must be lowered to linalg first"
+            return self.unsupported(start, message, *advice)
+        problem = DeferredError(start, f"unknown op '{name}'", lambda: _nearest_ops(name))
         # A bare word with no dialect is a slip, and no op that could be passed over.
         return problem if dot or generic else problem.located(self.source)
 

@@ -23,7 +23,7 @@ from gpuspv.mlir.reader.ops import OpParser
 from gpuspv.mlir.reader.skipping import holds_kernel, skip_op
 from gpuspv.mlir.syntax.literals import FLOAT
 from gpuspv.mlir.syntax.regions import LABEL, VALUE_NAME, Mention, Untyped
-from gpuspv.mlir.syntax.scanner import BLANK, INTEGER, UnsupportedError, pattern
+from gpuspv.mlir.syntax.scanner import BLANK, INTEGER, DeferredError, pattern
 
 Results = Sequence[tuple[int, int]]
 """For each name left of the `=`, its position in the statement and how many results it has."""
@@ -139,7 +139,7 @@ class StatementParser(OpParser):
             return
         try:
             row, op, operands = self.op(name, generic, offset)
-        except UnsupportedError as problem:
+        except DeferredError as problem:
             self.pos, self.depth = after_name, depth
             del self.links[links:]
             self._defer(block, problem.with_traceback(None), offset, results, written)
@@ -201,7 +201,7 @@ class StatementParser(OpParser):
         self, block: Block, row: Row, op: Op, results: Results, names: list[str], start: int
     ) -> None:
         if row.replace is None:
-            block.add_op(op)
+            op.append_to(block)
         else:
             replacements = row.replace(op)
             op.drop_all_references()
@@ -240,7 +240,7 @@ class StatementParser(OpParser):
     def _defer(
         self,
         block: Block,
-        problem: UnsupportedError,
+        problem: DeferredError,
         offset: int,
         results: Results,
         names: list[str],

@@ -29,7 +29,7 @@ LOCATION = Opaque("loc(unknown)")
 
 _NUMBER = rf"(-?){BLANK}({FLOAT}|{INTEGER})([eE][-+]?\d++)?"
 _DENSE_BODY = r'(?:[^>"/]++|"[^"]*+"|//[^\n]*+)*+'
-_RESOURCE = rf'({BARE_NAME}|"[^"\n]*+"){BLANK}:{BLANK}("0x[^"]*+")'
+_RESOURCE = rf'({BARE_NAME}|"[^"\n]*+"){BLANK}:{BLANK}("0x)'
 _RESOURCE_ALIGNMENT_BYTES = 4
 _WORDS: dict[str, Attribute] = {"true": TRUE, "false": FALSE, "unit": UNIT}
 
@@ -74,16 +74,21 @@ class AttributeParser(TypeParser):
         keyword = self.one_of(("dense", "dense_resource"))
         self.expect("<")
         first = self.pos
-        end = pattern(_DENSE_BODY).match(self.text, first).end()  # type: ignore[union-attr]
+        # Weights are long strings, which `find` passes far faster than a pattern does.
+        rest = max(first, self.text.find('"', first + 1) + 1) if self.at('"') else first
+        end = pattern(_DENSE_BODY).match(self.text, rest).end()  # type: ignore[union-attr]
         self.move_to(end)
         self.expect(">")
         if type is None:
             self.expect(":")
-            type = self.constant_type()
+            type = self.type()
         if isinstance(type, ForeignType):
             return self._foreign_constant(start, type)
         if not isinstance(type, builtin.VectorType | builtin.TensorType):
             message = f"a dense constant must be a vector or a tensor, not {spell(type)}"
+            raise self.error(message, at=start)
+        if None in types.sizes_of(type) or isinstance(type.element_type, builtin.VectorType):
+            message = f"a dense constant needs a static shape of numbers, not {spell(type)}"
             raise self.error(message, at=start)
         literals.check_size(self, type, start)
         if keyword == "dense":
@@ -235,7 +240,7 @@ class AttributeParser(TypeParser):
             raise self.unsupported(at, f"the file has no data for the resource '{name}'", note)
         start, end = next((place for place in places if place[0] > at), places[-1])
         try:
-            data = literals.from_hex(self.text[start:end])[_RESOURCE_ALIGNMENT_BYTES:]
+            data = literals.from_hex(self.text, start, end, _RESOURCE_ALIGNMENT_BYTES)
             return literals.raw_data(data, type)
         except LiteralError as problem:
             raise self.error(str(problem), at=start) from None
@@ -244,8 +249,13 @@ class AttributeParser(TypeParser):
     def _resources(self) -> dict[str, list[tuple[int, int]]]:
         """Where each blob stands in the `{-# ... #-}` sections, which follow their users."""
         places: dict[str, list[tuple[int, int]]] = {}
-        for section in pattern(r"\{-#((?:[^#]++|#(?!-\}))*+)").finditer(self.text):
-            for entry in pattern(rf"{_RESOURCE}|\w++").finditer(self.text, *section.span(1)):
-                if entry[1]:
-                    places.setdefault(entry[1].strip('"'), []).append(entry.span(2))
+        text, end = self.text, 0
+        while (at := text.find("{-#", end)) >= 0:
+            end = text.find("#-}", at) % (len(text) + 1)
+            while entry := pattern(rf"{_RESOURCE}|\w++").search(text, at, end):
+                at = entry.end()
+                if entry[1] and (closing := text.find('"', at, end)) >= 0:
+                    at = closing + 1
+                    places.setdefault(entry[1].strip('"'), []).append((entry.start(2), at))
+            end = max(end, at + 1)
         return places

@@ -23,6 +23,12 @@ CASES = {
         ),
         "gpu.shuffle_mode": "xor up down idx",
         "index.cmp_predicate": "eq ne slt sle sgt sge ult ule ugt uge",
+        "linalg.elementwise_kind": (
+            "exp log abs ceil floor negf reciprocal round sqrt rsqrt square tanh erf add sub mul "
+            "div div_unsigned max_signed min_signed max_unsigned min_unsigned powf select"
+        ),
+        "linalg.iterator_type": "parallel reduction",
+        "linalg.type_fn": "cast_signed cast_unsigned",
         "vector.iterator_type": "parallel reduction",
         "vector.kind": _COMBINING,
         "vector.punctuation": "no_punctuation newline comma open close",

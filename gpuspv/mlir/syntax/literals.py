@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterator
+from functools import cache
 from math import prod
 
 from xdsl.dialects.builtin import IntegerType, Signedness
@@ -60,12 +61,15 @@ def literal_bits(literal: str, scalar: Attribute) -> int:
 def dense_data(scanner: Scanner, start: int, end: int, type: Attribute) -> bytes:
     """Return the elements of the `dense` literal between two offsets; just one for a splat."""
     scalar, shape = element_of(type), shape_of(type)
-    body = scanner.text[start:end]
-    if "//" in body:
-        body = pattern(r"//[^\n]*").sub(lambda comment: " " * len(comment[0]), body)
+    text = scanner.text
     try:
-        if body.startswith('"'):
-            return raw_data(from_hex(body.rstrip()), type, packed_booleans=True)
+        if text.startswith('"', start):
+            after = text.find('"', start + 1, end) + 1
+            data = from_hex(text, start, after if scanner.token_after(after) == end else start)
+            return raw_data(data, type, packed_booleans=True)
+        body = text[start:end]
+        if "//" in body:
+            body = pattern(r"//[^\n]*").sub(lambda comment: " " * len(comment[0]), body)
         if not body.strip() and prod(shape) == 0:
             return b""
         if is_complex(scalar):  # Each `(real, imaginary)` is read as a last dimension of two.
@@ -94,18 +98,21 @@ def check_size(scanner: Scanner, type: Attribute, at: int) -> None:
         raise scanner.error(f"this constant is larger than {limit}", "pass it as a buffer", at=at)
 
 
-def from_hex(string: str) -> bytes:
-    """Decode `"0x..."`, given with its quotes."""
+def from_hex(text: str, start: int, end: int, skipped: int = 0) -> bytes:
+    """Decode the `"0x..."` between two offsets, without its first `skipped` bytes."""
     try:
-        if string.startswith('"0x') and string.endswith('"'):
-            return bytes.fromhex(string[3:-1])
+        if text.startswith('"0x', start, end):
+            return bytes.fromhex(text[start + len('"0x') + 2 * skipped : end - 1])
     except ValueError:
         pass
     raise LiteralError('expected a string of hex digit pairs that starts with "0x"')
 
 
 def raw_data(data: bytes, type: Attribute, packed_booleans: bool = False) -> bytes:
-    """Check a constant's little-endian bytes, and widen each element to its size in a buffer."""
+    """Check a constant's little-endian bytes, and widen each element to its size in a buffer.
+
+    MLIR 22 packs the booleans of a `dense` constant into bits, and later versions give each a byte.
+    """
     scalar, count = element_of(type), prod(shape_of(type))
     size = byte_size(scalar)
     width = 8 * size if is_complex(scalar) else bit_width(scalar)
@@ -113,15 +120,22 @@ def raw_data(data: bytes, type: Attribute, packed_booleans: bool = False) -> byt
         if data in (b"\x00", b"\xff"):
             return bytes([data[0] & 1])
         if len(data) == (count + 7) // 8:
-            return bytes(data[index // 8] >> index % 8 & 1 for index in range(count))
+            return b"".join(map(_unpacked_bytes().__getitem__, data))[:count]
     stored = (width + 7) // 8
     if len(data) not in (stored, stored * count):
         raise LiteralError(f"{spell(type)} needs {stored * count} bytes, but this has {len(data)}")
     if width == 8 * size:
         return data
+    if size == 1:
+        return data.translate(bytes(byte % (1 << width) for byte in range(256)))
     elements = (data[at : at + stored] for at in range(0, len(data), stored))
     bits = (int.from_bytes(element, "little") % (1 << width) for element in elements)
     return array(UNSIGNED_CODES[size], bits).tobytes()
+
+
+@cache
+def _unpacked_bytes() -> list[bytes]:
+    return [bytes(byte >> bit & 1 for bit in range(8)) for byte in range(256)]
 
 
 def _range(scalar: Attribute) -> range:

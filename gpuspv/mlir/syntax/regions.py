@@ -15,7 +15,7 @@ from gpuspv.mlir.ir.op import Op, UnknownOp, home_of
 from gpuspv.mlir.ir.rows import Draft, Regions
 from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.syntax.attributes import AttributeParser
-from gpuspv.mlir.syntax.scanner import BLANK, SUFFIX_NAME, UnsupportedError, pattern
+from gpuspv.mlir.syntax.scanner import BLANK, SUFFIX_NAME, DeferredError, pattern
 
 VALUE_NAME = f"(%{SUFFIX_NAME})"
 
@@ -107,7 +107,7 @@ class RegionParser(AttributeParser):
         self.expect(":")
         return Argument(mention, self.type())
 
-    def refusal(self, type: ForeignType, at: int) -> UnsupportedError:
+    def refusal(self, type: ForeignType, at: int) -> DeferredError:
         return self.unsupported(at, f"the type {type} is not supported", type.data.advice)
 
     def resolve(self, mention: Mention, type: Attribute) -> SSAValue:

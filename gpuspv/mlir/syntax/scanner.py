@@ -28,7 +28,7 @@ _ESCAPED = {b'"': b'"', b"\\": b"\\", b"n": b"\n", b"t": b"\t"}
 _LONGEST_INTEGER = 1000
 
 
-class UnsupportedError(Exception):
+class DeferredError(Exception):
     """Well-formed MLIR, perhaps, that gpuspv cannot compile. In host code it is deferred.
 
     There may be thousands, so their lines and advice are worked out only when one is shown.
@@ -67,8 +67,8 @@ class Scanner:
     def error(self, message: str, *notes: str, at: int | None = None) -> CompileError:
         return self.source.error(self.pos if at is None else at, message, *notes)
 
-    def unsupported(self, at: int, message: str, *notes: str) -> UnsupportedError:
-        return UnsupportedError(at, message, lambda: notes)
+    def unsupported(self, at: int, message: str, *notes: str) -> DeferredError:
+        return DeferredError(at, message, lambda: notes)
 
     def expected(self, what: str, *notes: str) -> CompileError:
         found = pattern(r"(?s)[%^#!@]?[\w$.]{1,40}|.").match(self.text, self.pos)

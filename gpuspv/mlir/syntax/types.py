@@ -15,12 +15,9 @@ from gpuspv.mlir.ir.affine import projection
 from gpuspv.mlir.ir.attributes import ForeignType, Refusal
 from gpuspv.mlir.ir.spelling import BARE_NAME, spell
 from gpuspv.mlir.syntax.aliases import SIGIL_NAME, AliasParser
+from gpuspv.mlir.syntax.front_ends import lowering_advice
 from gpuspv.mlir.syntax.scanner import BLANK, pattern
 
-TENSOR_ADVICE = (
-    "gpuspv starts from memrefs and gpu ops: first run mlir-opt --one-shot-bufferize "
-    "--convert-linalg-to-parallel-loops --gpu-map-parallel-loops --convert-parallel-loops-to-gpu"
-)
 _SCALAR_ADVICE = "the scalar types are i1 to i64, index, f16, bf16, f32, f64 and the 8-bit floats"
 _SPACE_ADVICE = (
     "the memory spaces are 0, 1, 3, 4, 5, 6, #gpu.address_space<...>, and the storage classes "
@@ -32,7 +29,7 @@ _SIZE = rf"(\d++|\?|\[{BLANK}\d++{BLANK}\]){BLANK}x"
 _OTHER_SCALAR = r"[su]?i\d+|f[468]E\dM\d\w*|f80|f128|tf32|none"
 _SIGNEDNESS = {"": Signedness.SIGNLESS, "s": Signedness.SIGNED, "u": Signedness.UNSIGNED}
 _HANDLES = {handle.data: handle for handle in (types.TOKEN, types.ASYNC_TOKEN, types.CONTEXT)}
-_KEYWORDS = ("index", "i1", "i8", "i16", "i32", "i64", *types.FLOATS, "vector", "memref")
+_KEYWORDS = ("index", "i1", "i8", "i16", "i32", "i64", *types.FLOATS, "vector", "memref", "tensor")
 _MATRIX_ELEMENTS = ("si8", "ui8", "i32", "f16", "f32", "f64")
 
 _by_text: dict[str, Attribute] = {"index": types.INDEX, **types.FLOATS}
@@ -75,13 +72,6 @@ class TypeParser(AliasParser, ABC):
         self.expect("->")
         return inputs, self.result_types()
 
-    def constant_type(self) -> Attribute:
-        """Take the type of a dense constant, which may be a tensor."""
-        type = self.type()
-        if isinstance(type, ForeignType) and type.data.tensor is not None:
-            return type.data.tensor
-        return type
-
     def _new_type(self) -> Attribute:
         start = self.pos
         if self.at("("):
@@ -107,8 +97,8 @@ class TypeParser(AliasParser, ABC):
         self.pos = start
         raise self.expected("a type", *suggest(word, _KEYWORDS))
 
-    def _foreign(self, start: int, advice: str, tensor: Attribute | None = None) -> Attribute:
-        return ForeignType(Refusal(self.standalone(start, self.pos), advice, tensor))
+    def _foreign(self, start: int, advice: str) -> Attribute:
+        return ForeignType(Refusal(self.standalone(start, self.pos), advice))
 
     def _dialect_type(self) -> Attribute:
         start = self.pos
@@ -129,7 +119,7 @@ class TypeParser(AliasParser, ABC):
             self.skip_brackets()
         elif "." not in name:
             return self.alias(name, start)
-        nearest = suggest(name, [*_HANDLES, "!gpu.mma_matrix"])
+        nearest = lowering_advice(name[1:]) or suggest(name, [*_HANDLES, "!gpu.mma_matrix"])
         return self._foreign(start, nearest[0] if nearest else _SCALAR_ADVICE)
 
     def _sizes(self) -> tuple[list[int], bool]:
@@ -181,14 +171,16 @@ class TypeParser(AliasParser, ABC):
         if scalable:
             raise self.error("only a vector can have a size in brackets", at=start)
         is_number = types.is_scalar(element) or types.is_complex(element)
-        if keyword == "tensor":
-            plain = ranked and is_number and types.DYNAMIC not in shape
-            tensor = types.tensor_type(element, shape) if plain else None
-            return self._foreign(start, TENSOR_ADVICE, tensor)
         if isinstance(element, ForeignType):
             return self._foreign(start, element.data.advice)
         if not is_number and not isinstance(element, builtin.VectorType):
-            return self._foreign(start, "a memref's elements must be numbers or vectors")
+            return self._foreign(start, f"a {keyword}'s elements must be numbers or vectors")
+        if keyword == "tensor":
+            if extras:
+                return self._foreign(start, "a tensor cannot have an encoding")
+            return (
+                types.tensor_type(element, shape) if ranked else types.unranked_tensor_type(element)
+            )
         return self._memref(start, element, shape if ranked else None, extras)
 
     def _memref(

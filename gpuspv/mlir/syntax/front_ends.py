@@ -1,0 +1,24 @@
+"""The dialects above linalg, and the command that lowers each to it."""
+
+from __future__ import annotations
+
+_TOSA = "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor,tosa-to-scf)"
+_TORCH = "torch-onnx-to-torch-backend-pipeline,torch-backend-to-linalg-on-tensors-backend-pipeline"
+_STABLEHLO = "iree-stablehlo-input-transformation-pipeline"
+_IREE = "iree-opt comes with: pip install iree-base-compiler"
+
+
+def _command(tool: str, passes: str) -> str:
+    return f'run: {tool} --pass-pipeline="builtin.module({passes})" FILE -o linalg.mlir'
+
+
+_ADVICE = {
+    "tosa": (_command("mlir-opt", _TOSA),),
+    "torch": (_command("iree-opt", _TORCH), _IREE),
+    **dict.fromkeys(("stablehlo", "chlo"), (_command("iree-opt", _STABLEHLO), _IREE)),
+}
+
+
+def lowering_advice(name: str) -> tuple[str, ...]:
+    """Return notes for an op or a type of such a dialect; none for any other."""
+    return _ADVICE.get(name.partition(".")[0], ())

@@ -1,0 +1,173 @@
+"""The scalar body of a linalg op, a `tensor.generate` or a `tensor.pad`, as expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.ir import Block, SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+    AffineSymExpr,
+)
+
+from gpuspv.mlir.builder import Builder
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.effects import Effect
+from gpuspv.mlir.ir.folding import CONSTANTS
+from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.passes.tensors.expressions import Expr
+from gpuspv.passes.tensors.graph import Tensor
+from gpuspv.passes.tensors.indices import ZERO, Index
+from gpuspv.passes.tensors.scalars import Memory, Operator, Pick, choose, constant, within
+from gpuspv.passes.tensors.translation import Translation, unproved
+
+_COMPUTES = (Effect.PURE, Effect.GUARDED, Effect.NESTED)
+_TENSOR_QUERIES = ("tensor.extract", "tensor.dim")
+_ARITHMETIC = {
+    AffineBinaryOpKind.Add: Index.__add__,
+    AffineBinaryOpKind.Mul: Index.__mul__,
+    AffineBinaryOpKind.Mod: Index.__mod__,
+    AffineBinaryOpKind.FloorDiv: Index.__floordiv__,
+    AffineBinaryOpKind.CeilDiv: Index.ceildiv,
+}
+
+
+def only_computes(op: Op) -> bool:
+    """Tell whether what is inside an op neither touches memory nor fails."""
+    inner = op.nested()[1:]
+    return all(each.effect in _COMPUTES or each.name == "linalg.index" for each in inner)
+
+
+def evaluate(expr: AffineExpr, dimensions: Sequence[Index], symbols: Sequence[Index] = ()) -> Index:
+    if isinstance(expr, AffineDimExpr):
+        return dimensions[expr.position]
+    if isinstance(expr, AffineSymExpr):
+        return symbols[expr.position]
+    if isinstance(expr, AffineConstantExpr):
+        return Index.of(expr.value)
+    assert isinstance(expr, AffineBinaryOpExpr)
+    left, right = (evaluate(side, dimensions, symbols) for side in (expr.lhs, expr.rhs))
+    return _ARITHMETIC[expr.kind](left, right)
+
+
+def dimension_of(tensor: Tensor, dimension: Index) -> Index:
+    size: Expr = ZERO
+    for number, each in enumerate(tensor.shape):
+        size = choose([within(dimension - number, Index.of(1))], each, size)
+    return Index.of(size)
+
+
+class Body:
+    def __init__(self, translation: Translation, op: Op, loops: Sequence[Index] = ()) -> None:
+        self._translation, self._op, self._loops = translation, op, loops
+        self._values: dict[SSAValue, Expr] = {}
+        self.effects: list[Expr] = []
+        """The ops that have to run, in order, whether or not their results are used."""
+
+    def results(self, arguments: Sequence[Expr], block: Block | None = None) -> list[Expr]:
+        block = block or self._op.body.block
+        self._set(block.args, arguments)
+        *ops, ending = ops_of(block)
+        for op in ops:
+            self._set(op.results, self._read(op))
+        return list(map(self._get, ending.inputs))
+
+    def _set(self, values: Sequence[SSAValue], exprs: Sequence[Expr]) -> None:
+        for value, expr in zip(values, exprs, strict=True):
+            self._values[value] = Index.of(expr) if expr.type is types.INDEX else expr
+
+    def _get(self, value: SSAValue) -> Expr:
+        return self._values.get(value) or self._translation.scalar(value)
+
+    def _indices(self, values: Sequence[SSAValue]) -> list[Index]:
+        return [Index.of(self._get(value)) for value in values]
+
+    def _read(self, op: Op) -> Sequence[Expr]:
+        name = op.name
+        self._check(op)
+        if name == "linalg.index":
+            return [self._loops[op.integer("dim") or 0]]
+        if name in CONSTANTS:
+            return [constant(op.properties["value"])]
+        if name in _TENSOR_QUERIES:
+            tensor, indices = (
+                self._translation.tensor(op, op.inputs[0]),
+                self._indices(op.inputs[1:]),
+            )
+            if name == "tensor.dim":
+                return [dimension_of(tensor, *indices)]
+            return [tensor[unproved(indices, tensor.shape)]]
+        if name == "affine.apply":
+            map, operands = op.affine_map("map"), self._indices(op.inputs)
+            return [evaluate(map.results[0], operands, operands[map.num_dims :])]
+        if name in ("arith.addi", "arith.subi", "arith.muli") and op.inputs[0].type is types.INDEX:
+            left, right = self._indices(op.inputs)
+            if name != "arith.muli":
+                return [left + right if name == "arith.addi" else left - right]
+            if not (left.operands and right.operands):
+                return [left * right]
+        if name == "scf.if" and op.results and only_computes(op):
+            then, otherwise = (self.results((), region.block) for region in op.regions)
+            condition = [self._get(op.inputs[0])]
+            return [choose(condition, *pair) for pair in zip(then, otherwise, strict=True)]
+        return self._apply(op)
+
+    def _check(self, op: Op) -> None:
+        has_tensors = any(types.is_tensor(value.type) for value in (*op.inputs, *op.results))
+        is_linalg = op.name.startswith("linalg.") and op.name != "linalg.index"
+        if is_linalg or (has_tensors and op.name not in _TENSOR_QUERIES):
+            message = f"'{op.name}' cannot stand in the body of '{self._op.name}'"
+            raise op.error(message, "compute tensors before it, and tensor.extract from them")
+
+    def _apply(self, op: Op) -> Sequence[Expr]:
+        operands = list(map(self._get, op.inputs))
+        captured: dict[SSAValue, Expr] = {}
+        if op.regions:
+            captured = self._captured_by(op)
+        has_effect = op.effect not in _COMPUTES or not only_computes(op)
+        serial = next(self._translation.function.serials) if has_effect or op.regions else None
+        operator = Operator(op.name, op.result_types, op.properties, op, list(captured), serial)
+        applied = operator(*operands, *captured.values())
+        if has_effect:
+            self.effects.append(applied)
+        others = enumerate(op.result_types[1:], 1)
+        return [applied, *(Pick.make(type, (applied,), n) for n, type in others)][: len(op.results)]
+
+    def _captured_by(self, op: Op) -> dict[SSAValue, Expr]:
+        """Make an op with regions fit to be copied into a kernel, and return what it needs."""
+        captured: dict[SSAValue, Expr] = {}
+
+        def given(expr: Expr) -> SSAValue:
+            stand_in = Block(arg_types=[expr.type]).args[0]
+            captured[stand_in] = expr
+            return stand_in
+
+        for inner in op.nested()[1:]:
+            self._check(inner)
+            b = Builder.before(inner)
+            if inner.name == "linalg.index":
+                b.replace(inner, [given(self._read(inner)[0])])
+            elif inner.name in _TENSOR_QUERIES:
+                tensor = self._translation.tensor(inner, inner.inputs[0])
+                sizes = [b.wrap(given(size)) for size in tensor.shape]
+                result = b.constant(0)
+                if inner.name == "tensor.dim":
+                    for number, size in enumerate(sizes):
+                        result = b.wrap(inner.inputs[1]).eq(number).select(size, result)
+                else:
+                    for index, size in zip(inner.inputs[1:], sizes, strict=True):
+                        result = result * size + index
+                    buffer = self._translation.graph.borrow(self._op, tensor).buffer
+                    memref = given(Memory.make(buffer.type, (), buffer))
+                    result = b.value("memref.load", memref, [result])
+                b.replace(inner, [result])
+        nested = op.nested()[1:]
+        defined = {argument for block in op.walk_blocks() for argument in block.args}
+        used = (value for inner in nested for value in inner.inputs)
+        inside = defined | {result for inner in nested for result in inner.results}
+        outside = [value for value in used if value not in inside]
+        return {value: captured.get(value) or self._get(value) for value in outside}

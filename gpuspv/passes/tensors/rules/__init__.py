@@ -1,0 +1,1 @@
+"""What each op on tensors adds to the graph."""
