@@ -67,7 +67,8 @@ class Global(TypedDict):
     """The first contents in hexadecimal; empty if they are zeros or a `splat`."""
     splat: str
     """The one element that fills a large global, in hexadecimal."""
-    per_call: bool
+    is_static: bool
+    """False for a large constant of one value, which the runtime makes where it is needed."""
 
 
 class PlainFunction(TypedDict):

@@ -117,5 +117,5 @@ class Definitions:
             "constant": op.get("constant") is not None,
             "data": "" if is_large_splat else data.hex(),
             "splat": data.hex() if is_large_splat else "",
-            "per_call": is_large_splat and op.get("constant") is not None,
+            "is_static": not is_large_splat or op.get("constant") is None,
         }

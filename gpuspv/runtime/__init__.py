@@ -38,19 +38,21 @@ DISPATCH_SOURCES = tuple(
 )
 """Those in which a dispatch spends its time."""
 
+_HELPERS = "gpuspv_host_helpers.c"  # Few programs link it.
+
 _JOINED = {
     f"gpuspv_all_{folder}.c": [
         name
         for name in SOURCES
-        if FILES[name].parent.name == folder and name not in DISPATCH_SOURCES
+        if FILES[name].parent.name == folder and name not in (*DISPATCH_SOURCES, _HELPERS)
     ]
-    for folder in ("core", "opencl", "vulkan")
+    for folder in ("core", "host", "opencl", "vulkan")
 }
 
-HOST_UNITS = tuple(name for name in SOURCES if name not in DEVICE_SOURCES)
+HOST_UNITS = ("gpuspv_all_host.c", _HELPERS)
 """The units that only host functions need."""
 
-UNITS = (*_JOINED, *DISPATCH_SOURCES, *HOST_UNITS)
+UNITS = (*_JOINED, *DISPATCH_SOURCES, _HELPERS)
 """SOURCES as fewer files, since starting a compiler costs more than compiling a small one.
 
 A unit may join the files of a folder, so static names are unique within each.

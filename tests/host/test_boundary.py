@@ -119,13 +119,16 @@ func.func @run(%fault: index) -> (memref<4xi32>, memref<4xi32>) {
 }
 """
 
-FAILING_CALLOC = """
+FAILING_HEAP = """
 static int until_failure = -1;
 void *__real_calloc(size_t count, size_t size);
 void *__wrap_calloc(size_t count, size_t size) {
     return until_failure-- == 0 ? NULL : __real_calloc(count, size);
 }
+void *__real_malloc(size_t size);
+void *__wrap_malloc(size_t size) { return until_failure-- == 0 ? NULL : __real_malloc(size); }
 """
+WRAPPED = ["-Wl,--wrap=calloc,--wrap=malloc"]
 
 
 def test_a_failing_call_says_why_and_frees_what_it_allocated(builder):
@@ -142,10 +145,10 @@ def test_a_failing_call_says_why_and_frees_what_it_allocated(builder):
             if (status == GPUSPV_OK) break;
             assert(status == GPUSPV_ERROR_MEMORY);
         }
-        assert(refusals >= 7);
+        assert(refusals == 5); /* three records, and the two blocks that are touched */
         free(a), free(b);
     """
-    assert lines_of(builder.build(FAULTS, body, FAILING_CALLOC, ["-Wl,--wrap=calloc"])) == [
+    assert lines_of(builder.build(FAULTS, body, FAILING_HEAP, WRAPPED)) == [
         'assertion failed: 100%s "sure" ??/ */',
         "out of bounds: 4 bytes at byte 16 of an allocation of 16",
         "a memref is used after it was freed",
@@ -174,13 +177,16 @@ def test_a_large_table_keeps_its_values_and_takes_writes(builder):
 def test_an_alloca_lasts_one_iteration(builder):
     text = """
         func.func @main() {
-          affine.for %i = 0 to 1000 { %scratch = memref.alloca() : memref<4xi32> }
+          affine.for %i = 0 to 1000 {
+            %scratch = memref.alloca() : memref<index>
+            memref.store %i, %scratch[] : memref<index>
+          }
           return
         }
     """
     # One block for each iteration, and one record that they all use in turn.
     body = "until_failure = 1001; OK(demo_main(ctx)); assert(until_failure == 0);"
-    assert lines_of(builder.build(text, body, FAILING_CALLOC, ["-Wl,--wrap=calloc"])) == []
+    assert lines_of(builder.build(text, body, FAILING_HEAP, WRAPPED)) == []
 
 
 EXTERNALS = """

@@ -126,9 +126,8 @@ def allocate(
     shape = function.type_of(result)
     sizes = function.parts(*dynamic)[: shape.layout.sizes.count(None)]
     function.define(result, layouts.unattached(shape, sizes))
-    function.check(
-        "allocate", address(function[result]), Constant(owner), op.integer("alignment") or 0
-    )
+    call = "allocate_uninitialized" if "gpuspv.uninitialized" in op.attributes else "allocate"
+    function.check(call, address(function[result]), Constant(owner), op.integer("alignment") or 0)
 
 
 @rule("memref.alloc", "memref.alloca")

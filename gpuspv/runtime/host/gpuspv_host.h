@@ -19,38 +19,85 @@ extern "C" {
             return tried;                         \
     } while (0)
 
+typedef struct gpuspv_memory gpuspv_memory;
 typedef struct gpuspv_mirror gpuspv_mirror;
 typedef struct gpuspv_global gpuspv_global;
 
-/* What the host may do with a memory before it has to deal with the device. */
-typedef enum gpuspv_access {
-    GPUSPV_NO_ACCESS,
-    GPUSPV_READ,
-    GPUSPV_WRITE
-} gpuspv_access;
+/* Bytes from `first` up to `end`. */
+typedef struct gpuspv_span {
+    size_t first, end;
+} gpuspv_span;
+
+enum {
+    GPUSPV_PATTERN_BYTES = 16
+};
+
+/* How to make some bytes without a transfer. Neither side gets them until it needs them. */
+typedef enum gpuspv_origin {
+    GPUSPV_WRITTEN, /* there is no way */
+    GPUSPV_PATTERN,
+    GPUSPV_CONSTANT,
+    GPUSPV_ANYTHING /* nothing will read them */
+} gpuspv_origin;
+
+/* Where the latest value of some bytes is. */
+typedef struct gpuspv_contents {
+    bool on_host, on_device;
+    gpuspv_origin origin;
+    union {
+        unsigned char pattern[GPUSPV_PATTERN_BYTES]; /* repeated from the memory's first byte */
+        struct {
+            gpuspv_memory *memory;
+            size_t shift; /* to add to a position; it may wrap */
+        } constant;
+    } from;
+} gpuspv_contents;
+
+typedef struct gpuspv_run {
+    gpuspv_span span;
+    gpuspv_contents contents;
+} gpuspv_run;
+
+/* A memory's bytes in order, cut wherever their contents differ. */
+typedef struct gpuspv_runs {
+    size_t count, capacity;
+    size_t bytes_off_host, bytes_off_device;
+    gpuspv_run *many; /* null while `few` will do */
+    gpuspv_run few[3];
+} gpuspv_runs;
 
 typedef enum gpuspv_owner {
     GPUSPV_HEAP,     /* the call's, until it is deallocated or the call ends */
     GPUSPV_STACK,    /* the call's, until its scope ends */
     GPUSPV_EXTERNAL, /* came from an external function, and outlives a call that succeeds */
-    GPUSPV_BORROWED, /* an argument or a global */
+    GPUSPV_BORROWED, /* the caller's host memory, or an external function's */
+    GPUSPV_BUFFERS,  /* the caller's buffers */
     GPUSPV_GIVEN,    /* goes to the caller as a result */
+    GPUSPV_GLOBAL,   /* belongs to no call */
     GPUSPV_OWNERS
 } gpuspv_owner;
 
 /* One allocation. The record outlives it, so that a dangling memref can be recognised. */
-typedef struct gpuspv_memory {
-    struct gpuspv_memory *previous, *next;
-    uint64_t generation; /* goes up when the allocation is freed */
+struct gpuspv_memory {
+    uint64_t generation;            /* goes up when the allocation is freed */
+    gpuspv_span readable, writable; /* what loads and stores can touch with no further work */
+    unsigned char *data;            /* null until the host needs it */
+    void *allocation;               /* what to pass to free, or null */
+    size_t bytes, alignment;
+
     gpuspv_owner owner;
-    gpuspv_access access;
-    bool blank;       /* still all zeros */
-    void *allocation; /* what to pass to free, or null */
-    unsigned char *data;
-    size_t bytes;
-    const gpuspv_global *global;
-    gpuspv_mirror *mirrors; /* its parts on the device, the most recently used first */
-} gpuspv_memory;
+    gpuspv_memory *previous, *next;
+    gpuspv_global *global;
+    gpuspv_buffer *result; /* what the caller gets, if the call succeeds */
+    bool address_taken;
+
+    gpuspv_context *ctx;    /* the one that holds the mirrors */
+    gpuspv_mirror *mirrors; /* its parts on the device, the newest first */
+    gpuspv_runs runs;
+
+    /* What has been done piece by piece so far. The next piece is made to match. */
+    size_t bytes_loaded, bytes_stored, bytes_filled, scattered_stores;
+};
 
 /* A memref of any type. Casts between types change nothing in it. */
 typedef struct gpuspv_memref {
@@ -63,27 +110,48 @@ typedef struct gpuspv_memref {
     int64_t sizes[GPUSPV_MAX_RANK], strides[GPUSPV_MAX_RANK];
 } gpuspv_memref;
 
+typedef struct gpuspv_list {
+    void **items;
+    size_t count, capacity;
+} gpuspv_list;
+
 /* One call of a public function, with all the functions that it calls. */
 typedef struct gpuspv_call {
     gpuspv_context *ctx;
+    struct gpuspv_host_state *state; /* the context's, or else the call's own; made on demand */
     gpuspv_memory *memories[GPUSPV_OWNERS];
     gpuspv_memory *spare;
-    bool launched; /* since the last wait */
-    bool printed;  /* since the last launch */
+    gpuspv_list variables; /* the mutable globals that it has used */
+    gpuspv_list views;     /* those of the latest launch */
+    bool only_queues;
+    bool queued;  /* whether it has queued work since the last wait */
+    bool printed; /* since the last launch */
 } gpuspv_call;
 
 /* ---- Entering and leaving ---- */
 
 gpuspv_call gpuspv_begin(gpuspv_context *ctx);
 
-/* Attaches the caller's pointers to memrefs. Those that overlap share one memory. */
+/* For the form that takes buffers, and does not wait for its work. */
+gpuspv_call gpuspv_begin_on_device(gpuspv_context *ctx);
+
+/* Attach the caller's pointers or buffers to memrefs. Those that overlap share one memory. */
 gpuspv_status gpuspv_borrow(gpuspv_call *call, size_t count, gpuspv_memref *const *memrefs,
                             void *const *pointers);
+gpuspv_status gpuspv_borrow_buffers(gpuspv_call *call, size_t count, gpuspv_memref *const *memrefs,
+                                    gpuspv_buffer *const *buffers);
 
-/* Makes a block for the caller to free, copying the memref unless its memory can be that block. */
+/* From now on, gpuspv_borrow_buffers takes what is not one of the context's buffers for a host
+ * pointer. Python uses this to mix NumPy arrays with device arrays. */
+gpuspv_status gpuspv_allow_host_pointers(gpuspv_context *ctx);
+
+/* Make a block or a buffer for the caller to free. They copy the memref unless its memory can be
+ * that result. */
 gpuspv_status gpuspv_give(gpuspv_call *call, const gpuspv_memref *memref, void **pointer);
+gpuspv_status gpuspv_give_buffer(gpuspv_call *call, const gpuspv_memref *memref,
+                                 gpuspv_buffer **buffer);
 
-/* Brings what kernels wrote back to the memory that outlives the call, and frees the rest. */
+/* Brings the caller's memory up to date, and frees the call's own. */
 gpuspv_status gpuspv_end(gpuspv_call *call, gpuspv_status status);
 
 /* ---- Layouts ---- */
@@ -107,13 +175,25 @@ int64_t gpuspv_address(const gpuspv_memref *memref);
 /* ---- Allocation ---- */
 
 struct gpuspv_global {
-    void *data; /* null for a large constant of one value, which each call makes for itself */
-    const void *splat; /* the value that every element has yet to be set to, or null */
+    void *data;        /* null for a large constant of one value */
+    const void *splat; /* the value of every element at first, if `data` does not hold it */
+    bool zeros;        /* whether `data` starts as all zeros */
+    bool constant;
+
+    /* The rest is for a mutable global. A constant has a memory in each context instead. */
+    gpuspv_memory memory;
+    const gpuspv_call *user; /* the latest call that has listed it */
+    bool used_by_recording, written_by_recording;
 };
 
 /* New memory is all zeros. */
 gpuspv_status gpuspv_allocate(gpuspv_call *call, gpuspv_memref *memref, gpuspv_owner owner,
                               size_t alignment);
+
+/* For a memref whose every byte is written before it is read. */
+gpuspv_status gpuspv_allocate_uninitialized(gpuspv_call *call, gpuspv_memref *memref,
+                                            gpuspv_owner owner, size_t alignment);
+
 gpuspv_status gpuspv_deallocate(gpuspv_call *call, const gpuspv_memref *memref);
 gpuspv_status gpuspv_get_global(gpuspv_call *call, gpuspv_memref *memref, gpuspv_global *global);
 
@@ -128,16 +208,20 @@ gpuspv_status gpuspv_copy_memref(gpuspv_call *call, const gpuspv_memref *to,
 /* Sets each element to the `element_bytes` at `value`. */
 gpuspv_status gpuspv_fill_memref(gpuspv_call *call, const gpuspv_memref *memref, const void *value);
 
-/* The slow path of a load or a store of `bytes` at byte `at` of the memory. */
-gpuspv_status gpuspv_prepare(gpuspv_call *call, const gpuspv_memref *memref, uint64_t at,
-                             size_t bytes, gpuspv_access access);
+/* The slow paths of a load and a store of `bytes` at byte `at` of the memory. */
+gpuspv_status gpuspv_prepare_load(gpuspv_call *call, const gpuspv_memref *memref, uint64_t at,
+                                  size_t bytes);
+gpuspv_status gpuspv_prepare_store(gpuspv_call *call, const gpuspv_memref *memref, uint64_t at,
+                                   size_t bytes);
 
-static inline bool gpuspv_is_prepared(const gpuspv_memref *memref, uint64_t at, size_t bytes,
-                                      gpuspv_access access)
+static inline bool gpuspv_is_alive(const gpuspv_memref *memref)
 {
-    const gpuspv_memory *memory = memref->memory;
-    return memory != NULL && memory->generation == memref->generation && memory->access >= access &&
-           at < memory->bytes && bytes <= memory->bytes - at;
+    return memref->memory != NULL && memref->memory->generation == memref->generation;
+}
+
+static inline bool gpuspv_covers(gpuspv_span span, uint64_t at, size_t bytes)
+{
+    return span.first <= at && at < span.end && bytes <= span.end - at;
 }
 
 /* `position` counts scalars from the aligned pointer. Views make any alignment possible. */
@@ -145,8 +229,8 @@ static inline gpuspv_status gpuspv_load(gpuspv_call *call, const gpuspv_memref *
                                         int64_t position, void *value, size_t bytes)
 {
     const uint64_t at = memref->start + (uint64_t)position * bytes;
-    if (!gpuspv_is_prepared(memref, at, bytes, GPUSPV_READ)) {
-        GPUSPV_TRY(gpuspv_prepare(call, memref, at, bytes, GPUSPV_READ));
+    if (!gpuspv_is_alive(memref) || !gpuspv_covers(memref->memory->readable, at, bytes)) {
+        GPUSPV_TRY(gpuspv_prepare_load(call, memref, at, bytes));
     }
     memcpy(value, memref->memory->data + at, bytes);
     return GPUSPV_OK;
@@ -156,8 +240,8 @@ static inline gpuspv_status gpuspv_store(gpuspv_call *call, const gpuspv_memref 
                                          int64_t position, const void *value, size_t bytes)
 {
     const uint64_t at = memref->start + (uint64_t)position * bytes;
-    if (!gpuspv_is_prepared(memref, at, bytes, GPUSPV_WRITE)) {
-        GPUSPV_TRY(gpuspv_prepare(call, memref, at, bytes, GPUSPV_WRITE));
+    if (!gpuspv_is_alive(memref) || !gpuspv_covers(memref->memory->writable, at, bytes)) {
+        GPUSPV_TRY(gpuspv_prepare_store(call, memref, at, bytes));
     }
     memcpy(memref->memory->data + at, value, bytes);
     return GPUSPV_OK;
@@ -167,18 +251,22 @@ static inline gpuspv_status gpuspv_store(gpuspv_call *call, const gpuspv_memref 
 
 typedef struct gpuspv_binding {
     const gpuspv_memref *memref;
-    bool writes;           /* whether the kernel may */
-    bool takes_offset;     /* whether the kernel's type has `offset: ?` */
-    bool reaches_outside;  /* whether the kernel may touch more than the memref's elements */
-    gpuspv_buffer *buffer; /* this member and the next are set by gpuspv_bind */
+    bool writes;          /* whether the kernel may */
+    bool takes_offset;    /* whether the kernel's type has `offset: ?` */
+    bool reaches_outside; /* whether the kernel may touch more than the memref's elements */
+
+    /* The rest is set by gpuspv_bind. */
+    gpuspv_buffer *buffer; /* valid until the next launch */
     int64_t offset;
-    size_t start, end; /* the bytes of the memory that the buffer has to hold */
+    gpuspv_span touched; /* the bytes of the memory that the kernel may touch */
+    gpuspv_span needed;  /* those that `buffer` has to span */
 } gpuspv_binding;
 
 /* Puts a launch's memrefs on the device, unless they are there already. */
 gpuspv_status gpuspv_bind(gpuspv_call *call, size_t count, gpuspv_binding *bindings);
 
-/* Waits for kernels, so that their output and their failures come before what follows. */
+/* Waits for kernels, so that their output and their failures come before what follows. A call
+ * that only queues does not. */
 gpuspv_status gpuspv_synchronize(gpuspv_call *call);
 
 /* ---- MLIR's C interface ---- */

@@ -1,285 +1,258 @@
-/* Who owns the memory of a host function, and when it is freed. */
-#include <stdio.h>
-#include <stdlib.h>
-
+/* Entering and leaving a public function: its arguments and its results. */
 #include "gpuspv_host_internal.h"
 
-/* What MLIR puts in the allocated pointer of a global. */
-#define NOT_ALLOCATED ((uintptr_t)0xdeadbeef)
+#include <stdio.h>
 
-gpuspv_status gpuspv_cannot_allocate(gpuspv_call *call, size_t bytes)
-{
-    return gpuspv_fail(call->ctx, GPUSPV_ERROR_MEMORY, "cannot allocate %llu bytes on the host",
-                       (unsigned long long)bytes);
-}
-
-static void enlist(gpuspv_call *call, gpuspv_memory *memory, gpuspv_owner owner)
-{
-    memory->owner = owner;
-    memory->previous = NULL;
-    memory->next = call->memories[owner];
-    if (memory->next != NULL) {
-        memory->next->previous = memory;
-    }
-    call->memories[owner] = memory;
-}
-
-static void delist(gpuspv_call *call, gpuspv_memory *memory)
-{
-    if (memory->next != NULL) {
-        memory->next->previous = memory->previous;
-    }
-    if (memory->previous != NULL) {
-        memory->previous->next = memory->next;
-    } else {
-        call->memories[memory->owner] = memory->next;
-    }
-}
-
-/* Starts a record of the `bytes` at `data`. Null when the host has no memory for it. */
-static gpuspv_memory *track(gpuspv_call *call, gpuspv_owner owner, void *data, size_t bytes)
-{
-    gpuspv_memory *memory = call->spare;
-    if (memory != NULL) {
-        call->spare = memory->next;
-    } else if ((memory = calloc(1, sizeof *memory)) == NULL) {
-        return NULL;
-    }
-    *memory = (gpuspv_memory){
-        .generation = memory->generation, .access = GPUSPV_WRITE, .data = data, .bytes = bytes};
-    enlist(call, memory, owner);
-    return memory;
-}
-
-static void release(gpuspv_call *call, gpuspv_memory *memory)
-{
-    gpuspv_drop_mirrors(call, memory);
-    free(memory->allocation);
-    delist(call, memory);
-    ++memory->generation;
-    memory->next = call->spare;
-    call->spare = memory;
-}
-
-static void attach(gpuspv_memref *memref, gpuspv_memory *memory, const void *aligned, size_t reach)
-{
-    memref->memory = memory;
-    memref->generation = memory->generation;
-    memref->start = (size_t)((uintptr_t)aligned - (uintptr_t)memory->data);
-    memref->reach = reach;
-}
-
-static gpuspv_span addresses(const void *data, size_t bytes)
-{
-    return (gpuspv_span){(size_t)(uintptr_t)data, (size_t)(uintptr_t)data + bytes};
-}
-
-/* The memory that already holds the `bytes` at `data`, or null. */
-static gpuspv_memory *holder(const gpuspv_call *call, const void *data, size_t bytes)
-{
-    const gpuspv_span wanted = addresses(data, bytes);
-    for (int owner = 0; owner < GPUSPV_OWNERS; ++owner) {
-        for (gpuspv_memory *memory = call->memories[owner]; memory; memory = memory->next) {
-            const gpuspv_span held = addresses(memory->data, memory->bytes);
-            if (held.first <= wanted.first && wanted.end <= held.end) {
-                return memory;
-            }
-        }
-    }
-    return NULL;
-}
-
-gpuspv_status gpuspv_check_alive(gpuspv_call *call, const gpuspv_memref *memref)
-{
-    if (memref->memory != NULL && memref->memory->generation == memref->generation) {
-        return GPUSPV_OK;
-    }
-    return gpuspv_fail(call->ctx, GPUSPV_ERROR_PROGRAM, "a memref is used after it was freed");
-}
-
-/* ---- Allocation ---- */
-
-gpuspv_status gpuspv_allocate(gpuspv_call *call, gpuspv_memref *memref, gpuspv_owner owner,
-                              size_t alignment)
-{
-    gpuspv_span span;
-    GPUSPV_TRY(gpuspv_measure(call, memref, &span));
-    if (alignment == 0) {
-        alignment = 1;
-    }
-    unsigned char *allocation = calloc(1, span.end + alignment);
-    if (allocation == NULL) {
-        return gpuspv_cannot_allocate(call, span.end);
-    }
-    unsigned char *data = allocation + (alignment - (uintptr_t)allocation % alignment) % alignment;
-    gpuspv_memory *memory = track(call, owner, data, span.end);
-    if (memory == NULL) {
-        free(allocation);
-        return gpuspv_cannot_allocate(call, sizeof *memory);
-    }
-    memory->allocation = allocation;
-    memory->blank = true;
-    memory->access = GPUSPV_READ;
-    attach(memref, memory, data, span.end);
-    return GPUSPV_OK;
-}
-
-gpuspv_status gpuspv_deallocate(gpuspv_call *call, const gpuspv_memref *memref)
-{
-    GPUSPV_TRY(gpuspv_check_alive(call, memref));
-    const gpuspv_owner owner = memref->memory->owner;
-    if (owner == GPUSPV_HEAP || owner == GPUSPV_EXTERNAL) {
-        release(call, memref->memory);
-    }
-    return GPUSPV_OK;
-}
-
-void gpuspv_unwind(gpuspv_call *call, const gpuspv_memory *top)
-{
-    while (call->memories[GPUSPV_STACK] != top) {
-        release(call, call->memories[GPUSPV_STACK]);
-    }
-}
-
-gpuspv_status gpuspv_get_global(gpuspv_call *call, gpuspv_memref *memref, gpuspv_global *global)
-{
-    gpuspv_memory *memory = call->memories[GPUSPV_BORROWED];
-    while (memory != NULL && memory->global != global) {
-        memory = memory->next;
-    }
-    if (memory != NULL) {
-        attach(memref, memory, memory->data, memory->bytes);
-        return GPUSPV_OK;
-    }
-    if (global->data == NULL) {
-        GPUSPV_TRY(gpuspv_allocate(call, memref, GPUSPV_BORROWED, 0));
-    } else {
-        gpuspv_span span;
-        GPUSPV_TRY(gpuspv_measure(call, memref, &span));
-        memory = track(call, GPUSPV_BORROWED, global->data, span.end);
-        if (memory == NULL) {
-            return gpuspv_cannot_allocate(call, sizeof *memory);
-        }
-        attach(memref, memory, memory->data, memory->bytes);
-    }
-    memref->memory->global = global;
-    if (global->splat == NULL) {
-        return GPUSPV_OK;
-    }
-    GPUSPV_TRY(gpuspv_fill_memref(call, memref, global->splat));
-    if (global->data != NULL) {
-        global->splat = NULL;
-    }
-    return GPUSPV_OK;
-}
-
-/* ---- Entering and leaving ---- */
+enum {
+    FEW_ARGUMENTS = 16
+};
 
 gpuspv_call gpuspv_begin(gpuspv_context *ctx)
 {
     /* The caller may have printed. */
-    return (gpuspv_call){.ctx = ctx, .printed = true};
+    return (gpuspv_call){.ctx = ctx, .state = ctx ? ctx->host : NULL, .printed = true};
 }
 
-/* Grows a borrowed memory over the others that it overlaps, which no memref refers to yet. */
-static void absorb_overlaps(gpuspv_call *call, gpuspv_memory *memory)
+gpuspv_call gpuspv_begin_on_device(gpuspv_context *ctx)
 {
-    gpuspv_memory *next;
-    for (gpuspv_memory *other = memory->next; other != NULL; other = next) {
-        next = other->next;
-        const gpuspv_span own = addresses(memory->data, memory->bytes);
-        const gpuspv_span theirs = addresses(other->data, other->bytes);
-        if (!gpuspv_overlap(own, theirs)) {
-            continue;
-        }
-        if (theirs.first < own.first) {
-            memory->data = other->data;
-        }
-        memory->bytes = (own.end > theirs.end ? own.end : theirs.end) - (uintptr_t)memory->data;
-        release(call, other);
+    gpuspv_call call = gpuspv_begin(ctx);
+    call.only_queues = true;
+    return call;
+}
+
+/* ---- Arguments ---- */
+
+typedef struct passed_memref {
+    gpuspv_memref *memref;
+    void *pointer;         /* to its bytes on the host */
+    gpuspv_buffer *buffer; /* or else this holds them */
+    uint64_t space;        /* the driver's buffer that it lies in, or zero for the host */
+    gpuspv_span span;      /* its addresses in that space */
+} passed_memref;
+
+static int by_address(const void *first, const void *second)
+{
+    const passed_memref *a = first, *b = second;
+    if (a->space != b->space) {
+        return a->space < b->space ? -1 : 1;
     }
+    return (a->span.first > b->span.first) - (a->span.first < b->span.first);
+}
+
+static gpuspv_status describe_pointer(gpuspv_call *call, void *pointer, size_t bytes,
+                                      passed_memref *described)
+{
+    if (pointer == NULL && bytes > 0) {
+        return REFUSE(call->ctx, "a memref's pointer is null");
+    }
+    described->pointer = pointer;
+    described->span = (gpuspv_span){(size_t)(uintptr_t)pointer, (size_t)(uintptr_t)pointer + bytes};
+    return GPUSPV_OK;
+}
+
+static gpuspv_status describe_buffer(gpuspv_call *call, size_t position, gpuspv_buffer *buffer,
+                                     size_t bytes, passed_memref *described)
+{
+    const char *fault = gpuspv_buffer_fault(call->ctx, buffer);
+    if (fault != NULL && call->state->allows_host_pointers) {
+        return describe_pointer(call, buffer, bytes, described);
+    }
+    if (fault != NULL) {
+        return REFUSE(call->ctx, "memref argument %zu: %s", position, fault);
+    }
+    if (bytes > buffer->bytes) {
+        return REFUSE(call->ctx,
+                      "memref argument %zu: the buffer is too small: it has %zu bytes, and the "
+                      "memref needs %zu",
+                      position, buffer->bytes, bytes);
+    }
+    described->buffer = buffer;
+    described->space = buffer->root->storage;
+    const size_t first = (size_t)buffer->root->start + buffer->offset;
+    described->span = (gpuspv_span){first, first + bytes};
+    return GPUSPV_OK;
+}
+
+/* Gives one memory to arguments that together cover `span`. */
+static gpuspv_status share_memory(gpuspv_call *call, const passed_memref *first,
+                                  const passed_memref *end, gpuspv_span span)
+{
+    const bool on_device = first->buffer != NULL;
+    gpuspv_memory *memory = NULL;
+    TRY(gpuspv_track(call, on_device ? GPUSPV_BUFFERS : GPUSPV_BORROWED, first->pointer,
+                     gpuspv_length(span), on_device ? ONLY_ON_DEVICE : ONLY_ON_HOST, &memory));
+    for (const passed_memref *each = first; each < end; ++each) {
+        const gpuspv_span own = {each->span.first - span.first, each->span.end - span.first};
+        gpuspv_attach(each->memref, memory, own.first, gpuspv_length(own));
+        if (on_device) {
+            TRY(gpuspv_add_callers_mirror(call, memory, each->buffer, own));
+        }
+    }
+    return GPUSPV_OK;
+}
+
+static gpuspv_status attach_arguments(gpuspv_call *call, size_t count, passed_memref *arguments)
+{
+    qsort(arguments, count, sizeof *arguments, by_address);
+    for (const passed_memref *first = arguments, *end; first < arguments + count; first = end) {
+        gpuspv_span span = first->span;
+        for (end = first + 1;
+             end < arguments + count && end->space == first->space && end->span.first < span.end;
+             ++end) {
+            span = gpuspv_hull(span, end->span);
+        }
+        TRY(share_memory(call, first, end, span));
+    }
+    return GPUSPV_OK;
+}
+
+static gpuspv_status describe_arguments(gpuspv_call *call, size_t count,
+                                        gpuspv_memref *const *memrefs, void *const *pointers,
+                                        gpuspv_buffer *const *buffers, passed_memref *arguments)
+{
+    for (size_t i = 0; i < count; ++i) {
+        gpuspv_span span;
+        arguments[i] = (passed_memref){.memref = memrefs[i]};
+        TRY(gpuspv_measure(call, memrefs[i], &span));
+        TRY(buffers != NULL ? describe_buffer(call, i, buffers[i], span.end, &arguments[i])
+                            : describe_pointer(call, pointers[i], span.end, &arguments[i]));
+    }
+    return GPUSPV_OK;
+}
+
+/* One of `pointers` and `buffers` is null. */
+static gpuspv_status borrow(gpuspv_call *call, size_t count, gpuspv_memref *const *memrefs,
+                            void *const *pointers, gpuspv_buffer *const *buffers)
+{
+    passed_memref few[FEW_ARGUMENTS];
+    passed_memref *arguments = count <= FEW_ARGUMENTS ? few : malloc(count * sizeof *arguments);
+    if (arguments == NULL) {
+        return gpuspv_cannot_allocate(call, count * sizeof *arguments);
+    }
+    gpuspv_status status = describe_arguments(call, count, memrefs, pointers, buffers, arguments);
+    if (status == GPUSPV_OK) {
+        status = attach_arguments(call, count, arguments);
+    }
+    if (arguments != few) {
+        free(arguments);
+    }
+    return status;
 }
 
 gpuspv_status gpuspv_borrow(gpuspv_call *call, size_t count, gpuspv_memref *const *memrefs,
                             void *const *pointers)
 {
-    for (size_t i = 0; i < count; ++i) {
-        gpuspv_span span;
-        GPUSPV_TRY(gpuspv_measure(call, memrefs[i], &span));
-        if (pointers[i] == NULL && span.end > 0) {
-            return gpuspv_fail(call->ctx, GPUSPV_ERROR_ARGUMENT, "a memref's pointer is null");
-        }
-        gpuspv_memory *memory = track(call, GPUSPV_BORROWED, pointers[i], span.end);
-        if (memory == NULL) {
-            return gpuspv_cannot_allocate(call, sizeof *memory);
-        }
-        absorb_overlaps(call, memory);
-        memrefs[i]->reach = span.end;
+    return borrow(call, count, memrefs, pointers, NULL);
+}
+
+gpuspv_status gpuspv_borrow_buffers(gpuspv_call *call, size_t count, gpuspv_memref *const *memrefs,
+                                    gpuspv_buffer *const *buffers)
+{
+    TRY(gpuspv_check_context(call->ctx));
+    TRY(gpuspv_need_state(call));
+    return borrow(call, count, memrefs, NULL, buffers);
+}
+
+/* ---- Results ---- */
+
+/* Starts the memory of a result that has to be a copy. */
+static gpuspv_status new_result(gpuspv_call *call, const gpuspv_memref *memref, gpuspv_span span,
+                                gpuspv_memory **copy)
+{
+    if (memref->memory->owner == GPUSPV_EXTERNAL) { /* Nobody else is left to free it. */
+        gpuspv_change_owner(call, memref->memory, GPUSPV_HEAP);
     }
-    for (size_t i = 0; i < count; ++i) {
-        const size_t reach = memrefs[i]->reach;
-        attach(memrefs[i], holder(call, pointers[i], reach), pointers[i], reach);
+    return gpuspv_track(call, GPUSPV_GIVEN, NULL, span.end - memref->start, ALL_ZEROS, copy);
+}
+
+static bool can_be_block(const gpuspv_memref *memref, gpuspv_span span)
+{
+    const gpuspv_memory *memory = memref->memory;
+    if ((memory->owner != GPUSPV_HEAP && memory->owner != GPUSPV_EXTERNAL) || memref->start != 0) {
+        return false;
     }
-    return GPUSPV_OK;
+    return memory->data == NULL ? span.end == memory->bytes : memory->allocation == memory->data;
 }
 
 gpuspv_status gpuspv_give(gpuspv_call *call, const gpuspv_memref *memref, void **pointer)
 {
     gpuspv_span span;
-    GPUSPV_TRY(gpuspv_locate(call, memref, &span));
+    TRY(gpuspv_locate(call, memref, &span));
     gpuspv_memory *memory = memref->memory;
-    GPUSPV_TRY(gpuspv_acquire(call, memory, GPUSPV_READ));
-    const bool owned = memory->owner == GPUSPV_HEAP || memory->owner == GPUSPV_EXTERNAL;
-    if (owned && memref->start == 0 && memory->allocation == memory->data) {
-        delist(call, memory);
-        enlist(call, memory, GPUSPV_GIVEN);
-        *pointer = memory->data;
-        return GPUSPV_OK;
+    if (can_be_block(memref, span)) {
+        memory->alignment = 0;
+        gpuspv_change_owner(call, memory, GPUSPV_GIVEN);
+    } else {
+        TRY(new_result(call, memref, span, &memory));
+        TRY(gpuspv_copy_span(call, memory, span.first - memref->start, memref->memory, span));
     }
-    gpuspv_memref copy = *memref;
-    GPUSPV_TRY(gpuspv_allocate(call, &copy, GPUSPV_GIVEN, 0));
-    if (span.first < span.end) {
-        memcpy(copy.memory->data + (span.first - memref->start), memory->data + span.first,
-               span.end - span.first);
-    }
-    if (memory->owner == GPUSPV_EXTERNAL) { /* Nobody else is left to free it. */
-        delist(call, memory);
-        enlist(call, memory, GPUSPV_HEAP);
-    }
-    *pointer = copy.memory->data;
+    TRY(gpuspv_allocate_on_host(call, memory));
+    TRY(gpuspv_to_host(call, memory, (gpuspv_span){0, span.end - memref->start}));
+    *pointer = memory->data;
     return GPUSPV_OK;
 }
 
-static gpuspv_status fetch_survivors(gpuspv_call *call)
+static bool can_be_buffer(const gpuspv_memref *memref, gpuspv_span span)
 {
-    static const gpuspv_owner survivors[] = {GPUSPV_BORROWED, GPUSPV_EXTERNAL};
-    for (size_t i = 0; i < sizeof survivors / sizeof *survivors; ++i) {
-        for (gpuspv_memory *memory = call->memories[survivors[i]]; memory; memory = memory->next) {
-            GPUSPV_TRY(gpuspv_acquire(call, memory, GPUSPV_READ));
-        }
-    }
-    return call->launched ? gpuspv_wait(call->ctx) : GPUSPV_OK;
+    gpuspv_memory *memory = memref->memory;
+    const gpuspv_mirror *mirror = gpuspv_find_mirror(memory, gpuspv_whole(memory));
+    return memory->owner == GPUSPV_HEAP && memref->start == 0 && span.end == memory->bytes &&
+           mirror != NULL && mirror->padding == 0;
 }
 
-gpuspv_status gpuspv_end(gpuspv_call *call, gpuspv_status status)
+gpuspv_status gpuspv_give_buffer(gpuspv_call *call, const gpuspv_memref *memref,
+                                 gpuspv_buffer **buffer)
 {
-    /* What ran before a failure has still happened, unless the device is what failed. */
-    if (status != GPUSPV_ERROR_DEVICE) {
-        const gpuspv_status fetched = fetch_survivors(call);
-        if (fetched != GPUSPV_OK) {
-            status = fetched;
+    gpuspv_span span;
+    TRY(gpuspv_check_context(call->ctx));
+    TRY(gpuspv_locate(call, memref, &span));
+    gpuspv_memory *memory = memref->memory;
+    if (can_be_buffer(memref, span)) {
+        TRY(gpuspv_to_device(call, memory, gpuspv_whole(memory)));
+        gpuspv_change_owner(call, memory, GPUSPV_GIVEN);
+    } else {
+        TRY(new_result(call, memref, span, &memory));
+        TRY(gpuspv_offer_mirror(call, memory));
+        if (memory->mirrors == NULL) {
+            return GPUSPV_ERROR_MEMORY; /* The allocation has said why. */
+        }
+        TRY(gpuspv_send_span(call, memref->memory, span, memory->mirrors->buffer,
+                             span.first - memref->start));
+    }
+    /* The pool rounds sizes up, so the caller gets a view that has the exact one. */
+    TRY(gpuspv_view(call->ctx, memory->mirrors->buffer, 0, memory->bytes, &memory->result));
+    memory->mirrors->source = GPUSPV_LENT;
+    *buffer = memory->result;
+    return GPUSPV_OK;
+}
+
+/* ---- Leaving ---- */
+
+static gpuspv_status update_callers_memory(gpuspv_call *call)
+{
+    for (gpuspv_memory *memory = call->memories[GPUSPV_BUFFERS]; memory; memory = memory->next) {
+        TRY(gpuspv_to_device(call, memory, gpuspv_whole(memory)));
+    }
+    static const gpuspv_owner on_host[] = {GPUSPV_BORROWED, GPUSPV_EXTERNAL};
+    for (size_t i = 0; i < COUNT_OF(on_host); ++i) {
+        for (gpuspv_memory *memory = call->memories[on_host[i]]; memory; memory = memory->next) {
+            TRY(gpuspv_to_host(call, memory, gpuspv_whole(memory)));
         }
     }
-    if (call->printed) {
-        fflush(stdout);
-    }
+    return call->queued && !call->only_queues ? gpuspv_wait(call->ctx) : GPUSPV_OK;
+}
+
+static void release_all(gpuspv_call *call, bool succeeded)
+{
     for (int owner = 0; owner < GPUSPV_OWNERS; ++owner) {
-        const bool outlives = owner == GPUSPV_GIVEN || owner == GPUSPV_EXTERNAL;
         while (call->memories[owner] != NULL) {
-            if (outlives && status == GPUSPV_OK) {
-                call->memories[owner]->allocation = NULL;
+            gpuspv_memory *memory = call->memories[owner];
+            if (succeeded && memory->result != NULL) {
+                memory->result = NULL;
+            } else if (succeeded && (owner == GPUSPV_GIVEN || owner == GPUSPV_EXTERNAL)) {
+                memory->allocation = NULL;
             }
-            release(call, call->memories[owner]);
+            gpuspv_release(call, memory);
         }
     }
     while (call->spare != NULL) {
@@ -287,54 +260,28 @@ gpuspv_status gpuspv_end(gpuspv_call *call, gpuspv_status status)
         call->spare = record->next;
         free(record);
     }
-    return status;
 }
 
-/* ---- Memrefs that foreign code returns ---- */
-
-gpuspv_status gpuspv_adopt(gpuspv_call *call, gpuspv_memref *memref, size_t element_bytes,
-                           int64_t rank, const void *descriptor)
+gpuspv_status gpuspv_end(gpuspv_call *call, gpuspv_status status)
 {
-    if (rank < 0 || rank > GPUSPV_MAX_RANK) {
-        return gpuspv_fail(call->ctx, GPUSPV_ERROR_PROGRAM,
-                           "an external function returned a memref of rank %lld", (long long)rank);
-    }
-    unsigned char *aligned;
-    void *allocated;
-    gpuspv_span span;
-    memcpy(&allocated, descriptor, sizeof allocated);
-    *memref = gpuspv_described(element_bytes, rank, descriptor, &aligned);
-    GPUSPV_TRY(gpuspv_measure(call, memref, &span));
-    if (aligned == NULL && span.end > 0) {
-        return gpuspv_fail(call->ctx, GPUSPV_ERROR_PROGRAM,
-                           "an external function returned a memref with a null pointer");
-    }
-    gpuspv_memory *memory = holder(call, aligned, span.end);
-    if (memory == NULL) {
-        if ((uintptr_t)allocated == NOT_ALLOCATED) {
-            allocated = NULL;
+    /* What ran before a failure has still happened, unless the device is what failed. */
+    if (status != GPUSPV_ERROR_DEVICE) {
+        const gpuspv_status updated = update_callers_memory(call);
+        if (updated == GPUSPV_ERROR_PROGRAM) { /* A kernel's failure cuts the first read short. */
+            update_callers_memory(call);
         }
-        memory = track(call, allocated ? GPUSPV_EXTERNAL : GPUSPV_BORROWED, aligned, span.end);
-        if (memory == NULL) {
-            free(allocated);
-            return gpuspv_cannot_allocate(call, sizeof *memory);
-        }
-        memory->allocation = allocated;
+        status = updated != GPUSPV_OK ? updated : status;
     }
-    attach(memref, memory, aligned, span.end);
-    /* It may be memory that the function has handed out before, and has just written again. */
-    return gpuspv_acquire(call, memory, GPUSPV_WRITE);
-}
-
-gpuspv_status gpuspv_adopt_unranked(gpuspv_call *call, gpuspv_memref *memref, size_t element_bytes,
-                                    gpuspv_unranked unranked)
-{
-    if (unranked.descriptor == NULL) {
-        return gpuspv_fail(call->ctx, GPUSPV_ERROR_PROGRAM,
-                           "an external function returned a memref with no descriptor");
+    const gpuspv_status left = gpuspv_leave_globals(call);
+    status = status != GPUSPV_OK ? status : left;
+    if (call->printed) {
+        fflush(stdout);
     }
-    const gpuspv_status status =
-        gpuspv_adopt(call, memref, element_bytes, unranked.rank, unranked.descriptor);
-    free(unranked.descriptor);
+    gpuspv_free_views(call);
+    free(call->views.items);
+    release_all(call, status == GPUSPV_OK);
+    if (call->ctx != NULL && call->ctx->host != NULL) {
+        gpuspv_age_pool(call->ctx);
+    }
     return status;
 }

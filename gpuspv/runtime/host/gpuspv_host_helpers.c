@@ -1,9 +1,9 @@
 /* Printing, filling and comparing memrefs for MLIR's test programs. */
-#include "gpuspv_host_helpers.h"
+#include "gpuspv_host_internal.h"
 
 #include <time.h>
 
-#include "gpuspv_host_internal.h"
+#include "gpuspv_host_helpers.h"
 
 gpuspv_array gpuspv_array_of(gpuspv_scalar scalar, size_t bytes, int64_t rank, const void *argument)
 {
@@ -182,7 +182,7 @@ void gpuspv_fill_integers(gpuspv_array array, int64_t value)
 
 void gpuspv_fill_random(gpuspv_array array, double low, double high, bool whole)
 {
-    static _Thread_local uint64_t state = 1;
+    static THREAD_LOCAL uint64_t state = 1;
     int64_t indices[GPUSPV_MAX_RANK] = {0};
     if (gpuspv_is_empty(&array.layout)) {
         return;
