@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gpuspv import compiler
+from gpuspv import compiler, host
 from gpuspv.abi.host import external_name
 from gpuspv.abi.interface import Interface
 from gpuspv.abi.manifest import Artefact
@@ -15,42 +15,46 @@ from gpuspv.build.toolchain import SOURCE_SUFFIXES, CBuild, runtime_archive
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.glue import Glue
 from gpuspv.mlir import reader
-from gpuspv.mlir.analysis.lookup import host_ops
+from gpuspv.mlir.analysis.lookup import host_ops, named_envs
 from gpuspv.runner import cache
-from gpuspv.runner.cache import Built
+from gpuspv.runner.cache import Built, Survey
 from gpuspv.runner.request import ENTRY, LIBRARY, Request
 from gpuspv.targets import parse_targets
 
 _LONGEST_OPTIMISED = 4000  # statements
-_NO_HOST_NOTE = "write a func.func that launches the kernels, or build them with `gpuspv compile`"
 
 
-def build(request: Request, key: str) -> Built:
+def read(request: Request) -> compiler.Unit:
     with reader.paused_collection():
-        unit = _read(request)
+        source = reader.decode(request.name, request.text)
+        return compiler.read(source, glue=True, options=request.options)
+
+
+def survey(unit: compiler.Unit) -> Survey:
+    named = [named_envs(module.op) for module in unit.modules]
+    apis = sorted({env.api for envs in named for env in envs}) if all(named) else []
+    launches = any(kernel.launches for module in unit.modules for kernel in module.kernels)
+    return Survey(bool(unit.modules), launches or not any(host.public_functions(unit.roots)), apis)
+
+
+def build(request: Request, unit: compiler.Unit, key: str) -> Built:
+    with reader.paused_collection():
         targets = parse_targets(request.targets)
         program = compiler.host_program(unit)
-        if not program:
-            note = (
-                "write a func.func that launches the kernels, or build them with `gpuspv compile`"
-            )
-            raise unit.roots[0].error("this file has no public host function", note)
         artefacts = compiler.build_all(unit, targets, request.options)
     interface = compiler.interface(unit)
     with scratch() as folder:
         c_build = CBuild(request.toolchain, folder, f"the C of '{request.name}'")
         glue, defaults = _write_c(folder, interface, program, artefacts)
         unoptimised = [] if _is_worth_optimising(program) else [glue]
-        library = _compile_and_link(c_build, request, glue, defaults, unoptimised)
-        prints = _has_kernel_output(unit)
-        built = Built(library, interface["functions"], program["needs_context"], prints)
+        built = Built(
+            _compile_and_link(c_build, request, glue, defaults, unoptimised),
+            interface["functions"],
+            interface["modules"],
+            needs_context=not program or program["needs_context"],
+            prints=_has_kernel_output(unit),
+        )
         return cache.store(key, built, c_build.dependencies)
-
-
-def _read(request: Request) -> compiler.Unit:
-    return compiler.read(
-        reader.decode(request.name, request.text), glue=True, options=request.options
-    )
 
 
 def _has_kernel_output(unit: compiler.Unit) -> bool:
@@ -60,7 +64,8 @@ def _has_kernel_output(unit: compiler.Unit) -> bool:
 
 def _is_worth_optimising(program: dict[str, Any]) -> bool:
     """C compilers take quadratic time to optimise a very long function."""
-    return all(len(function["lines"]) <= _LONGEST_OPTIMISED for function in program["functions"])
+    functions = program.get("functions", ())
+    return all(len(function["lines"]) <= _LONGEST_OPTIMISED for function in functions)
 
 
 def _write_c(
@@ -72,7 +77,8 @@ def _write_c(
         f"{LIBRARY}.h": glue.header([interface]),
         f"{LIBRARY}.c": glue.source(interface, program, artefacts),
     }
-    defaults = {f"default{n}.c": text for n, text in enumerate(glue.defaults(program))}
+    definitions = glue.defaults(program) if program else []
+    defaults = {f"default{n}.c": text for n, text in enumerate(definitions)}
     for name, text in (texts | defaults).items():
         (folder / name).write_bytes(text.encode())
     return folder / f"{LIBRARY}.c", [folder / name for name in defaults]
@@ -97,7 +103,7 @@ def _compile_and_link(
 def explain_load_failure(request: Request, error: OSError) -> CompileError:
     """Point at the declaration that nothing defines, if that is why a library does not load."""
     undefined = str(error).rpartition(" ")[2]
-    for root in _read(request).roots:
+    for root in read(request).roots:
         for op in host_ops(root):
             name = op.string("sym_name") or ""
             symbol = external_name(name)

@@ -9,7 +9,7 @@ import gpuspv
 
 WIDTH, HEIGHT = 720, 541
 
-program = gpuspv.load(Path(__file__).with_name("mandelbrot.mlir"), ["vulkan1.1", "opencl2.2"])
+program = gpuspv.load(Path(__file__).with_name("mandelbrot.mlir"))
 pixel = 3.2 / WIDTH
 counts = program.render(HEIGHT, WIDTH, -2.3, pixel * (HEIGHT // 2), pixel, 300)
 

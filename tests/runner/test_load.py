@@ -1,5 +1,9 @@
 """`gpuspv.load`, on functions that need no device and so can run in this process."""
 
+import multiprocessing
+import sys
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -42,6 +46,26 @@ func.func @unsigned(%m: memref<2xui8>, %a: ui32, %b: ui4) -> (memref<2xui8>, ui3
 func.func @scalars(%a: i1, %b: i8, %c: f16, %d: f64) -> (i1, i8, f16, f64) {{
   return %a, %b, %c, %d : i1, i8, f16, f64
 }}
+memref.global "private" @count : memref<i32> = dense<0>
+func.func @next() -> i32 {{
+  %count = memref.get_global @count : memref<i32>
+  %one = arith.constant 1 : i32
+  %old = memref.atomic_rmw addi %one, %count[] : (i32, memref<i32>) -> i32
+  return %old : i32
+}}
+func.func @swap_complex(%m: memref<?xcomplex<f32>>, %z: complex<f32>) -> complex<f32> {{
+  %c1 = arith.constant 1 : index
+  %old = memref.load %m[%c1] : memref<?xcomplex<f32>>
+  memref.store %z, %m[%c1] : memref<?xcomplex<f32>>
+  return %old : complex<f32>
+}}
+func.func @swap_bytes(%m: memref<f8E4M3FN>, %x: f8E4M3FN, %v: vector<2xf8E5M2>)
+    -> (f8E4M3FN, vector<2xf8E5M2>, memref<f8E4M3FN>) {{
+  %old = memref.load %m[] : memref<f8E4M3FN>
+  memref.store %x, %m[] : memref<f8E4M3FN>
+  return %old, %v, %m : f8E4M3FN, vector<2xf8E5M2>, memref<f8E4M3FN>
+}}
+func.func @launch(%n: i32) -> i32 {{ return %n : i32 }}
 func.func @"not an identifier"(%flags: memref<i1>) {{
   %flag = memref.load %flags[] : memref<i1>
   cf.assert %flag, "the flag is down"
@@ -94,7 +118,7 @@ def test_an_array_of_any_layout_is_updated_in_place(program, part):
         ([np.zeros((2, 3), ">f4"), 1], TypeError, "not >f4"),
         ([np.zeros((2, 4), np.float32), 1], ValueError, "must have shape (?, 3), not (2, 4)"),
         ([np.zeros(3, np.float32), 1], ValueError, "must have shape (?, 3), not (3,)"),
-        ([[[1.0, 2.0, 3.0]], 1], TypeError, "must be a NumPy array, not list"),
+        ([[[1.0, 2.0, 3.0]], 1], TypeError, "or DLPack, not list"),
         ([np.zeros((2, 3), np.float32), "2"], TypeError, "argument 1 of scale() must be a number"),
         ([np.zeros((2, 3), np.float32)], TypeError, "scale() takes 2 arguments, not 1"),
         ([np.broadcast_to(np.float32(1), (2, 3)), 2], ValueError, "is read-only"),
@@ -124,6 +148,12 @@ def test_arguments_that_share_memory_are_right_or_refused(program):
         program.assign(values[::2], values[:3])
 
 
+def test_an_array_with_repeated_elements_cannot_be_written(program):
+    repeated = np.lib.stride_tricks.as_strided(np.zeros(1, np.int32), (2,), (0,))
+    with pytest.raises(ValueError, match="repeats elements, but the function writes to it"):
+        program.assign(repeated, np.int32([1, 2]))
+
+
 def test_returned_memrefs_are_arrays_of_their_own(program):
     given = np.arange(6, dtype=np.int32).reshape(2, 3)
     np.testing.assert_array_equal(program.shifted(given), given, strict=True)
@@ -138,6 +168,27 @@ def test_vectors_are_the_last_dimensions(program):
     rows = np.arange(6, dtype=np.int16).reshape(2, 3)
     assert program.row(rows, 1, [7, 8, -9]).tolist() == [3, 4, 5]
     assert rows.tolist() == [[0, 1, 2], [7, 8, -9]]
+
+
+def test_complex_numbers(program):
+    values = np.array([1, 2, 3 - 4j], np.complex64)
+    assert program.swap_complex(values[::2], 5j) == 3 - 4j
+    assert program.swap_complex(values, 7) == 2
+    assert values.tolist() == [1, 7, 5j]
+    with pytest.raises(TypeError, match="must have dtype complex64, not float32"):
+        program.swap_complex(values.view(np.float32), 0)
+
+
+def test_8_bit_floats(program):
+    cell = np.array(-1.5, ml_dtypes.float8_e4m3fn)
+    old, lanes, new = program.swap_bytes(cell, 0.3, [0.3, -512])
+    assert (old, lanes.tolist(), new.dtype, float(new)) == (
+        -1.5,
+        [0.3125, -512],
+        cell.dtype,
+        0.3125,
+    )
+    assert program.swap_bytes(np.array(0x38, np.uint8), 0, [0, 0])[0] == 1
 
 
 def test_scalars_are_checked_and_rounded(program):
@@ -164,6 +215,32 @@ def test_a_closed_program_refuses_calls(path):
         assert program.scalars(0, 0, 0, 0) == (False, 0, 0, 0)
     with pytest.raises(ValueError, match="closed"):
         program.scalars(0, 0, 0, 0)
+
+
+def mapped_libraries():
+    return Path("/proc/self/maps").read_text().count("/load-")
+
+
+def test_globals_belong_to_one_load_and_end_with_it(path):
+    before = mapped_libraries()
+    with gpuspv.load(path) as first, gpuspv.load(path) as second:
+        assert (first.next(), first.next(), second.next()) == (0, 1, 0)
+        assert mapped_libraries() > before
+    assert mapped_libraries() == before
+    assert gpuspv.load(path).next() == 0
+
+
+def test_a_program_without_a_device_works_after_a_fork(path):
+    program = gpuspv.load(path)
+    child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(5 + program.next()))
+    program.next()
+    child.start()
+    child.join(60)
+    assert child.exitcode == 6
+
+
+def test_a_function_keeps_the_name_of_a_method(program):
+    assert program.launch(3) == 3
 
 
 def test_unsigned_types_come_back_unsigned(program):

@@ -1,5 +1,6 @@
 """`gpuspv run`."""
 
+import re
 import sys
 
 import pytest
@@ -9,6 +10,7 @@ from gpuspv.runner import run
 from tests.host.harness import without_addresses
 from tests.host.test_programs import PROGRAMS, expected_lines, trimmed
 from tests.support import commands
+from tests.support.tools import environment
 
 ASKING = """
 func.func private @ask() -> i32
@@ -24,19 +26,75 @@ def source(tmp_path):
     return tmp_path / "é $x #1.mlir"
 
 
-def test_a_program_runs_with_no_flags_on_the_api_that_it_names(cache):
-    (path,) = (path for path in PROGRAMS if path.stem == "shared_bf16")
-    output = commands.gpuspv("run", path, api="opencl").stdout
-    assert trimmed(without_addresses(output).splitlines()) == expected_lines(path)
+def logged(path, *flags, api, env=None):
+    """Run a program, and return its output and a log of its imports and the runtime's choices."""
+    env = {"GPUSPV_VERBOSE": "1", **(env or {})}
+    command = [sys.executable, "-X", "importtime", "-m", "gpuspv", "run", path, *flags]
+    result = commands.run(*command, api=api, env=env)
+    return result.stdout, result.stderr
 
-    before = sorted(cache.iterdir())
-    again = commands.run(
-        sys.executable, "-X", "importtime", "-m", "gpuspv", "run", path, api="vulkan", status=1
+
+def test_a_programs_own_target_is_used_if_a_device_has_it_and_otherwise_native(cache):
+    (path,) = (path for path in PROGRAMS if path.stem == "shared_bf16")
+    for is_cached in (False, True):
+        before = set(cache.glob("*"))
+        for api in ("opencl", "vulkan"):
+            output, log = logged(path, api=api)
+            assert trimmed(without_addresses(output).splitlines()) == expected_lines(path)
+            assert bool(re.search(r"gpuspv: .* native", log)) == (api == "vulkan")
+            assert any(name in log for name in ("xdsl", "jinja2", "numpy")) != is_cached
+        assert (set(cache.glob("*")) == before) == is_cached
+
+
+def counting(threads, type="i32", attributes=""):
+    """A program that prints three times the number of threads in a block."""
+    return f"""
+        module attributes {{{attributes}}} {{ func.func @main() {{
+          %c1 = arith.constant 1 : index
+          %n = arith.constant {threads} : index
+          %x = memref.alloc() : memref<{type}>
+          gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+                     threads(%tx, %ty, %tz) in (%sx = %n, %sy = %c1, %sz = %c1) {{
+            %three = arith.constant 3 : {type}
+            %old = memref.atomic_rmw addi %three, %x[] : ({type}, memref<{type}>) -> {type}
+            gpu.terminator
+          }}
+          %sum = memref.load %x[] : memref<{type}>
+          vector.print %sum : {type}
+          return
+        }} }}
+    """
+
+
+def test_with_no_target_a_run_follows_the_device_that_is_there(source):
+    source.write_text(counting(4, "i64"))
+    for api in ("vulkan", "opencl", "vulkan"):
+        assert commands.gpuspv("run", source, api=api).stdout == "12\n"
+    assert "no usable device" in commands.gpuspv("run", source, status=1).stderr
+    refused = commands.gpuspv(
+        "run", source, "--target=vulkan1.2+Int64Atomics", api="opencl", status=1
     )
-    assert "error: @main failed:" in again.stderr
-    assert "--target vulkan1.0" in again.stderr
-    assert not any(name in again.stderr for name in ("xdsl", "jinja2", "SCons", "numpy"))
-    assert sorted(cache.iterdir()) == before
+    assert "--target native" in refused.stderr
+    assert commands.gpuspv("run", source, "--target=native", api="opencl").stdout == "12\n"
+
+
+def test_a_named_target_that_no_device_fits_gives_way(source):
+    limits = "max_compute_workgroup_invocations = 2048, max_compute_workgroup_size = [2048, 1, 1]"
+    env = f"#spirv.target_env<#spirv.vce<v1.0, [Shader], []>, #spirv.resource_limits<{limits}>>"
+    source.write_text(counting(2048, attributes=f"spirv.target_env = {env}"))
+    both = {name: environment("opencl")[name] for name in ("OCL_ICD_VENDORS", "POCL_CACHE_DIR")}
+    assert commands.gpuspv("run", source, api="vulkan", env=both).stdout == "6144\n"
+
+
+def test_a_block_too_wide_for_the_best_device_runs_on_the_other_api(source, tmp_path):
+    source.write_text(counting(2048))
+    opencl = environment("opencl")["OCL_ICD_VENDORS"]
+    both = {"OCL_ICD_VENDORS": opencl, "POCL_CACHE_DIR": str(tmp_path / "cold")}
+    for is_cached in (False, True):
+        output, log = logged(source, api="vulkan", env=both)
+        assert (output, "xdsl" in log) == ("6144\n", not is_cached)
+    for env in ({}, both | {"GPUSPV_API": "vulkan"}):
+        assert "2048" in commands.gpuspv("run", source, api="vulkan", env=env, status=1).stderr
 
 
 def test_linked_code_can_register_ral_functions(source):
@@ -154,7 +212,7 @@ def test_an_undefined_external_function_is_located(source):
 def test_bad_input_is_reported_against_the_users_file(source, text, message):
     source.write_text(text)
     with pytest.raises(gpuspv.CompileError, match=message):
-        gpuspv.load(source)
+        run(source, "vulkan1.0")
 
 
 def test_a_missing_file_and_bad_c_are_compile_errors(source):

@@ -1,7 +1,9 @@
 """The samples that have host functions, on both drivers."""
 
+import json
 import sys
 from math import comb
+from operator import itemgetter
 
 import numpy as np
 
@@ -47,3 +49,40 @@ def test_numpy_saves_the_mandelbrot_set(tmp_path):
         assert header == b"P6 720 541 255"
         black = ~np.frombuffer(pixels, np.uint8).reshape(541, 720, 3).any(axis=2)
         assert np.mean(black[::5, ::5] != (abs(orbit) < 16)) < 0.001
+
+
+def decoded():
+    def made_up(seed, count):
+        return ((seed * 37 + np.arange(count) * (seed + 11)) % 101 - 50) / 50
+
+    wq, wk, wv = (made_up(seed, 128 * 128).reshape(128, 128) / 8 for seed in (1, 2, 3))
+    keys, values, y = [], [], 0
+    for step in range(100):
+        x = made_up(step, 128) + y / 2
+        keys.append(wk @ x)
+        values.append(wv @ x)
+        scores = np.exp(np.array(keys) @ (wq @ x) / np.sqrt(128))
+        y = scores @ np.array(values) / scores.sum()
+    return y
+
+
+def test_the_decoder_moves_only_each_steps_input_and_output(tmp_path):
+    folder = copy_sample("decoder", tmp_path)
+    scons(folder)
+    for api in APIS:
+        trace = tmp_path / f"{api}.json"
+        output = run(folder / "decoder", api=api, env={"GPUSPV_PROFILE": str(trace)}).stdout
+        np.testing.assert_allclose([*map(float, output.split()[3:6])], decoded()[:3], atol=2e-4)
+
+        events = json.loads(trace.read_text())
+        events = events["traceEvents"] if isinstance(events, dict) else events
+        memory = sorted(
+            (each for each in events if each.get("cat") == "memory"), key=itemgetter("ts")
+        )
+        moves = [(each["name"], each["args"]["bytes"]) for each in memory]
+        first_output = moves.index(("read", 512))
+        assert moves[first_output + 1 :] == [("write", 512), ("read", 512)] * 99
+        assert [size for name, size in moves[:first_output] if name == "write"] == [65536] * 3 + [
+            512
+        ]
+        assert sum(each.get("cat") == "kernel" for each in events) == 500
