@@ -89,7 +89,7 @@ def test_a_library_that_the_linker_finds_is_tracked(source, monkeypatch):
     Path("ask.c").write_text("int answer(void);\nint ask(void) { return answer(); }\n")
     for answer in (1, 2):
         Path("answer.c").write_text(f"int answer(void) {{ return {answer}; }}\n")
-        commands.run("sh", "-c", "cc -fPIC -c answer.c && ar rcs libanswer.a answer.o")
+        commands.run("sh", "-c", "cc -fPIC -c answer.c && ar rcs libanswer.a answer.o", cwd=".")
         assert gpuspv.load(source, link="ask.c").main() == answer
 
 
