@@ -27,6 +27,7 @@ from gpuspv.mlir.analysis.lookup import host_ops
 from gpuspv.mlir.ir.op import Op, UnknownOp
 from gpuspv.options import Options, options_from
 from gpuspv.passes import manager
+from gpuspv.passes.copies import standalone_copy
 from gpuspv.passes.manager import Pass
 from gpuspv.passes.tensors.schedules.device import device_of
 from gpuspv.targets import Target, TargetEnv, parse_targets
@@ -42,6 +43,7 @@ FILE_PASSES = [
     Pass("tensors", "tensors.program:lower_tensors", _TENSOR_CODE),
     Pass("outline", "outline:outline", ("gpu.launch",)),
     Pass("expand-complex", "expand.complex.rules:expand_complex", ("complex",)),
+    Pass("specialize", "specialize:specialize", ("gpu.launch_func",)),
 ]
 # These also run on each host function, when it is translated.
 EXPANSIONS = [
@@ -62,6 +64,8 @@ MODULE_PASSES = [
 # Then a copy of the module, for the targets that a pass has something to decide for.
 TARGET_PASSES = [
     Pass("schedule", "tensors.schedules.choice:schedule_kernels", ("gpuspv.fused",), device_of),
+    Pass("check-bounds", "faults.bounds:check_bounds", ("memref",), lambda _, o: o.checked),
+    Pass("lower-faults", "faults.assertions:lower_faults", ("cf.assert", "gpuspv.checked")),
 ]
 
 PASS_NAMES = ["read", *(each.name for each in FILE_PASSES + MODULE_PASSES + TARGET_PASSES)]
@@ -261,7 +265,7 @@ def _choices(env: TargetEnv, options: Options) -> tuple[Hashable, ...]:
 
 
 def _for_target(module: DeviceModule, choices: Sequence[Hashable]) -> DeviceModule:
-    op = module.op.clone()
+    op = standalone_copy(module)
     manager.run(TARGET_PASSES, op, choices)
     return module.rewritten(op)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.kernels import CHECKED
 from benchmarks.kernels.cases import CASES, Case
 from benchmarks.kernels.device import Device, Launch
 from benchmarks.kernels.opencl_c import INDEX_TYPES, OpenCL
@@ -34,6 +35,8 @@ def _contestants(device: Device, opencl: OpenCL | None, name: str, case: Case) -
     target = parse_target(_TARGETS["opencl" if opencl else "vulkan"])
     [artefact] = compiler.build_all(unit, [target], Options())
     ours = {"gpuspv": device.load(f"{name}_ours", unit, artefact, case)}
+    [checked] = compiler.build_all(unit, [target], Options(checked=True))
+    ours[CHECKED] = device.load(f"{name}_checked", unit, checked, case)
     if opencl:
         load = partial(opencl.load, _FOLDER / f"{case.peer}.cl", case)
         return ours | {f"OpenCL C with {index}": load(index) for index in INDEX_TYPES}

@@ -224,6 +224,26 @@ class Builder:
         made = self.op("scf.if", condition, type=list(results), regions=[first, second])
         return self.values(made.results if known is None else made.inline(0 if known else 1))
 
+    def guard(self, op: Op, condition: Operand, otherwise: Body | None = None) -> None:
+        """Run an op only if a condition holds. Else `otherwise` runs, and it gives poison."""
+        users = [[(use.operation, use.index) for use in result.uses] for result in op.results]
+
+        def skip() -> list[Value]:
+            if otherwise is not None:
+                otherwise()
+            return [self.value("ub.poison", type=type) for type in op.result_types]
+
+        with self.inside(cast(Block, op.parent), op):
+            taken = self.region((), lambda: op.results)
+            needs_else = otherwise is not None or op.results
+            skipped = self.region((), skip) if needs_else else Region()
+            branch = self.op("scf.if", condition, type=op.result_types, regions=[taken, skipped])
+        op.move_before(cast(Op, taken.block.last_op))
+        self.anchor = branch if self.anchor is op else self.anchor
+        for result, uses in zip(branch.results, users, strict=True):
+            for user, index in uses:
+                user.operands[index] = result
+
     def _make(
         self,
         name: str,

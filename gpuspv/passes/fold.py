@@ -18,7 +18,9 @@ def fold_constants(module: Op) -> None:
             if op.parent is None:  # It was folded through another operand.
                 continue
             rule = RULES.get(op.name)
-            if rule is None:
+            if op.name == "cf.assert" and integer_of(op.inputs[0]):
+                op.replace_by(())
+            elif rule is None:
                 results = _taken_region(op) if op.regions else ()
                 waiting += (value for value in results if _is_constant(value))
             elif (folded := rule(op)) is not None:

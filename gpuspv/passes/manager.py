@@ -22,7 +22,8 @@ class Pass(NamedTuple):
     function: str
     """`module:function` in this package. It takes an op, and changes it in place."""
     triggers: tuple[str, ...] = ()
-    """It runs only if an op's or a type's name starts with one of these; with none, always."""
+    """It runs only if the name of an op, a type or a function's attribute starts with one of
+    these. With none, it always runs."""
     choice: Callable[[TargetEnv, Options], Hashable] | None = None
     """For a per-target pass: all that it needs of the target and the options, which is its second
     argument. A false one leaves it out. Targets that choose alike share one copy of the IR."""

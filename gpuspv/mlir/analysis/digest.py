@@ -51,8 +51,9 @@ def digest(module: Op, context: object, with_lines: bool) -> str:
     spelling = {identity: spell(attribute) for identity, attribute in distinct.items()}
     spelt = [spelling[identity] for identity in identities]
     parts = [context, shapes, _numbered(map(id, nodes)), _numbered(spelt), [*dict.fromkeys(spelt)]]
-    if with_lines:
-        parts += [module.source and basename(module.source.name), [*map(line_and_column, ops)]]
+    # An assertion's message says where it stands.
+    if placed := ops if with_lines else [op for op in ops if op.name == "cf.assert"]:
+        parts += [module.source and basename(module.source.name), [*map(line_and_column, placed)]]
     return sha256(json.dumps(parts, check_circular=False).encode()).hexdigest()
 
 

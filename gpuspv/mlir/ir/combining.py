@@ -2,7 +2,7 @@
 
 import math
 
-from gpuspv.mlir.ir.constants import float_bits
+from gpuspv.mlir.ir.constants import float_bits, float_value
 
 _ARITH_NAMES = {
     "and": "andi",
@@ -35,7 +35,11 @@ def identity_bits(keyword: str, scalar: str, width: int) -> int:
     is_float = scalar[0] != "i"
     name = combining_op(keyword, is_float).removeprefix("arith.")
     if is_float:
-        return float_bits(_FLOAT_IDENTITIES.get(name, 0.0), scalar)
+        identity = _FLOAT_IDENTITIES.get(name, 0.0)
+        if math.isinf(identity) and width == 8:  # Most of these types have no infinity.
+            numbers = (float_value(bits, scalar) for bits in range(256))
+            identity = (max if identity > 0 else min)(n for n in numbers if not math.isnan(n))
+        return float_bits(identity, scalar)
     top_bit = 1 << (width - 1)
     ones = 2 * top_bit - 1
     patterns = {"muli": 1, "andi": ones, "minui": ones, "minsi": top_bit - 1, "maxsi": top_bit}

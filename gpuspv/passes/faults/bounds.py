@@ -1,0 +1,205 @@
+"""Bounds checks: an access outside its memref is skipped, and recorded as a fault.
+
+    %x = scf.if (%i < %size) { memref.load %m[%i] } else { call @gpuspv.fault(%i, %size); poison }
+
+A view may hang over the edge of the memory that it looks into, so long as no access does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import and_
+from typing import NamedTuple, cast
+
+from xdsl.dialects.builtin import MemRefType, StringAttr, SymbolRefAttr, UnitAttr
+from xdsl.ir import Region, SSAValue
+
+from gpuspv.mlir.analysis.lookup import innermost
+from gpuspv.mlir.builder import Value
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import MmaMatrixType
+from gpuspv.mlir.ir.op import Op
+from gpuspv.passes.dead_code import remove_dead_code
+from gpuspv.passes.expand.builder import Expander, Index, add, dot, functions_in, multiply
+from gpuspv.passes.expand.views import strided
+from gpuspv.passes.faults.proofs import Prover
+from gpuspv.passes.faults.reports import CHECKED, FAULT, MESSAGE
+from gpuspv.passes.faults.views import Origin, element_bytes, origin_of, span
+
+PROVED = "gpuspv.in_bounds"
+"""Marks an access that the pass which made it knows to be in bounds."""
+
+_ACCESSES = {
+    **dict.fromkeys(("memref.load", "memref.store"), "memref"),
+    **dict.fromkeys(("memref.atomic_rmw", "memref.generic_atomic_rmw"), "memref"),
+    **dict.fromkeys(("vector.load", "vector.store"), "base"),
+    **dict.fromkeys(("gpu.subgroup_mma_load_matrix", "gpu.subgroup_mma_store_matrix"), "memref"),
+}
+"""With the name of each one's memref among its operands."""
+
+
+class _Test(NamedTuple):
+    """That `number` is at least 0 and below `size`."""
+
+    number: Index
+    size: Index
+    problem: str
+
+
+def check_bounds(module: Op, _: bool) -> None:
+    prover = Prover(module)
+    is_used = False
+    for function in functions_in(module):
+        b = Expander(function)
+        # Every proof comes first, while the function is as the analysis knows it.
+        checks = [(op, list(_unproved(b, prover, op))) for op in function.nested()]
+        for op, tests in reversed(checks):  # A later test may use an earlier load's result.
+            if tests:
+                b.move_to(op)
+                (_guard if op.name in (*_ACCESSES, "memref.copy") else _assert)(b, op, tests)
+                function.attributes[CHECKED], is_used = UnitAttr(), True
+    if is_used:
+        signature = types.function_type([types.INDEX] * 2, [])
+        with b.inside(module.body.block):
+            b.op(
+                "func.func",
+                sym_name=StringAttr(FAULT),
+                sym_visibility=StringAttr("private"),
+                function_type=signature,
+                regions=[Region()],
+            )
+    remove_dead_code(module)  # What the proved checks would have used.
+
+
+def _unproved(b: Expander, prover: Prover, op: Op) -> Iterator[_Test]:
+    if PROVED in op.attributes or not (memrefs := list(filter(_is_memref, op.inputs))):
+        return
+    if innermost(op, "gpu.all_reduce"):  # Its region can reach no memory but a table.
+        return
+    b.move_to(op)
+    if op.name in _ACCESSES:
+        tests = _of_access(b, op)
+    elif op.name == "memref.copy":
+        tests = _of_copy(b, *memrefs)
+    elif op.regions or op.row.terminator or op.name in ("func.call", "arith.select"):
+        # Past this op nothing says what a view came from, so all of it must be in bounds.
+        tests = (test for memref in memrefs for test in _of_whole_view(b, memref))
+    else:
+        return
+    yield from (test for test in tests if not prover.is_below(test.number, test.size, op))
+
+
+def _is_memref(value: SSAValue) -> bool:
+    return value.type.name in ("memref", "unranked_memref")
+
+
+def _of_access(b: Expander, op: Op) -> Iterator[_Test]:
+    (memref,), indices = op.group(_ACCESSES[op.name]), b.indices(op.group("indices"))
+    sizes = _sizes(b, memref)
+    for dimension, (index, size) in enumerate(zip(indices, sizes, strict=True)):
+        where = f" in dimension {dimension}" * (len(sizes) > 1)
+        yield _Test(index, size, f"index {{index}} is out of bounds{where}: the size is {{size}}")
+    origin, is_wide = origin_of(b, memref), not op.name.startswith("memref.")
+    if origin is None and not is_wide:
+        return
+    layout = strided(b, memref)
+    first = last = dot(indices, layout.strides, layout.offset)
+    if is_wide:
+        last = add(first, _reach(op, memref, layout.strides))
+        start, count = span(b, layout)
+        problem = "it reaches element {index} of a memref that spans {size}"
+        yield _Test(add(last, multiply(start, -1)), count, problem)
+    if origin is not None:
+        yield from _inside(b, origin, memref, [first, last] if is_wide else [first])
+
+
+def _sizes(b: Expander, memref: SSAValue) -> Sequence[Index]:
+    if getattr(memref.owner, "name", "") == "memref.reinterpret_cast":
+        return strided(b, memref).sizes
+    dimensions = range(len(types.shape_of(memref.type)))
+    return b.indices(b.value("memref.dim", memref, dimension) for dimension in dimensions)
+
+
+def _reach(op: Op, memref: SSAValue, strides: Sequence[Index]) -> Index:
+    """Return how many elements lie between the first and the last of a vector or a matrix."""
+    type = (op.results or op.inputs)[0].type
+    element = types.element_of(memref.type)
+    if op.name.startswith("vector."):
+        shape = () if types.shape_of(element) else types.shape_of(type)
+        return dot((size - 1 for size in reversed(shape)), reversed(strides or [1]))
+    rows, columns = cast(MmaMatrixType, type).shape[:: -1 if op.get("transpose") else 1]
+    count = (rows - 1) * (op.integer("leadDimension") or 0) + columns
+    return (count * types.byte_size(types.element_of(type)) - 1) // element_bytes(memref)
+
+
+def _of_copy(b: Expander, source: SSAValue, target: SSAValue) -> Iterator[_Test]:
+    if isinstance(source.type, MemRefType) and isinstance(target.type, MemRefType):
+        problem = "it copies {index} elements along a dimension whose target has fewer than {size}"
+        for copied, room in zip(_sizes(b, source), _sizes(b, target), strict=True):
+            yield _Test(copied, add(room, 1), problem)
+    for memref in (source, target):
+        yield from _of_whole_view(b, memref)
+
+
+def _of_whole_view(b: Expander, memref: SSAValue) -> Iterator[_Test]:
+    owner = memref.owner
+    if not isinstance(memref.type, MemRefType):
+        if isinstance(owner, Op) and owner.name == "memref.cast":
+            yield from _of_whole_view(b, owner.inputs[0])
+    elif (origin := origin_of(b, memref)) is not None:
+        start, count = span(b, strided(b, memref))
+        is_empty = b.wrap(count).eq(0)
+        for test in _inside(b, origin, memref, [start, add(start, add(count, -1))]):
+            index, size = is_empty.select(0, test.number), is_empty.select(1, test.size)
+            yield _Test(b.index(index), b.index(size), test.problem)
+
+
+def _inside(
+    b: Expander, origin: Origin, view: SSAValue, positions: Sequence[Index]
+) -> Iterator[_Test]:
+    """Test that elements of a view lie in the memory that it came from."""
+    start, count = span(b, strided(b, origin.root))
+    size, root_size = element_bytes(view), element_bytes(origin.root)
+    unit = "element"
+    if origin.shift != 0 or size != root_size:
+        unit, start, count = "byte", multiply(start, root_size), multiply(count, root_size)
+        first, last = (
+            add(origin.shift, multiply(each, size)) for each in (positions[0], positions[-1])
+        )
+        positions = [first, add(last, size - 1)]
+    problem = f"a view reaches {unit} {{index}} of memory that has {{size}}"
+    for position in positions:
+        yield _Test(add(position, multiply(start, -1)), count, problem)
+
+
+def _conditions(b: Expander, tests: Sequence[_Test]) -> list[Value]:
+    return [b.wrap(test.number).ult(test.size) for test in tests]
+
+
+def _report(b: Expander, tests: Sequence[_Test], conditions: Sequence[Value]) -> None:
+    """Record the first test that fails. It is known that one does."""
+    (index, size, problem), *others = tests
+
+    def fail() -> None:
+        message = {MESSAGE: StringAttr(f"'{b.place.written_name}': {problem}")}
+        b.op("func.call", [index, size], type=[], callee=SymbolRefAttr(FAULT), attributes=message)
+
+    if others:
+        b.if_else(conditions[0], lambda: _report(b, others, conditions[1:]), fail)
+    else:
+        fail()
+
+
+def _guard(b: Expander, op: Op, tests: Sequence[_Test]) -> None:
+    conditions = _conditions(b, tests)
+
+    b.guard(op, reduce(and_, conditions), lambda: _report(b, tests, conditions))
+
+
+def _assert(b: Expander, op: Op, tests: Sequence[_Test]) -> None:
+    """Stop the thread, since the op hands on a view that later checks would trust."""
+    conditions = _conditions(b, tests)
+    holds = reduce(and_, conditions)
+    b.if_else(~holds, lambda: _report(b, tests, conditions))
+    b.op("cf.assert", holds, msg=StringAttr("a view is out of bounds"))
