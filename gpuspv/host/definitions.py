@@ -94,13 +94,13 @@ class Definitions:
         return self.globals[op]["c_name"]
 
     def _describe_global(self, op: Op) -> Global:
-        shape, value = host_type(op.properties["type"]), op.get("initial_value")
+        type_, value = host_type(op.properties["type"]), op.get("initial_value")
         if value is None:
             raise op.error("this global is only declared", "give it a value, or `= uninitialized`")
-        if shape.layout.strides is not None:
+        if type_.layout.strides is not None:
             raise op.error("a global in host code cannot have a layout")
-        element_bytes = shape.argument.element_bytes
-        total = prod(size or 0 for size in shape.layout.sizes) * element_bytes
+        element_bytes = type_.argument.element_bytes
+        total = prod(size or 0 for size in type_.layout.sizes) * element_bytes
         data = value.data.data if isinstance(value, DenseIntOrFPElementsAttr) else b""
         is_large_splat = len(data) < total and total > _LARGEST_SPELT_SPLAT
         if not any(data):

@@ -99,6 +99,16 @@ def test_loops_and_branches_swap_and_update_large_vectors(target):
     np.testing.assert_array_equal(run(target, data, body), x - 3 * y)
 
 
+@on_both_apis
+def test_a_large_constant_and_a_long_shuffle_become_tables(target):
+    data, constant = numbers(24), numbers(25)[1:, 1:]
+    rows = np.random.default_rng(0).permutation(48)[:24]
+    body = f"""
+    %constant = arith.constant dense<{constant.tolist()}> : !v
+    %r = vector.shuffle %v, %constant {rows.tolist()} : !v, !v"""
+    np.testing.assert_array_equal(run(target, data, body), np.concatenate([data, constant])[rows])
+
+
 POWER = """
     func.func @power(%x: !v, %n: index) -> (index, !v) {
       %c0 = arith.constant 0 : index

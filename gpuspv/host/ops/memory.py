@@ -123,9 +123,9 @@ def allocate(
     owner: Literal["heap", "stack"] = "heap",
 ) -> None:
     result = op.results[0]
-    shape = function.type_of(result)
-    sizes = function.parts(*dynamic)[: shape.layout.sizes.count(None)]
-    function.define(result, layouts.unattached(shape, sizes))
+    type_ = function.type_of(result)
+    sizes = function.parts(*dynamic)[: type_.layout.sizes.count(None)]
+    function.define(result, layouts.unattached(type_, sizes))
     call = "allocate_uninitialized" if "gpuspv.uninitialized" in op.attributes else "allocate"
     function.check(call, address(function[result]), Constant(owner), op.integer("alignment") or 0)
 
@@ -163,18 +163,18 @@ def _copy(function: HostFunction, op: Op) -> None:
 
 
 def fill(function: HostFunction, memref: SSAValue, value: SSAValue) -> None:
-    shape = function.type_of(memref)
+    type_ = function.type_of(memref)
     if (function.type_of(value).scalar, function.type_of(value).vector) != (
-        shape.scalar,
-        shape.vector,
+        type_.scalar,
+        type_.vector,
     ):
         raise UntranslatableError("the value must have the type of the memref's elements")
-    element: list[Expression] = [0] * prod(padded_shape(shape.vector))
+    element: list[Expression] = [0] * prod(padded_shape(type_.vector))
     for at, lane in zip(
-        vector_lanes.lane_offsets(shape.vector), function.parts(value), strict=True
+        vector_lanes.lane_offsets(type_.vector), function.parts(value), strict=True
     ):
-        element[at] = scalars.to_stored(lane, shape.scalar)
-    pattern = array(scalars.stored_type(shape.scalar), element)
+        element[at] = scalars.to_stored(lane, type_.scalar)
+    pattern = array(scalars.stored_type(type_.scalar), element)
     function.check("fill_memref", address(function[memref]), pattern)
 
 
