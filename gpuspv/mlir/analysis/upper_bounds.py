@@ -8,13 +8,11 @@ from typing import cast
 
 from xdsl.ir import OpResult, SSAValue
 
-from gpuspv.mlir.analysis.device import DeviceModule
-from gpuspv.mlir.analysis.kernels import describe_kernel
+from gpuspv.mlir.analysis.device import described
 from gpuspv.mlir.analysis.ranges import Ranges, arith_name
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.folding import integer_of
 from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.ir.symbols import symbol_table
 
 Sum = Counter[SSAValue | None]
 """Each term's coefficient. The term None is the constant 1."""
@@ -25,13 +23,7 @@ _MOST_SUMS = 16
 
 class UpperBounds:
     def __init__(self, module: Op) -> None:
-        symbols = symbol_table(module)
-        kernels = [
-            describe_kernel(op, (), False)
-            for op in symbols.values()
-            if "gpu.kernel" in op.attributes
-        ]
-        self._ranges = Ranges(DeviceModule(module, "", symbols, kernels))
+        self._ranges = Ranges(described(module))
 
     def of(self, index: SSAValue) -> int:
         """Arithmetic on a size is taken not to overflow."""
