@@ -41,6 +41,19 @@ def test_a_memref_far_into_a_buffer(scenario, api):
     assert scenario("far_memrefs", api) == ""
 
 
+def test_a_memref_past_the_reach_of_a_32_bit_index(scenario):
+    assert scenario("memrefs_past_2_gib", "vulkan", VK_INSTANCE_LAYERS="") == ""
+
+
+@pytest.mark.system
+def test_a_launch_can_be_repeated_after_any_failure(scenario, api):
+    assert scenario("failures_on_the_way", api) == ""
+
+
+def test_a_kernel_keeps_only_its_recent_pipelines(scenario):
+    assert scenario("ever_new_blocks", "vulkan") == ""
+
+
 def test_buffers_are_non_writable_where_a_launch_shows_it(scenario):
     assert scenario("shaders_for_buffers", "vulkan").splitlines() == [
         "shader: NonWritable",

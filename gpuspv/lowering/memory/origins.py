@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
@@ -13,7 +13,7 @@ from gpuspv.lowering.core.rules import find_rule
 from gpuspv.lowering.memory.descriptor import Memref
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.mlir.analysis.dominance import Dominators
-from gpuspv.mlir.dialects.cf import successor_arguments
+from gpuspv.mlir.analysis.value_flow import ValueFlow
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
@@ -90,69 +90,25 @@ def _constant_size(context: Context, size: SSAValue) -> Value:
 
 def _places(context: Context, value: SSAValue, calls: Calls) -> list[Place]:
     """Return the memrefs that a memref can be, or be a view of."""
+    # Each call is inlined, so a function's values are followed for one call at a time.
     if isinstance(value, BlockArgument):
-        op = cast("Op", value.block.parent_op())
-        if op.name == "func.func" and value.block is op.regions[0].first_block:
+        parent = cast("Op", value.block.parent_op())
+        if parent.name == "func.func" and value.block is parent.regions[0].first_block:
             return [(calls[-1].inputs[value.index], calls[:-1])]
-        return [(source, calls) for source in _passed_to(value, op)]
-    assert isinstance(value, OpResult)
-    op = cast("Op", value.op)
-    if op.name != "func.call":
-        return [(source, calls) for source in _given_by(value, op)]
-    if op in calls:  # Recursion, which the call itself refuses.
-        return []
-    body = context.backend.module.symbols[op.string("callee") or ""].regions[0]
-    return [(source, (*calls, op)) for source in _leaving([body], value.index, len(op.results))]
+    elif cast("Op", value.owner).name == "func.call":
+        if value.owner in calls:  # Recursion, which the call itself refuses.
+            return []
+        calls = (*calls, cast("Op", value.owner))
+    sources = ValueFlow(context.backend.module).sources(value)
+    if sources is None:
+        sources = _operands_behind(cast("OpResult", value))
+    return [(source, calls) for source in sources]
 
 
-def _given_by(result: OpResult, op: Op) -> list[SSAValue]:
-    position, count = result.index, len(op.results)
-    match op.name:
-        case "scf.for" | "affine.for":
-            return [op.inputs[position - count], *_leaving(op.regions, position, count)]
-        case "scf.while":
-            return _leaving(op.regions[:1], position, count)
-        case "scf.parallel":
-            reducer = _last_op(op.regions[0].block).regions[position]
-            return [op.inputs[position - count], *_leaving([reducer], 0, 1)]
-        case "arith.select":
-            return list(op.inputs[1:])
-        case "memref.distinct_objects":
-            return [op.inputs[position]]
-    if op.regions:
-        return _leaving(op.regions, position, count)
+def _operands_behind(result: OpResult) -> Sequence[SSAValue]:
+    op = cast("Op", result.op)
+    if op.name == "arith.select":
+        return op.inputs[1:]
+    if op.name == "memref.distinct_objects":
+        return [op.inputs[result.index]]
     return [v for v in op.inputs[:1] if isinstance(v.type, MemRefType | UnrankedMemRefType)]
-
-
-def _passed_to(argument: BlockArgument, op: Op) -> list[SSAValue]:
-    block, position = argument.block, argument.index
-    region = cast("Region", block.parent)
-    if block is not region.first_block:
-        return [passed[position] for passed in _branches_to(block)]
-    if op.name == "scf.reduce":
-        number = op.regions.index(region)
-        return [op.inputs[number], cast("Op", op.parent_op()).results[number]]
-    if op.name != "scf.while":  # A counted loop, whose first argument is the counter.
-        return [op.results[position - 1]]
-    if region is op.regions[1]:
-        return [op.results[position]]
-    return [op.inputs[position], *_leaving(op.regions[1:], position, len(block.args))]
-
-
-def _branches_to(block: Block) -> Iterator[Sequence[SSAValue]]:
-    for other in cast("Region", block.parent).blocks:
-        branch = _last_op(other)
-        if block in branch.successors:
-            edges = zip(branch.successors, successor_arguments(branch), strict=True)
-            yield from (passed for successor, passed in edges if successor is block)
-
-
-def _leaving(regions: Sequence[Region], position: int, count: int) -> list[SSAValue]:
-    """Return one of the `count` values that regions hand back, from each of their exits."""
-    last_ops = (_last_op(block) for region in regions for block in region.blocks)
-    exits = (op for op in last_ops if not op.successors and op.name != "ub.unreachable")
-    return [op.inputs[position - count] for op in exits]
-
-
-def _last_op(block: Block) -> Op:
-    return cast("Op", block.last_op)

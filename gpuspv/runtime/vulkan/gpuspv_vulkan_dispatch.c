@@ -117,8 +117,7 @@ static void write_shifts(const vulkan_kernel *kernel, const uint32_t first[3])
 }
 
 /* Dispatches as many workgroups, from `first` on, as the device allows. */
-static gpuspv_status dispatch(vulkan_context *vk, vulkan_kernel *kernel, VkPipeline pipeline,
-                              const uint32_t first[3])
+static gpuspv_status dispatch(vulkan_context *vk, vulkan_kernel *kernel, const uint32_t first[3])
 {
     const vulkan_form *form = kernel->form;
     const VkDescriptorSet *sets = NULL;
@@ -137,6 +136,7 @@ static gpuspv_status dispatch(vulkan_context *vk, vulkan_kernel *kernel, VkPipel
 
     /* In a recording, the application may have bound its own since the last dispatch. */
     vulkan_batch *batch = vk->open;
+    const VkPipeline pipeline = gpuspv_vulkan_use_pipeline(vk, kernel);
     gpuspv_vulkan_order(vk);
     if (vk->base.recording || batch->bound_pipeline != pipeline) {
         vk->api.vkCmdBindPipeline(batch->commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
@@ -179,12 +179,11 @@ static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *base)
 {
     vulkan_context *vk = (vulkan_context *)ctx;
     vulkan_kernel *kernel = (vulkan_kernel *)base;
-    VkPipeline pipeline;
     uint32_t first[3] = {0, 0, 0};
     TRY(place_buffers(vk, kernel));
-    TRY(gpuspv_vulkan_pipeline(vk, kernel, &pipeline));
+    TRY(gpuspv_vulkan_choose_pipeline(vk, kernel));
     do {
-        TRY(dispatch(vk, kernel, pipeline, first));
+        TRY(dispatch(vk, kernel, first));
     } while (advance(first, base->grid, ctx->device.max_grid));
     return GPUSPV_OK;
 }
@@ -201,13 +200,12 @@ static gpuspv_status prepare(gpuspv_context *ctx, loaded_kernel *base)
     if (!is_fixed) {
         return GPUSPV_OK;
     }
-    VkPipeline pipeline;
     memcpy(base->block, entry->block, sizeof base->block);
     memset(kernel->constants, 0, kernel->constant_count * sizeof *kernel->constants);
     memcpy(kernel->constants, entry->block, sizeof entry->block);
     kernel->overwritten = 0;
     kernel->form = &kernel->plain;
-    return gpuspv_vulkan_pipeline((vulkan_context *)ctx, kernel, &pipeline);
+    return gpuspv_vulkan_choose_pipeline((vulkan_context *)ctx, kernel);
 }
 
 const launcher gpuspv_vulkan_launcher = {

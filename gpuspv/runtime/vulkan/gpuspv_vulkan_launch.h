@@ -76,9 +76,10 @@ gpuspv_status gpuspv_vulkan_adapt(vulkan_context *vk, const vulkan_kernel *kerne
 
 gpuspv_status gpuspv_vulkan_load_kernel(gpuspv_context *ctx, loaded_kernel *kernel);
 void gpuspv_vulkan_unload_kernel(gpuspv_context *ctx, loaded_kernel *kernel);
-/* Gives the pipeline for the launch in progress, which it creates the first time. */
-gpuspv_status gpuspv_vulkan_pipeline(vulkan_context *vk, vulkan_kernel *kernel,
-                                     VkPipeline *pipeline);
+/* Finds the pipeline for the launch in progress, or creates it. */
+gpuspv_status gpuspv_vulkan_choose_pipeline(vulkan_context *vk, vulkan_kernel *kernel);
+/* Gives the chosen pipeline, for a command of the open batch. */
+VkPipeline gpuspv_vulkan_use_pipeline(const vulkan_context *vk, const vulkan_kernel *kernel);
 
 /* ---- gpuspv_vulkan_descriptors.c ---- */
 

@@ -1,9 +1,16 @@
 /* Vulkan layouts and pipelines. */
 #include "gpuspv_vulkan_launch.h"
 
+enum {
+    MOST_PIPELINES = 64 /* of a form, so that launches with ever new sizes hold memory flat */
+};
+
+#define RECORDED UINT64_MAX
+
 typedef struct vulkan_pipeline {
     VkPipeline handle;
     struct vulkan_pipeline *next;
+    uint64_t last_use; /* the number of a batch, or RECORDED if the application may run it */
     uint64_t overwritten;
     uint32_t constants[];
 } vulkan_pipeline;
@@ -330,7 +337,30 @@ static gpuspv_status create_pipeline(vulkan_context *vk, const vulkan_kernel *ke
     return status;
 }
 
-static gpuspv_status add_pipeline(vulkan_context *vk, vulkan_kernel *kernel, VkPipeline *handle)
+/* The list is in order of use, the latest first. */
+static gpuspv_status make_room(vulkan_context *vk, vulkan_form *form)
+{
+    vulkan_pipeline **oldest = NULL;
+    uint32_t count = 0;
+    for (vulkan_pipeline **link = &form->pipelines; *link; link = &(*link)->next) {
+        if ((*link)->last_use != RECORDED || !vk->recordings) {
+            oldest = link;
+            count++;
+        }
+    }
+    if (count < MOST_PIPELINES) {
+        return GPUSPV_OK;
+    }
+    vulkan_pipeline *pipeline = *oldest;
+    TRY(gpuspv_vulkan_wait_for(vk, MIN_OF(pipeline->last_use, vk->submitted + 1)));
+    *oldest = pipeline->next;
+    vk->api.vkDestroyPipeline(vk->device, pipeline->handle, NULL);
+    free(pipeline);
+    return GPUSPV_OK;
+}
+
+/* Puts a new pipeline first. */
+static gpuspv_status add_pipeline(vulkan_context *vk, vulkan_kernel *kernel)
 {
     const loaded_kernel *base = &kernel->base;
     vulkan_form *form = kernel->form;
@@ -342,14 +372,15 @@ static gpuspv_status add_pipeline(vulkan_context *vk, vulkan_kernel *kernel, VkP
         clear_form(vk, form);
         return status;
     }
+    TRY(make_room(vk, form));
     const size_t bytes = kernel->constant_count * sizeof(uint32_t);
-    vulkan_pipeline *pipeline = malloc(sizeof *pipeline + bytes);
-    status = pipeline ? create_pipeline(vk, kernel, handle) : gpuspv_out_of_memory(&vk->base);
+    vulkan_pipeline *pipeline = calloc(1, sizeof *pipeline + bytes);
+    status =
+        pipeline ? create_pipeline(vk, kernel, &pipeline->handle) : gpuspv_out_of_memory(&vk->base);
     if (status != GPUSPV_OK) {
         free(pipeline);
         return status;
     }
-    pipeline->handle = *handle;
     pipeline->next = form->pipelines;
     pipeline->overwritten = kernel->overwritten;
     memcpy(pipeline->constants, kernel->constants, bytes);
@@ -357,15 +388,28 @@ static gpuspv_status add_pipeline(vulkan_context *vk, vulkan_kernel *kernel, VkP
     return GPUSPV_OK;
 }
 
-gpuspv_status gpuspv_vulkan_pipeline(vulkan_context *vk, vulkan_kernel *kernel, VkPipeline *handle)
+gpuspv_status gpuspv_vulkan_choose_pipeline(vulkan_context *vk, vulkan_kernel *kernel)
 {
+    vulkan_pipeline **const first = &kernel->form->pipelines, **link = first;
     const size_t bytes = kernel->constant_count * sizeof(uint32_t);
-    for (const vulkan_pipeline *known = kernel->form->pipelines; known; known = known->next) {
-        if (known->overwritten == kernel->overwritten &&
-            memcmp(known->constants, kernel->constants, bytes) == 0) {
-            *handle = known->handle;
-            return GPUSPV_OK;
-        }
+    while (*link && ((*link)->overwritten != kernel->overwritten ||
+                     memcmp((*link)->constants, kernel->constants, bytes) != 0)) {
+        link = &(*link)->next;
     }
-    return add_pipeline(vk, kernel, handle);
+    vulkan_pipeline *found = *link;
+    if (!found) {
+        return add_pipeline(vk, kernel);
+    }
+    *link = found->next;
+    found->next = *first;
+    *first = found;
+    return GPUSPV_OK;
+}
+
+VkPipeline gpuspv_vulkan_use_pipeline(const vulkan_context *vk, const vulkan_kernel *kernel)
+{
+    vulkan_pipeline *pipeline = kernel->form->pipelines;
+    pipeline->last_use =
+        vk->base.recording ? RECORDED : MAX_OF(pipeline->last_use, vk->submitted + 1);
+    return pipeline->handle;
 }

@@ -92,12 +92,11 @@ static void specialized_and_scaled(void)
 }
 
 /* Memory that nothing touches costs nothing. */
-static void far_memrefs(void)
+static void use_far_memrefs(void)
 {
-    open_device();
     const gpuspv_device_info *device = gpuspv_device(ctx);
-    const uint64_t wanted = UINT64_C(9) << 30;
-    const size_t bytes = wanted < device->max_allocation ? wanted : device->max_allocation;
+    const uint64_t wanted = UINT64_C(3) << 30, possible = device->max_allocation / 16 * 15;
+    const size_t bytes = wanted < possible ? wanted : possible;
     gpuspv_buffer *all;
     OK(gpuspv_alloc(ctx, bytes, &all));
     const int64_t offsets[] = {3, 40000001, (int64_t)bytes / 4 - 2};
@@ -117,6 +116,54 @@ static void far_memrefs(void)
         OK(gpuspv_view(ctx, all, 1, (size_t)most, &odd));
         REFUSED(demo_forms_shapes_touch(ctx, ONE, odd, most), "exceed the device's limit");
     }
+}
+
+static void far_memrefs(void)
+{
+    open_device();
+    use_far_memrefs();
+}
+
+/* Lavapipe reports 2 GiB, but allocates more. */
+static void memrefs_past_2_gib(void)
+{
+    open_device();
+    ((gpuspv_device_info *)gpuspv_device(ctx))->max_allocation = UINT32_MAX;
+    use_far_memrefs();
+}
+
+/* Each call that can fail does so in turn, and the next attempt must then succeed. */
+static void failures_on_the_way(void)
+{
+    bool has_failed = true;
+    for (long turn = 1; has_failed; turn++) {
+        open_device();
+        gpuspv_buffer *all = counting(0, 4), *view;
+        OK(gpuspv_view(ctx, all, 4, 8, &view));
+        spy.countdown = turn;
+        const bool succeeded = !demo_forms_tables_checked(ctx, ONE, view, 5);
+        has_failed = spy.countdown == 0;
+        spy.countdown = 0;
+        EXPECT(succeeded || has_failed);
+        OK(demo_forms_tables_checked(ctx, ONE, view, 6));
+        EXPECT(element(all, 1) == 36);
+        gpuspv_close(ctx);
+        ctx = NULL;
+        EXPECT(spy.live_blocks == 0 && spy.live_opencl_objects == 0);
+    }
+}
+
+static void ever_new_blocks(void)
+{
+    open_device();
+    gpuspv_buffer *out = counting(0, 2);
+    for (int64_t threads = 1; threads <= 70; threads++) {
+        OK(demo_k_report(ctx, ONE, ((gpuspv_dim3){threads, 1, 1}), 0, out));
+        OK(demo_k_report(ctx, ONE, ONE, 0, out));
+    }
+    EXPECT(spy_calls("vkCreateComputePipelines") == 70 && spy_calls("vkDestroyPipeline") == 6);
+    OK(demo_k_report(ctx, ONE, ((gpuspv_dim3){2, 1, 1}), 0, out));
+    EXPECT(element(out, 0) == 2);
 }
 
 /* ---- What a Vulkan driver gets ---- */
@@ -217,6 +264,9 @@ const scenario form_scenarios[] = {
     {"tables", tables},
     {"specialized_and_scaled", specialized_and_scaled},
     {"far_memrefs", far_memrefs},
+    {"memrefs_past_2_gib", memrefs_past_2_gib},
+    {"failures_on_the_way", failures_on_the_way},
+    {"ever_new_blocks", ever_new_blocks},
     {"shaders_for_buffers", shaders_for_buffers},
     {"shaders_for_floats", shaders_for_floats},
     {NULL, NULL},

@@ -126,6 +126,12 @@ gpu.module @tables {
     memref.store %square, %out[] : memref<i32>
     gpu.return
   }
+  gpu.func @checked(%out: memref<i32>, %i: index, %faults: memref<5xi32> {gpuspv.role = "faults"}) kernel
+      attributes {known_block_size = array<i32: 1, 1, 1>, gpuspv.faults = ["never"]} {
+    %square = func.call @square(%i) : (index) -> i32
+    memref.store %square, %out[] : memref<i32>
+    gpu.return
+  }
 }
 
 gpu.module @same_table {
