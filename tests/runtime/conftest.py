@@ -14,6 +14,8 @@ PROGRAMS = Path(__file__).parent / "programs"
 ENGINE = ROOT / "samples" / "engine_interop"
 TARGETS = ["vulkan1.1", "vulkan1.0", "opencl2.2"]
 
+WRAPPED = ["dlsym", "malloc", "calloc", "realloc", "free", "gpuspv_clock"]
+
 CHECKED = {
     "VK_LAYER_VALIDATE_SYNC": "1",
     "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "1",
@@ -56,7 +58,7 @@ def build(glue, folder, *flags):
     sources = [*PROGRAMS.glob("*.c"), ENGINE / "engine.c", *glue.glob("demo*.c")]
     sources += [glue / name for name in runtime.DEVICE_SOURCES]
     includes = [f"-I{each}" for each in (glue, folder, ENGINE, OPENCL / "include")]
-    wrapped = [f"-Wl,--wrap={name}" for name in ("dlsym", "malloc", "calloc", "realloc", "free")]
+    wrapped = [f"-Wl,--wrap={name}" for name in WRAPPED]
     loaders = [VULKAN / "lib" / "libvulkan.so.1", OPENCL / "lib" / "libOpenCL.so.1"]
     # A folder of their own lets the program start without bringing in the rest of either prefix.
     for loader in loaders:

@@ -35,3 +35,8 @@ def test_only_unified_memory_is_mapped(scenario):
     assert scenario("report_copies", "vulkan") == "0 copies\n"
     assert scenario("report_copies", "vulkan", GPUSPV_STAGING="1") == "2 copies\n"
     assert scenario("report_discrete_copies", "vulkan") == "2 copies\n"
+
+
+@pytest.mark.also_on("swiftshader", "intel")
+def test_kernels_take_views(scenario, api):
+    assert scenario("view_launches", api) == ""

@@ -1,3 +1,4 @@
+import json
 import re
 
 from gpuspv import runtime
@@ -20,11 +21,6 @@ NOT_REACHED = {
     "clRetainContext",
     "clRetainMemObject",
     "clCreateSubBuffer",
-    # Only for timing.
-    "vkCreateQueryPool",
-    "vkGetQueryPoolResults",
-    "clEnqueueMarkerWithWaitList",
-    "clGetEventProfilingInfo",
     # Only for large private arrays.
     "clEnqueueNativeKernel",
     # Only for shuffles.
@@ -38,15 +34,17 @@ def calls_that_can_fail(api):
     return {name for name in names if not name.startswith("clRelease")}
 
 
-def test_each_allocation_and_driver_call_fails_in_turn(scenario, api):
-    output = scenario("fail_each_call", api, GPUSPV_STAGING="1", GPUSPV_API=api)
-    outcomes = [line.split() for line in output.splitlines()]
+def test_each_allocation_and_driver_call_fails_in_turn(scenario, api, tmp_path):
+    variables = {"GPUSPV_STAGING": "1", "GPUSPV_API": api, "GPUSPV_PROFILE": f"{tmp_path}/p.json"}
+    output = scenario("fail_each_call", api, **variables)
+    assert json.loads((tmp_path / "p.json").read_text())["traceEvents"]
+    outcomes = [line.split() for line in output.splitlines() if "the trace is full" not in line]
     reported = {name for name, outcome in outcomes if outcome == "reported"}
-    tolerated = [name for name, outcome in outcomes if outcome == "tolerated"]
+    tolerated = {name for name, outcome in outcomes if outcome == "tolerated"}
     expected = calls_that_can_fail(api) - NOT_REACHED - set(CACHE_CALLS[api])
     assert reported >= expected | {"malloc", "calloc"}
-    # That one asks for the subgroup sizes, which a driver need not tell.
-    assert tolerated == {"vulkan": [], "opencl": ["clGetDeviceInfo"]}[api]
+    # A trace can leave out events, and a driver need not tell its subgroup sizes.
+    assert tolerated == {"vulkan": {"realloc"}, "opencl": {"realloc", "clGetDeviceInfo"}}[api]
 
 
 def test_a_failing_cache_is_no_error(scenario, api, tmp_path):

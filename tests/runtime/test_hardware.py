@@ -15,6 +15,8 @@ def test_what_a_vulkan_device_offers(scenario, name):
     assert scenario(name, "vulkan") == ""
 
 
-@pytest.mark.parametrize("name", ["opencl_2_0_subgroups", "opencl_spirv_versions"])
+@pytest.mark.parametrize(
+    "name", ["opencl_2_0_subgroups", "opencl_spirv_versions", "opencl_rounded_division"]
+)
 def test_what_an_opencl_device_offers(scenario, name):
     assert scenario(name, "opencl") == ""

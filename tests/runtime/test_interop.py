@@ -24,3 +24,8 @@ def test_sample(tmp_path):
             "frame 2: 2 4 6 8",
             "frame 3: 1 2 3 4",
         ]
+
+
+def test_recorded_launches_are_counted_but_not_timed(scenario):
+    rows = scenario("vulkan_recording", "vulkan", GPUSPV_PROFILE="1").splitlines()
+    assert ["300", "-", "-", "-", "-", "k::many"] in [row.split() for row in rows]

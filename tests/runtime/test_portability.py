@@ -1,3 +1,4 @@
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -75,6 +76,39 @@ def test_cross_compiling_for_windows(glue, tmp_path):
     program = (tmp_path / "a.exe").read_bytes()
     assert program.startswith(b"MZ")
     assert b"vulkan-1.dll" in program
+
+
+def test_msvc_needs_no_c11_keyword(glue):
+    sources = [glue / name for name in runtime.SOURCES]
+    for source in sources:
+        assert not re.search(r"\b(_[A-Z][a-z]\w+|restrict)\b", source.read_text()), source
+    declared = run("cc", "-E", "-D_MSC_VER=1920", glue / "gpuspv_error.c").stdout
+    assert "static __declspec(thread) char thread_error" in declared
+
+
+@pytest.mark.parametrize(
+    ("installed", "sdk"),
+    [
+        ("libvulkan.1.dylib", ""),
+        ("/sdk/macOS/lib/libvulkan.1.dylib", "/sdk/macOS"),
+        ("/usr/local/lib/libvulkan.1.dylib", ""),
+        ("/opt/homebrew/lib/libvulkan.1.dylib", "/sdk/macOS"),
+        ("/opt/homebrew/lib/libMoltenVK.dylib", ""),
+    ],
+)
+def test_the_loader_is_found_on_macos(macos_program, installed, sdk):
+    variables = {"INSTALLED": installed, "VULKAN_SDK": sdk}
+    assert run(macos_program, env=variables).stdout == f"{installed}\n"
+
+
+@pytest.fixture(scope="module")
+def macos_program(tmp_path_factory):
+    """The search for a loader as macOS compiles it, where only $INSTALLED opens."""
+    folder = tmp_path_factory.mktemp("macos")
+    sources = [Path(__file__).with_name("macos_loader.c"), runtime.FILES["gpuspv_drivers.c"]]
+    flags = ["-D__APPLE__", *runtime.INCLUDE_FLAGS, "-ffunction-sections", "-Wl,--gc-sections"]
+    run("cc", *flags, *sources, cwd=folder)
+    return folder / "a.out"
 
 
 def test_no_compiler_extension_and_no_overlong_line(glue):

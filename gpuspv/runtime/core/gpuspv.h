@@ -149,6 +149,9 @@ const gpuspv_device_info *gpuspv_device(const gpuspv_context *ctx);
 /* Gives the name of the target whose variant of a `gpu.module` this context runs. */
 gpuspv_status gpuspv_chosen_variant(gpuspv_context *ctx, const char *module, const char **target);
 
+/* Compiles the program's kernels now, so that their first launches are quick. */
+#define gpuspv_prepare(ctx) gpuspv_prepare_program(GPUSPV_PROGRAM, ctx)
+
 /* ---- The RAL ABI ---- */
 
 #define GPUSPV_LAUNCH_KEY \
@@ -178,7 +181,7 @@ gpuspv_status gpuspv_fail(gpuspv_context *ctx, gpuspv_status status, const char 
  *
  * Standard C cannot run code before main, so libraries cannot announce themselves. Instead each
  * generated header redefines GPUSPV_PROGRAM as a function that visits its own modules and those
- * of the headers before it, and gpuspv_open passes that function on. */
+ * of the headers before it, and gpuspv_open and gpuspv_prepare pass that function on. */
 
 typedef struct gpuspv_module gpuspv_module;
 typedef void gpuspv_module_visitor(const gpuspv_module *module, void *user);
@@ -188,6 +191,7 @@ void gpuspv_no_modules(gpuspv_module_visitor *visit, void *user);
 gpuspv_status gpuspv_open_program(gpuspv_program *program, gpuspv_api api, gpuspv_context **ctx);
 gpuspv_status gpuspv_open_program_with(gpuspv_program *program, const gpuspv_options *options,
                                        gpuspv_context **ctx);
+gpuspv_status gpuspv_prepare_program(gpuspv_program *program, gpuspv_context *ctx);
 
 #define GPUSPV_PROGRAM gpuspv_no_modules
 #define gpuspv_open(...) gpuspv_open_program(GPUSPV_PROGRAM, __VA_ARGS__)

@@ -104,8 +104,10 @@ static void add_up_launches(profile *p)
         if (each->kind >= ACTIVITY_COUNT && each->time.start &&
             each->time.start <= each->time.end) {
             kernel_total *total = &p->kernels[each->kind - ACTIVITY_COUNT];
+            const uint64_t nanoseconds = each->time.end - each->time.start;
             total->timed_launches++;
-            total->nanoseconds += each->time.end - each->time.start;
+            total->nanoseconds += nanoseconds;
+            total->fewest_nanoseconds = MIN_OF(total->fewest_nanoseconds, nanoseconds);
             keep_event(p, each);
         }
     }
@@ -125,7 +127,8 @@ static gpuspv_status number_kernel(gpuspv_context *ctx, const char *module, cons
         !gpuspv_map_add(&p->kernel_numbers, module, name, (void *)(uintptr_t)(*number + 1))) {
         return gpuspv_out_of_memory(ctx);
     }
-    p->kernels[p->kernel_count++] = (kernel_total){.module = module, .name = name};
+    p->kernels[p->kernel_count++] =
+        (kernel_total){.module = module, .name = name, .fewest_nanoseconds = UINT64_MAX};
     return GPUSPV_OK;
 }
 

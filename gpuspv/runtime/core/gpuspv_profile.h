@@ -8,7 +8,8 @@
 
 typedef struct kernel_total {
     const char *module, *name;
-    uint64_t launches, timed_launches, nanoseconds;
+    uint64_t launches, timed_launches;
+    uint64_t nanoseconds, fewest_nanoseconds;
 } kernel_total;
 
 typedef struct profile_event {

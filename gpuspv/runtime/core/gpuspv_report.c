@@ -25,15 +25,17 @@ static void print_kernels(kernel_total *kernels, size_t count)
         all += (double)kernels[i].nanoseconds;
     }
     qsort(kernels, count, sizeof *kernels, slowest_first);
-    fprintf(stderr, "%10s %14s %12s %7s  kernel\n", "launches", "total ms", "mean us", "share");
+    fprintf(stderr, "%10s %14s %7s %12s %12s  kernel\n", "launches", "total ms", "share", "mean us",
+            "fastest us");
     for (const kernel_total *each = kernels; each < kernels + count; each++) {
         const double time = (double)each->nanoseconds;
         fprintf(stderr, "%10" PRIu64, each->launches);
         if (each->timed_launches) {
-            fprintf(stderr, " %14.3f %12.1f %6.1f%%", time / 1e6,
-                    time / 1e3 / (double)each->timed_launches, 100 * time / MAX_OF(all, 1));
+            fprintf(stderr, " %14.3f %6.1f%% %12.1f %12.1f", time / 1e6,
+                    100 * time / MAX_OF(all, 1), time / 1e3 / (double)each->timed_launches,
+                    (double)each->fewest_nanoseconds / 1e3);
         } else {
-            fprintf(stderr, " %14s %12s %7s", "-", "-", "-");
+            fprintf(stderr, " %14s %7s %12s %12s", "-", "-", "-", "-");
         }
         fprintf(stderr, "  %s::%s\n", each->module, each->name);
     }

@@ -86,7 +86,7 @@ size_t gpuspv_stack_bytes(void)
 {
 #if defined(_WIN32)
     MEMORY_BASIC_INFORMATION stack;
-    VirtualQuery(&stack, &stack, sizeof stack);
+    VirtualQuery(&(char){0}, &stack, sizeof stack);
     return (size_t)((char *)&stack - (char *)stack.AllocationBase);
 #elif defined(__APPLE__)
     return pthread_get_stacksize_np(pthread_self());

@@ -87,7 +87,7 @@ gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offs
 static gpuspv_status fill_by_copies(gpuspv_context *ctx, gpuspv_buffer *root, size_t offset,
                                     size_t bytes, const void *pattern, size_t pattern_bytes)
 {
-    unsigned char seed[FILL_SEED_BYTES];
+    unsigned char seed[FILL_SEED_BYTES] = {0};
     const void *start = pattern;
     size_t done = pattern_bytes;
     if (pattern_bytes <= sizeof seed) {

@@ -113,7 +113,6 @@ typedef struct vulkan_context {
     vulkan_batch batches[VULKAN_BATCHES];
     uint64_t submitted, completed;
     vulkan_batch *open;           /* where commands go now, if anywhere */
-    bool recording;               /* `open` is the newest recording's */
     gpuspv_recording *recordings; /* the newest first */
     struct vulkan_timing *timing; /* null until something is timed */
     bool in_interval;

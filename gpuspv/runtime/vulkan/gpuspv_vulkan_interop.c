@@ -47,7 +47,7 @@ gpuspv_status gpuspv_vulkan_set_recording(gpuspv_context *ctx, bool recording)
     vulkan_context *vk = (vulkan_context *)ctx;
     const gpuspv_status status = gpuspv_vulkan_flush(ctx);
     vk->open = recording ? &vk->recordings->batch : NULL;
-    ctx->recording = vk->recording = recording;
+    ctx->recording = recording;
     return status;
 }
 
@@ -56,9 +56,9 @@ gpuspv_status gpuspv_vulkan_begin_recording(gpuspv_context *ctx, VkCommandBuffer
     TRY(gpuspv_check_interop(ctx, GPUSPV_API_VULKAN, "gpuspv_vulkan_begin_recording",
                              commands != NULL));
     vulkan_context *vk = (vulkan_context *)ctx;
-    if (!vk->adopted || vk->recording) {
+    if (!vk->adopted || ctx->recording) {
         return REFUSE(ctx, "gpuspv_vulkan_begin_recording: the context %s",
-                      vk->recording ? "is recording already" : "has not adopted a device");
+                      ctx->recording ? "is recording already" : "has not adopted a device");
     }
     TRY(gpuspv_vulkan_flush(ctx));
     gpuspv_recording *recording = calloc(1, sizeof *recording);
@@ -76,7 +76,7 @@ gpuspv_status gpuspv_vulkan_end_recording(gpuspv_context *ctx, gpuspv_recording 
     TRY(gpuspv_check_interop(ctx, GPUSPV_API_VULKAN, "gpuspv_vulkan_end_recording",
                              recording != NULL));
     vulkan_context *vk = (vulkan_context *)ctx;
-    if (!vk->recording) {
+    if (!ctx->recording) {
         return REFUSE(ctx, "gpuspv_vulkan_end_recording: the context is not recording");
     }
     gpuspv_vulkan_barrier(vk, true, true);

@@ -91,7 +91,7 @@ static gpuspv_status submit(vulkan_context *vk)
 gpuspv_status gpuspv_vulkan_flush(gpuspv_context *ctx)
 {
     vulkan_context *vk = (vulkan_context *)ctx;
-    return vk->open && !vk->recording ? gpuspv_lose_if_failed(ctx, submit(vk)) : GPUSPV_OK;
+    return vk->open && !vk->base.recording ? gpuspv_lose_if_failed(ctx, submit(vk)) : GPUSPV_OK;
 }
 
 /* The batch took at least as long as the host waited, and at most all the time since it was
@@ -169,14 +169,14 @@ void gpuspv_vulkan_order(vulkan_context *vk)
     /* The batch before ended with a barrier, but the application may have submitted since. */
     const bool first = vk->open->command_count++ == 0;
     if (!first || vk->adopted) {
-        gpuspv_vulkan_barrier(vk, first || vk->recording, false);
+        gpuspv_vulkan_barrier(vk, first || vk->base.recording, false);
     }
 }
 
 void gpuspv_vulkan_use(vulkan_context *vk, gpuspv_buffer *base)
 {
     vulkan_buffer *buffer = (vulkan_buffer *)base;
-    if (vk->recording) {
+    if (vk->base.recording) {
         buffer->shared = true;
     } else {
         buffer->last_use = vk->submitted + 1;
@@ -202,7 +202,7 @@ gpuspv_status gpuspv_vulkan_commit(vulkan_context *vk)
 
 gpuspv_status gpuspv_vulkan_commit_dispatch(vulkan_context *vk, vulkan_pace *pace, double threads)
 {
-    if (vk->recording) {
+    if (vk->base.recording) {
         return GPUSPV_OK;
     }
     const ptrdiff_t turn = vk->open - vk->batches;

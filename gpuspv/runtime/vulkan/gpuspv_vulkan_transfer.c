@@ -14,7 +14,7 @@ static void record_copy(vulkan_context *vk, const VkDescriptorBufferInfo *to, si
 /* Gives the buffer's memory if the host may touch it once `last_use` has ended. */
 static char *mapping(const vulkan_context *vk, const vulkan_buffer *buffer)
 {
-    if (vk->recording || buffer->shared || !buffer->slab->mapped) {
+    if (vk->base.recording || buffer->shared || !buffer->slab->mapped) {
         return NULL;
     }
     return buffer->slab->mapped + buffer->range.offset;
@@ -69,7 +69,7 @@ gpuspv_status gpuspv_vulkan_read(gpuspv_context *ctx, gpuspv_buffer *base, size_
 {
     vulkan_context *vk = (vulkan_context *)ctx;
     const vulkan_buffer *buffer = (vulkan_buffer *)base;
-    if (vk->recording) {
+    if (vk->base.recording) {
         return REFUSE(ctx, "gpuspv_read: recorded work has not run yet; end the recording first");
     }
     const char *mapped = mapping(vk, buffer);

@@ -16,11 +16,13 @@ static bool whole_program(void)
     TRY(gpuspv_open(GPUSPV_API_ANY, &ctx));
     TRY(gpuspv_alloc(ctx, sizeof result, &x));
     TRY(gpuspv_alloc(ctx, sizeof result, &y));
+    TRY(gpuspv_start_timer(ctx));
     TRY(gpuspv_fill(ctx, x, 0, sizeof result, &seven, sizeof seven));
     TRY(gpuspv_write(ctx, x, 0, &seven, sizeof seven));
     TRY(gpuspv_copy(ctx, y, 0, x, 0, sizeof result));
     TRY(demo_k_many(ctx, ONE, lanes, lanes, lanes, y));
     TRY(gpuspv_flush(ctx));
+    TRY(gpuspv_stop_timer(ctx, &(double){0}));
     TRY(gpuspv_view(ctx, y, 4, 8, &part));
     TRY(gpuspv_copy(ctx, part, 0, y, 0, 8));
     TRY(gpuspv_free(ctx, x));

@@ -6,12 +6,6 @@
 
 #define MIB ((VkDeviceSize)1 << 20)
 
-/* Defines a stand-in for a driver's function, which can call on through `real_<name>`. */
-#define POSE(result, name, ...)    \
-    static PFN_##name real_##name; \
-    static result pose_##name(__VA_ARGS__)
-#define USE(name) spy_replace(#name, (spy_function *)pose_##name, (spy_function **)&real_##name)
-
 static void *find_link(void *chain, VkStructureType type)
 {
     VkBaseOutStructure *link = chain;

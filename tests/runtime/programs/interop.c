@@ -98,6 +98,18 @@ static void vulkan_wrapping(void)
     const int32_t *all = theirs.mapped;
     EXPECT(all[63] == 5 && all[64] == 110 && all[72] == 5);
 
+    /* A view gives its own place. Two wrappings of one range overlap like any other two. */
+    gpuspv_buffer *part, *again;
+    uint64_t part_offset;
+    OK(gpuspv_view(ctx, wrapped, 6, 8, &part));
+    OK(gpuspv_vulkan_handle(ctx, part, &(VkBuffer){0}, &part_offset));
+    EXPECT(part_offset == 262);
+    OK(gpuspv_vulkan_wrap(ctx, theirs.handle, 0, 1024, &again));
+    OK(gpuspv_copy(ctx, wrapped, 4, again, 252, 12));
+    EXPECT(element(wrapped, 1) == 5 && element(wrapped, 2) == 110);
+    OK(gpuspv_free(ctx, part));
+    OK(gpuspv_free(ctx, again));
+
     /* Once it is freed and the device is idle, nothing of ours refers to the engine's buffer. */
     OK(demo_k_step(ctx, ONE, 0, ours, 8, wrapped, 8));
     OK(gpuspv_free(ctx, wrapped));
@@ -130,6 +142,7 @@ static void vulkan_recording(void)
     OK(gpuspv_vulkan_begin_recording(ctx, e.commands));
     REFUSED(gpuspv_vulkan_begin_recording(ctx, e.commands), "already");
     REFUSED(gpuspv_read(ctx, y, 0, &value, sizeof value), "recording");
+    REFUSED(gpuspv_start_timer(ctx), "recording");
     OK(gpuspv_write(ctx, y, 4, &ten, sizeof ten));
     OK(demo_k_step(ctx, ONE, 1, x, 8, y, 8));
     for (int i = 0; i < 300; i++) {
@@ -236,6 +249,27 @@ static void opencl_wrapping(void)
     OK(demo_k_step(ctx, ONE, 10, wrapped, 8, ours, 8));
     clEnqueueReadBuffer(queue, handle, CL_TRUE, 0, sizeof values, values, 0, NULL, NULL);
     EXPECT(values[0] == 42);
+
+    /* A view is a sub-buffer where the device has one, and always a buffer and an offset. */
+    gpuspv_buffer *large = counting(0, 4096), *aligned, *odd;
+    cl_mem whole;
+    size_t offset;
+    OK(gpuspv_view(ctx, large, 4096, 8192, &aligned));
+    OK(gpuspv_view(ctx, aligned, 4, 8, &odd));
+    OK(gpuspv_opencl_handle(ctx, aligned, &handle));
+    REFUSED(gpuspv_opencl_handle(ctx, odd, &handle), "gpuspv_opencl_range");
+    OK(gpuspv_opencl_range(ctx, odd, &whole, &offset));
+    clEnqueueReadBuffer(queue, handle, CL_TRUE, 0, 4, &values[1], 0, NULL, NULL);
+    clEnqueueReadBuffer(queue, whole, CL_TRUE, offset, 4, &values[2], 0, NULL, NULL);
+    EXPECT(values[1] == 1024 && values[2] == 1025);
+    OK(gpuspv_opencl_wrap(ctx, handle, &wrapped));
+    OK(gpuspv_view(ctx, wrapped, 4096, 4, &aligned));
+    OK(gpuspv_opencl_handle(ctx, aligned, &handle));
+    clEnqueueReadBuffer(queue, handle, CL_TRUE, 0, 4, &values[1], 0, NULL, NULL);
+    EXPECT(values[1] == 2048);
+    OK(gpuspv_copy(ctx, wrapped, 4, large, 4096, 64));
+    EXPECT(element(large, 1026) == 1025);
+    FAILS(gpuspv_start_timer(ctx), GPUSPV_ERROR_UNSUPPORTED, "CL_QUEUE_PROFILING_ENABLE");
 
     /* The queue is held up, so a write that waited for it would never return. */
     cl_event gate = clCreateUserEvent(context, NULL);

@@ -33,4 +33,10 @@ typedef void spy_function(void);
 /* The next context to load `function` gets `replacement`, which can call on through `original`. */
 void spy_replace(const char *function, spy_function *replacement, spy_function **original);
 
+/* Defines a stand-in for a driver's function, which can call on through `real_<name>`. */
+#define POSE(result, name, ...)    \
+    static PFN_##name real_##name; \
+    static result pose_##name(__VA_ARGS__)
+#define USE(name) spy_replace(#name, (spy_function *)pose_##name, (spy_function **)&real_##name)
+
 #endif

@@ -80,6 +80,26 @@ static void view_lifetimes(void)
     }
 }
 
+/* At each offset, also where a view overlaps another argument or has outlived its buffer. */
+static void view_launches(void)
+{
+    open_device();
+    for (int32_t skip = 0; skip < 70; skip += 3) {
+        gpuspv_buffer *whole = counting(0, 100), *rest = view_of(whole, 4 * (size_t)skip, 96);
+        gpuspv_buffer *x = view_of(rest, 0, 32), *y = view_of(rest, 36, 32);
+        OK(gpuspv_free(ctx, whole));
+        OK(demo_k_step(ctx, ONE, 10, x, 8, y, 8));
+        OK(demo_k_step(ctx, ONE, 1, x, 1, rest, 1));
+        OK(gpuspv_free(ctx, x));
+        OK(gpuspv_free(ctx, y));
+        EXPECT(element(rest, 0) == 3 * skip && element(rest, 8) == skip + 8);
+        EXPECT(element(rest, 9) == 2 * (skip + 9) + 10 * skip);
+        EXPECT(element(rest, 16) == 2 * (skip + 16) + 10 * (skip + 7));
+        EXPECT(element(rest, 17) == skip + 17);
+        OK(gpuspv_free(ctx, rest));
+    }
+}
+
 static void view_refusals(void)
 {
     int32_t values[4] = {0};
@@ -100,6 +120,7 @@ static void view_refusals(void)
     REFUSED(gpuspv_fill(ctx, part, 8, 4, values, 4), "past the end");
     REFUSED(gpuspv_copy(ctx, whole, 0, part, 0, 12), "past the end");
     REFUSED(demo_k_step(ctx, ONE, 1, part, 3, whole, 3), "too small");
+    REFUSED(demo_k_step(ctx, ONE, 1, view_of(whole, 2, 8), 2, whole, 2), "multiple");
     OK(gpuspv_write(ctx, view_of(whole, 32, 0), 0, NULL, 0));
     EXPECT(element(whole, 3) == 3);
     gpuspv_close(other);
@@ -108,6 +129,7 @@ static void view_refusals(void)
 const scenario view_scenarios[] = {
     {"view_transfers", view_transfers},
     {"view_lifetimes", view_lifetimes},
+    {"view_launches", view_launches},
     {"view_refusals", view_refusals},
     {NULL, NULL},
 };
