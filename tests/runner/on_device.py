@@ -143,6 +143,22 @@ def test_threads_can_share_a_program(program):
         assert list(threads.map(quadrupled, range(40))) == list(range(0, 160, 4))
 
 
+def test_an_index_out_of_bounds_fails_the_call_or_the_next_read(program):
+    message = r"device.mlir:14:7: .* index 2 is out of bounds: the size is 2"
+    short = words(0, 0)
+    with pytest.raises(RunError, match=message):
+        program.twice(words(1, 2, 3), short)
+    assert short.tolist() == [2, 4]
+    with pytest.raises(RunError, match=message):
+        program.launch("kernels.twice", 3, words(1, 2, 3), short, block=1)
+    on_device = program.to_device(short)
+    for next_read in (on_device.numpy, program.wait):
+        program.twice(words(3, 4, 5), on_device)
+        with pytest.raises(RunError, match=message):
+            next_read()
+    assert on_device.numpy().tolist() == [6, 8]
+
+
 def test_each_load_has_its_own_globals():
     with load() as first, load() as second:
         assert (first.next(), first.next(), second.next()) == (1, 2, 1)
