@@ -96,7 +96,7 @@ struct gpuspv_memory {
     gpuspv_runs runs;
 
     /* What has been done piece by piece so far. The next piece is made to match. */
-    size_t bytes_loaded, bytes_stored, bytes_filled, scattered_stores;
+    size_t bytes_loaded, bytes_stored, bytes_filled, scattered_stores, slow_accesses;
 };
 
 /* A memref of any type. Casts between types change nothing in it. */

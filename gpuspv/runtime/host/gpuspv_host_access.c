@@ -7,6 +7,8 @@
 enum {
     LEAST_LOAD_BYTES = 4096,
     SMALL_MEMORY_BYTES = 1024,
+    BYTES_PER_SLOW_ACCESS = 256, /* about as many as can be moved in the time of one */
+    FEW_SLOW_ACCESSES = 64,
     /* After so many stores that were each marked alone, whole blocks are. */
     MOST_SCATTERED_STORES = 1024,
     BLOCKS = 64
@@ -29,6 +31,16 @@ static gpuspv_span widen(gpuspv_span span, size_t before, size_t after, gpuspv_s
     return span;
 }
 
+/* Whether the slow paths have cost as much as the host's taking the whole memory will. */
+static bool is_worth_taking_whole(const gpuspv_call *call, gpuspv_memory *memory)
+{
+    if (++memory->slow_accesses < FEW_SLOW_ACCESSES + memory->bytes / BYTES_PER_SLOW_ACCESS) {
+        return false;
+    }
+    memory->slow_accesses = 0;
+    return !call->only_queues || !gpuspv_any_needs_download(memory, gpuspv_whole(memory));
+}
+
 gpuspv_status gpuspv_prepare_load(gpuspv_call *call, const gpuspv_memref *memref, uint64_t at,
                                   size_t bytes)
 {
@@ -36,7 +48,9 @@ gpuspv_status gpuspv_prepare_load(gpuspv_call *call, const gpuspv_memref *memref
     TRY(locate_access(call, memref, at, bytes, &span));
     gpuspv_memory *memory = memref->memory;
     const gpuspv_run *run = gpuspv_run_at(memory, span.first);
-    if (!run->contents.on_host) {
+    if (is_worth_taking_whole(call, memory)) {
+        span = gpuspv_whole(memory);
+    } else if (!run->contents.on_host) {
         const size_t more = MAX_OF(memory->bytes_loaded, LEAST_LOAD_BYTES);
         span = widen(span, more, more, run->span);
         memory->bytes_loaded += gpuspv_length(span);
@@ -66,9 +80,6 @@ static size_t written_at(const gpuspv_memory *memory, size_t at)
 /* The bytes to count as changed, when a store changes `span`. */
 static gpuspv_span span_to_mark(const gpuspv_call *call, gpuspv_memory *memory, gpuspv_span span)
 {
-    if (memory->bytes <= SMALL_MEMORY_BYTES && memory->mirrors == NULL) {
-        return gpuspv_whole(memory);
-    }
     const gpuspv_run *run = gpuspv_run_at(memory, span.first);
     const size_t behind = written_at(memory, span.first - 1), ahead = written_at(memory, span.end);
     const bool continues = behind != 0 || ahead != 0;
@@ -85,12 +96,30 @@ static gpuspv_span span_to_mark(const gpuspv_call *call, gpuspv_memory *memory, 
     return widen(span, span.first % block, block - span.end % block, gpuspv_whole(memory));
 }
 
+static gpuspv_status take_whole(gpuspv_call *call, gpuspv_memory *memory)
+{
+    const gpuspv_span whole = gpuspv_whole(memory);
+    if (memory->data != NULL) {
+        TRY(gpuspv_to_host(call, memory, whole));
+    } else {
+        TRY(gpuspv_allocate_on_host(call, memory));
+        TRY(gpuspv_read_span(call, memory, whole, memory->data));
+    }
+    gpuspv_reset_runs(memory, ONLY_ON_HOST);
+    memory->readable = memory->writable = whole;
+    return GPUSPV_OK;
+}
+
 gpuspv_status gpuspv_prepare_store(gpuspv_call *call, const gpuspv_memref *memref, uint64_t at,
                                    size_t bytes)
 {
     gpuspv_span stored;
     TRY(locate_access(call, memref, at, bytes, &stored));
     gpuspv_memory *memory = memref->memory;
+    const bool is_small = memory->bytes <= SMALL_MEMORY_BYTES && memory->mirrors == NULL;
+    if (is_small || is_worth_taking_whole(call, memory)) {
+        return take_whole(call, memory);
+    }
     const gpuspv_run *run = gpuspv_run_at(memory, stored.first);
     if (!is_host_write(run) || run->span.end < stored.end) {
         const gpuspv_span span = span_to_mark(call, memory, stored);

@@ -37,13 +37,15 @@ static const gpuspv_mirror *clip_to_mirror(gpuspv_memory *memory, gpuspv_run *ru
 
 static void fill_on_host(const gpuspv_run *run, unsigned char *to)
 {
-    unsigned char pattern[GPUSPV_PATTERN_BYTES];
-    const size_t period = pattern_of(run, pattern), bytes = gpuspv_length(run->span);
-    if (period == 1) {
-        memset(to, pattern[0], bytes);
-    } else {
-        gpuspv_repeat(to, bytes, pattern, MIN_OF(period, bytes));
+    const unsigned char *stored = run->contents.from.pattern;
+    const size_t bytes = gpuspv_length(run->span);
+    if (memcmp(stored, stored + 1, GPUSPV_PATTERN_BYTES - 1) == 0) {
+        memset(to, stored[0], bytes);
+        return;
     }
+    unsigned char pattern[GPUSPV_PATTERN_BYTES];
+    const size_t period = pattern_of(run, pattern);
+    gpuspv_repeat(to, bytes, pattern, MIN_OF(period, bytes));
 }
 
 /* A mutable global may be in another context than the call's. */
@@ -182,7 +184,7 @@ static gpuspv_status update_mirrors(gpuspv_call *call, gpuspv_memory *memory, gp
 
 gpuspv_status gpuspv_to_device(gpuspv_call *call, gpuspv_memory *memory, gpuspv_span span)
 {
-    memory->bytes_stored = memory->scattered_stores = 0;
+    memory->bytes_stored = memory->scattered_stores = memory->slow_accesses = 0;
     if (memory->runs.bytes_off_device == 0) {
         return GPUSPV_OK;
     }
