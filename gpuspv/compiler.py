@@ -41,6 +41,7 @@ _TENSOR_CODE = ("tensor", "unranked_tensor", "linalg.", "bufferization.", "ml_pr
 # First the whole file, host code included.
 FILE_PASSES = [
     Pass("tensors", "tensors.program:lower_tensors", _TENSOR_CODE),
+    Pass("map-loops", "tensors.mapped_loops:map_loops", ("mapping",)),
     Pass("outline", "outline:outline", ("gpu.launch",)),
     Pass("expand-complex", "expand.complex.rules:expand_complex", ("complex",)),
     Pass("specialize", "specialize:specialize", ("gpu.launch_func",)),

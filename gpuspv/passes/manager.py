@@ -83,7 +83,7 @@ def _names_in(root: Op) -> set[str]:
     blocks = (block for op in ops if op.regions for each in op.regions for block in each.blocks)
     values += (argument for block in blocks for argument in block.args)
     names = {op.name for op in ops}
-    names.update(*(op.attributes for op in ops if op.regions))
+    names.update(*({**op.properties, **op.attributes} for op in ops if op.regions))
     for type in {id(type): type for type in [value.type for value in values]}.values():
         while type is not None:
             names.add(type.name)

@@ -13,12 +13,13 @@ from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Region, SSAValue
 
 from gpuspv.mlir.analysis.dominance import Dominators
+from gpuspv.mlir.analysis.lookup import ancestors
 from gpuspv.mlir.builder import Builder
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.passes.tensors.graph import Graph, Handover, Stored, Tensor
-from gpuspv.passes.tensors.mapping import is_mapped
+from gpuspv.passes.tensors.mapping import is_mapped, unmap
 from gpuspv.passes.tensors.rules import bufferization, composite, views  # noqa: F401 - for rules
 from gpuspv.passes.tensors.rules.elements import elementwise
 from gpuspv.passes.tensors.rules.structured import structured
@@ -41,6 +42,11 @@ def graphs_of(
     if len(blocks) > 1:
         blocks = list(dict.fromkeys([*Dominators(region).order, *blocks]))
     return [_Block(function, Graph(block, on_device), homes).translate() for block in blocks]
+
+
+def _is_in_mapped_loop(op: Op) -> bool:
+    around = list(ancestors(op))[1:]
+    return any(map(is_mapped, around)) and not any(o.row.regions.on_device for o in around)
 
 
 class _Block(Translation):
@@ -101,9 +107,12 @@ class _Block(Translation):
         elif self._homes and op.name in ("scf.yield", "affine.yield"):
             self._write_all(op, list(given.values()))
             step.operands, escapes = dict(zip(given, self._homes, strict=True)), False
+        elif op.name == "scf.forall":
+            for position, (n, tensor) in enumerate(given.items()):
+                step.operands[n] = views.tile_in_place(self, op, position) or graph.copy(op, tensor)
+            escapes = False
         else:
-            step.operands = {n: graph.copy(op, tensor) for n, tensor in given.items()}
-            escapes = op.name != "scf.forall"
+            step.operands, escapes = {n: graph.copy(op, each) for n, each in given.items()}, True
         for stored in step.operands.values():
             stored.buffer.escapes |= escapes
 
@@ -114,6 +123,13 @@ class _Block(Translation):
             self._bind(op.body.block.args, homes)
             if op.name != "scf.while":
                 self._bind(op.results, homes)
+        if (
+            op.name == "scf.forall"
+            and op.results
+            and graph.on_device
+            and not _is_in_mapped_loop(op)
+        ):
+            unmap(op)  # In a kernel that the user launches, each thread has its own tensors.
         on_device = graph.on_device or op.row.regions.on_device or is_mapped(op)
         for region in op.regions:
             step.graphs += graphs_of(self.function, region, on_device, homes)

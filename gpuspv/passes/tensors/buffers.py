@@ -52,7 +52,10 @@ class Buffer:
 
     @property
     def element_bytes(self) -> int:
-        if not isinstance(self.element, VectorType):
-            return types.byte_size(self.element)
-        lanes = prod(padded_shape(types.shape_of(self.element)))
-        return lanes * types.byte_size(self.element.element_type)
+        return element_bytes(self.element)
+
+
+def element_bytes(element: Attribute) -> int:
+    if not isinstance(element, VectorType):
+        return types.byte_size(element)
+    return prod(padded_shape(types.shape_of(element))) * types.byte_size(element.element_type)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, cast
 
 from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, StringAttr, SymbolRefAttr
-from xdsl.ir import SSAValue
+from xdsl.ir import Block, SSAValue
 from xdsl.rewriter import Rewriter
 
 from gpuspv.abi.cnames import Scope
@@ -13,15 +13,19 @@ from gpuspv.mlir.builder import Builder
 from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.symbols import symbols_used_by
 from gpuspv.mlir.syntax.attributes import UNIT
 from gpuspv.passes.tensors.buffers import Buffer
 from gpuspv.passes.tensors.emitter import Emitter
 from gpuspv.passes.tensors.graph import Graph, Handover, Stored, Work
 from gpuspv.passes.tensors.indices import ZERO, points
+from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.launches import Launches
+from gpuspv.passes.tensors.mapping import empty_launch
 from gpuspv.passes.tensors.memory import Arena, Step, plan
 from gpuspv.passes.tensors.memrefs import as_memref, reinterpret
-from gpuspv.passes.tensors.scalars import Outside
+from gpuspv.passes.tensors.scalars import Apply, Load, Outside
+from gpuspv.passes.tensors.schedules.interface import THREADS, launched_groups
 from gpuspv.passes.tensors.translation import Function
 
 _UNINITIALIZED = {"gpuspv.uninitialized": UNIT}
@@ -93,17 +97,19 @@ class Codegen:
         if work.is_scalar and kernel.effects:
             (element,) = kernel.effects
             self._function.replacements[work.anchor.results[0]] = emitter.value(element).ssa
-        elif points(kernel.axes) is ZERO:
+        elif points(kernel.axes) is ZERO or _changes_nothing(kernel):
             return
         elif graph.on_device or work.is_scalar:
             emitter.run(kernel, kernel.axes)
+        elif _names_symbols(kernel):
+            _launch_in_place(emitter, kernel.simplified())
         else:
             self._launches.launch(emitter, kernel.simplified())
 
     def _hand_over(self, graph: Graph, step: Handover) -> None:
         op = step.anchor
         emitter = self._emitter(graph, Builder.before(op), step.buffers)
-        for position, stored in step.operands.items():
+        for position, stored in step.operands.items() if op.name != "scf.forall" else ():
             op.operands[position] = _shaped(emitter, stored, as_memref(op.inputs[position].type))
         for inner in step.graphs:
             self.block(inner)
@@ -148,6 +154,33 @@ class Codegen:
         return self._entry().insert(getter).results[0]
 
 
+def _changes_nothing(kernel: Kernel) -> bool:
+    return not kernel.effects and all(
+        isinstance(value, Load) and (value.detail.root, value.operands) == (buffer.root, indices)
+        for buffer, indices, value in kernel.stores
+    )
+
+
+def _names_symbols(kernel: Kernel) -> bool:
+    written = (expr.detail.written for expr in kernel.expressions if isinstance(expr, Apply))
+    return any(next(symbols_used_by(op), None) for op in written if op is not None)
+
+
+def _launch_in_place(emitter: Emitter, kernel: Kernel) -> None:
+    """Leave a `gpu.launch`. Outlining then brings along the functions and globals that it uses."""
+    b, count = emitter.builder, emitter.value(points(kernel.rows))
+    ending = empty_launch(b, [emitter.value(launched_groups(kernel)), 1, 1, THREADS, 1, 1])
+    body = cast(Block, ending.parent)
+    with b.inside(body, ending):
+        row = b.wrap(body.args[0]) * THREADS + body.args[3]
+
+        def work() -> None:
+            emitter.bind_point(kernel.rows, row)
+            emitter.run(kernel, kernel.columns)
+
+        emitter.when(row.ult(count), work)
+
+
 def _shaped(emitter: Emitter, stored: Stored, type: Any) -> SSAValue:
     """Return a flat buffer as a memref of the type that its user wants."""
     b, memref = emitter.builder, emitter.memref(stored.buffer)
@@ -170,4 +203,4 @@ def _drop_outputs(forall: Op) -> None:
         forall.name, (), (), forall.properties, forall.attributes, regions, [*bounds, ()], forall
     )
     Builder.before(forall).insert(plain)
-    forall.replace_by(outputs)
+    forall.replace_by(())

@@ -19,7 +19,7 @@ from gpuspv.passes.tensors.indices import estimated_points
 from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.scalars import Choice, Load, Loop, Memory
 
-_MOST_BUFFERS = 12
+MOST_BUFFERS = 12
 _MOST_INLINED = 96
 _MOST_READS = 32
 _MOST_REPEATS = 4
@@ -179,7 +179,7 @@ class _Fusion:
         groups = {site.group for _, site in reads}
         sources = {part.detail for part in tensor.parts if isinstance(part, Read | Load | Memory)}
         for group in groups:
-            is_crowded = len(group.sources | sources) - 1 > max(_MOST_BUFFERS, len(group.sources))
+            is_crowded = len(group.sources | sources) - 1 > max(MOST_BUFFERS, len(group.sources))
             if is_crowded or len(group.inlined) >= _MOST_INLINED:
                 return False
         if len(reads) > _MOST_READS * len(groups):

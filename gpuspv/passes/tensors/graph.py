@@ -44,6 +44,8 @@ class Stored(Tensor):
     def __init__(self, buffer: Buffer, shape: Sequence[Index]) -> None:
         super().__init__(buffer.element, shape)
         self.buffer = buffer
+        self.is_whole = not buffer.has_layout
+        """Whether it fills its buffer, in row-major order."""
 
     def address(self, indices: Sequence[Index]) -> tuple[Index, ...]:
         return tuple(indices) if self.buffer.has_layout else (flatten(indices, self.shape),)
@@ -190,7 +192,7 @@ class Graph:
         source = _unreshaped(tensor)
         if isinstance(source, Computed) and not source.is_view:
             source = source.keep()
-        if isinstance(source, Stored) and not source.buffer.has_layout:
+        if isinstance(source, Stored) and source.is_whole:
             return Stored(source.buffer, tensor.shape)
         return self.copy(place, tensor)
 

@@ -1,9 +1,78 @@
-"""Loops that the user mapped to the GPU."""
+"""Reads which loops the user mapped to the GPU, and to what."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ArrayAttr
+from xdsl.ir import Block, Region
+
+from gpuspv.mlir.builder import Builder, Operand
+from gpuspv.mlir.dialects import create
+from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
+from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.constants import integer_attribute
 from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.symbols import symbols_used_by
+
+AXES = ("x", "y", "z")
+
+_FORALL_ENTRY = r"#gpu\.(block|thread|warpgroup|warp|lane)\s*<\s*(x|y|z|linear_dim_\d)\s*>"
+_PARALLEL_ENTRY = r"#gpu\.loop_dim_map\s*<.*?processor\s*=\s*(block|thread)_([xyz])\b"
+
+
+class Processor(NamedTuple):
+    """What one of a loop's dimensions is mapped to."""
+
+    level: str
+    """`block`, `thread`, `warpgroup`, `warp` or `lane`."""
+    axis: str
+    """One of `AXES`, or `linear_dim_N`."""
+
+
+def processors_of(op: Op) -> list[Processor | None]:
+    """Return each dimension's processor, or None if it has none. Empty if no dimension has one."""
+    mapping = op.get("mapping") if op.name in ("scf.forall", "scf.parallel") else None
+    if not isinstance(mapping, ArrayAttr) or (op.name == "scf.parallel" and op.results):
+        return []
+    pattern = _FORALL_ENTRY if op.name == "scf.forall" else _PARALLEL_ENTRY
+    entries = [text for text in map(str, mapping.data) if not text.startswith("#gpu.mask")]
+    matches = (re.match(pattern, text, re.DOTALL) for text in entries)
+    found = [Processor(*match.groups()) if match else None for match in matches]
+    chosen = [each for each in found if each]
+    dimensions = len(op.body.block.args) - len(op.results)
+    if chosen and (len(found) != dimensions or len(set(chosen)) != len(chosen)):
+        raise op.error(f"'{op.name}' needs a different mapping for each of its {dimensions} loops")
+    return found if chosen else []
 
 
 def is_mapped(op: Op) -> bool:
-    return False
+    return bool(processors_of(op))
+
+
+def unmap(op: Op) -> None:
+    """Leave a loop to run its steps in order."""
+    op.properties.pop("mapping", None)
+    op.attributes.pop("mapping", None)
+
+
+def empty_launch(b: Builder, sizes: Sequence[Operand]) -> Op:
+    """Make a `gpu.launch` with a grid's and a block's sizes, and return its terminator."""
+    ending = create("gpu.terminator", at=b.place)
+    body = Region(Block([ending], arg_types=[types.INDEX] * 2 * len(sizes)))
+    attributes = {WORKGROUP_COUNT: integer_attribute(0, types.I64)}
+    b.op("gpu.launch", [], *sizes, regions=[body], attributes=attributes)
+    return ending
+
+
+def reached_from(code: Iterable[Op], symbols: Mapping[str, Op]) -> set[Op]:
+    """Return the functions and globals that some ops use, themselves or through calls."""
+    waiting = list(code)
+    found: set[Op] = set()
+    while waiting:
+        used = {symbols[name] for _, name in symbols_used_by(waiting.pop())} - found
+        found |= used
+        waiting += used
+    return found

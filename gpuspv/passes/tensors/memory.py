@@ -12,6 +12,7 @@ from gpuspv.passes.tensors.graph import Graph, Handover, Work
 from gpuspv.passes.tensors.indices import Index
 from gpuspv.passes.tensors.kernel import Kernel, Store
 from gpuspv.passes.tensors.scalars import Load, Memory
+from gpuspv.passes.tensors.siblings import joined
 
 ALIGNMENT = 256
 """The largest that any Vulkan device may ask of a buffer's offset."""
@@ -21,7 +22,8 @@ Step = Work | Handover
 
 def plan(graph: Graph, steps: Sequence[Step]) -> list[tuple[Step, list[Buffer]]]:
     """Return the steps to run, each with the graph's buffers that no later one needs."""
-    steps = [part for step in _without_moves(graph, steps) for part in _staged(graph, step)]
+    steps = joined(_without_moves(graph, steps))
+    steps = [part for step in steps for part in _staged(graph, step)]
     last_uses = {buffer.root: n for n, step in enumerate(steps) for buffer in step.buffers}
     ended: list[list[Buffer]] = [[] for _ in steps]
     for buffer, position in last_uses.items():

@@ -15,7 +15,7 @@ from gpuspv.passes.tensors.blocks import graphs_of
 from gpuspv.passes.tensors.codegen import Codegen
 from gpuspv.passes.tensors.fusion import fuse_all
 from gpuspv.passes.tensors.inlining import inline_calls
-from gpuspv.passes.tensors.mapping import is_mapped
+from gpuspv.passes.tensors.mapping import is_mapped, reached_from
 from gpuspv.passes.tensors.memrefs import as_memref
 from gpuspv.passes.tensors.rules.bufferization import lower_global
 from gpuspv.passes.tensors.translation import Function
@@ -68,18 +68,15 @@ def _erase_unused(module: Op, symbols: dict[str, Op], inlined: set[str]) -> None
 
 
 def _called_by_kernels(module: Op, symbols: Mapping[str, Op]) -> set[Op]:
-    functions = [op for op in symbols.values() if op.name in _FUNCTIONS]
     if module.name == "gpu.module":
-        return set(functions)
-    ops = (op for function in functions for op in function.nested())
-    waiting = [op for op in ops if op.name == "gpu.launch" or is_mapped(op)]
-    waiting += (op for op in ops_of(module.body.block) if op.name == "gpu.launch")
-    found: set[Op] = set()
-    while waiting:
-        called = {symbols[name] for _, name in symbols_used_by(waiting.pop())} - found
-        found |= called
-        waiting += called
-    return found
+        return set(symbols.values())
+    ops = (
+        op
+        for outer in ops_of(module.body.block)
+        if outer.name not in SYMBOL_TABLES
+        for op in outer.nested()
+    )
+    return reached_from((op for op in ops if op.name == "gpu.launch" or is_mapped(op)), symbols)
 
 
 def _lower_function(function: Function, names: Scope, on_device: bool) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute
@@ -156,6 +156,34 @@ class Slice(NamedTuple):
         given = dict(zip(self.kept, indices, strict=True))
         steps = enumerate(zip(self.offsets, self.strides, strict=True))
         return tuple(offset + given.get(n, ZERO) * stride for n, (offset, stride) in steps)
+
+
+class Window(Stored):
+    """A slice of a stored tensor, which can be written in place."""
+
+    def __init__(self, whole: Stored, part: Slice) -> None:
+        super().__init__(whole.buffer, _picked(part.sizes, part.kept))
+        self._whole, self._part = whole, part
+        self.is_whole = False
+
+    def address(self, indices: Sequence[Index]) -> Shape:
+        return self._whole.address(self._part.position(indices))
+
+
+def tile_in_place(t: Translation, loop: Op, position: int) -> Window | None:
+    """Return a loop's output, if it is a tile of an outer `scf.forall` that only it works on."""
+    tile, result = loop.group("outputs")[position], loop.results[position]
+    taken, put = tile.owner, result.get_user_of_unique_use()
+    if not (isinstance(taken, Op) and taken.name == "tensor.extract_slice" and tile.has_one_use()):
+        return None
+    if not (isinstance(put, Op) and put.name == "tensor.parallel_insert_slice"):
+        return None
+    shared, lists = taken.inputs[0], ("static_offsets", "static_sizes", "static_strides")
+    is_same = put.inputs[1:] == taken.inputs and all(put.get(n) == taken.get(n) for n in lists)
+    if not is_same or shared.uses.get_length() != 2:
+        return None
+    whole = cast(Stored, t.tensor(taken, shared))
+    return Window(whole, Slice.of(t, taken, whole, tile.type))
 
 
 @rule("tensor.extract_slice")
