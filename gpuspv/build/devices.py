@@ -17,11 +17,12 @@ from gpuspv.targets import Api, CooperativeMatrix, TargetEnv
 from gpuspv.targets.env import Limit
 
 _KINDS = ("discrete GPU", "integrated GPU", "other", "CPU")
+_DEVICE_TYPES = ("DiscreteGPU", "IntegratedGPU", None, "CPU")
 _ANY_SUBGROUP_SIZE = 2**32 - 1
 _LARGEST_LIMIT = 2**31 - 1  # MLIR's limits are i32.
 
 
-class Device(NamedTuple):
+class InstalledDevice(NamedTuple):
     api: Api
     number: int
     """Among the devices of its API, as GPUSPV_DEVICE counts them."""
@@ -64,20 +65,20 @@ class _Options(ctypes.Structure):
 _Visitor = ctypes.CFUNCTYPE(None, ctypes.POINTER(_DeviceInfo), ctypes.c_void_p)
 
 
-def list_devices(api: Api | None = None) -> list[Device]:
+def list_devices(api: Api | None = None) -> list[InstalledDevice]:
     """Return the devices of one API or both, of which there is at least one."""
     return _visited(
         lambda library, visit: library.gpuspv_list_devices(api_number(api), visit, None)
     )
 
 
-def best_device(api: Api | None = None) -> Device:
+def best_device(api: Api | None = None) -> InstalledDevice:
     """Return the device that `gpuspv_open` prefers, going by GPUSPV_API and GPUSPV_DEVICE too."""
     options = ctypes.byref(_Options(api_number(api)))
     return _visited(lambda library, visit: library.gpuspv_best_device(options, visit, None))[0]
 
 
-def _visited(search: Callable[[ctypes.CDLL, object], int]) -> list[Device]:
+def _visited(search: Callable[[ctypes.CDLL, object], int]) -> list[InstalledDevice]:
     found: list[_DeviceInfo] = []
     visit = _Visitor(lambda info, _: found.append(_DeviceInfo.from_buffer_copy(info.contents)))
     library = load_runtime()
@@ -112,10 +113,12 @@ def _link_runtime(toolchain: Toolchain, key: str) -> cache.Entry:
         return cache.store(key, build.link("runtime.so", [], whole), {}, build.dependencies)
 
 
-def _device(info: _DeviceInfo) -> Device:
+def _device(info: _DeviceInfo) -> InstalledDevice:
     api: Api = "vulkan" if info.api == tables.Api.VULKAN else "opencl"
     env = _env(api, info) if info.spirv_version else None
-    return Device(api, info.index, info.name.decode(errors="replace"), _KINDS[info.kind], env)
+    return InstalledDevice(
+        api, info.index, info.name.decode(errors="replace"), _KINDS[info.kind], env
+    )
 
 
 def _env(api: Api, info: _DeviceInfo) -> TargetEnv:
@@ -135,7 +138,9 @@ def _env(api: Api, info: _DeviceInfo) -> TargetEnv:
     version = (info.spirv_version >> 16, info.spirv_version >> 8 & 0xFF)
     capabilities = [offer for offer in offers if offer in ENUMS["Capability"]]
     extensions = [offer for offer in offers if offer.startswith("SPV_")]
-    return TargetEnv.create(api, version, capabilities, extensions, limits)
+    return TargetEnv.create(
+        api, version, capabilities, extensions, limits, _DEVICE_TYPES[info.kind]
+    )
 
 
 def _matrix(offer: str) -> CooperativeMatrix:

@@ -66,12 +66,12 @@ def read_env(scanner: TargetScanner) -> TargetEnv:
             scanner.expect(">")
         _comma_before_limits(scanner)
         client = _client(scanner)
-        _skip_device(scanner)
+        device_type = _device_type(scanner)
         with scanner.attribute("resource_limits"):
             limits = _fields(scanner, "resource limit", DEFAULT_LIMITS, _limit)
         scanner.expect(">")
     api = _choose_api(scanner, start, client, capabilities)
-    return TargetEnv.create(api, version, capabilities, extensions, limits)
+    return TargetEnv.create(api, version, capabilities, extensions, limits, device_type)
 
 
 def _comma_before_limits(scanner: TargetScanner) -> None:
@@ -89,16 +89,18 @@ def _client(scanner: TargetScanner) -> str:
     return client
 
 
-def _skip_device(scanner: TargetScanner) -> None:
-    """Check `VENDOR:TYPE:ID`, which has no bearing on the code."""
+def _device_type(scanner: TargetScanner) -> str | None:
+    """Read `VENDOR:TYPE:ID`, of which only the type has a bearing on the code."""
     if not scanner.token[:1].isalpha():
-        return
+        return None
     scanner.choice("vendor", _VENDORS)
+    device_type = "Unknown"
     if scanner.accept(":"):
-        scanner.choice("device type", _DEVICE_TYPES)
+        device_type = scanner.choice("device type", _DEVICE_TYPES)
         if scanner.accept(":"):
             scanner.integer("the device ID", 0, 2**32 - 1)
     _comma_before_limits(scanner)
+    return None if device_type in ("Other", "Unknown") else device_type
 
 
 def _choose_api(scanner: TargetScanner, start: int, client: str, listed: list[str]) -> Api:

@@ -66,6 +66,7 @@ class TargetEnv(NamedTuple):
     capabilities: frozenset[str]  # canonical, with all that they and the API imply
     extensions: frozenset[str]  # with those that the version has absorbed
     limits: tuple[tuple[str, Limit], ...]  # those that differ from the defaults
+    device_type: str | None = None  # "CPU", "DiscreteGPU" or "IntegratedGPU"; it only tunes code
 
     @classmethod
     def create(
@@ -75,6 +76,7 @@ class TargetEnv(NamedTuple):
         capabilities: Iterable[str] = (),
         extensions: Iterable[str] = (),
         limits: Mapping[str, Limit] | None = None,
+        device_type: str | None = None,
     ) -> TargetEnv:
         """Capabilities that only the other API has are left out."""
         closure = implied([*capabilities, *GUARANTEED[api]])
@@ -88,7 +90,8 @@ class TargetEnv(NamedTuple):
             if limits and limits.get(key, default) != default
         )
         usable = frozenset(name for name in closure if exists_in(api, name))
-        return cls(api, version, usable, core_extensions(version).union(extensions), stated)
+        all_extensions = core_extensions(version).union(extensions)
+        return cls(api, version, usable, all_extensions, stated, device_type)
 
     def limit(self, key: str) -> Any:
         """Return a resource limit, or None if it was left at its default."""
@@ -109,9 +112,10 @@ class TargetEnv(NamedTuple):
         capabilities = ", ".join(sorted(MLIR_SPELLING.get(c, c) for c in self.capabilities))
         extensions = ", ".join(sorted(self.extensions - core_extensions(self.version)))
         limits = ", ".join(f"{key} = {_limit_text(value)}" for key, value in self.limits)
+        device = f"Unknown:{self.device_type}, " if self.device_type else ""
         return (
             f"#spirv.target_env<#spirv.vce<v{major}.{minor}, [{capabilities}], [{extensions}]>, "
-            f"api={API_NAMES[self.api]}, #spirv.resource_limits<{limits}>>"
+            f"api={API_NAMES[self.api]}, {device}#spirv.resource_limits<{limits}>>"
         )
 
 

@@ -88,6 +88,7 @@ def name_envs(envs: Iterable[TargetEnv]) -> list[Target]:
 
 
 def _name_of(env: TargetEnv) -> str:
+    env = env._replace(device_type=None)
     for name, preset in PRESETS.items():
         if env == preset:
             return name

@@ -48,6 +48,7 @@ def test_a_devices_env_works_as_a_target(api):
     env = parse_target(text).env
     assert env.capabilities >= {"Float16", "Float64", "Int64Atomics", "GroupNonUniformShuffle"}
     assert ("GroupNonUniformArithmetic" in env.capabilities) == (api == "vulkan")
+    assert env.device_type == "CPU"
     assert env.limit("max_compute_workgroup_invocations") >= 1024
     [result] = run_kernel(HALVE, text, [np.array([1.0, 3.0])], block=(2, 1, 1))
     assert list(result) == [0.5, 1.5]

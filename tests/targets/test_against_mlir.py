@@ -38,4 +38,6 @@ def test_envs_survive_a_trip_through_mlir():
     result = mlir_opt(f"[{', '.join(map(str, [*envs, newer.for_mlir()]))}]")
     assert result.returncode == 0, result.stderr
     printed = re.findall(r"#spirv\.target_env<.*?>(?=, #spirv\.target_env|\]\})", result.stdout)
-    assert [parse_target(text).env for text in printed] == [*envs, PRESETS["vulkan1.3"]]
+    # MLIR reads a device's type, but prints it only after a vendor that it knows.
+    untyped = [env._replace(device_type=None) for env in envs]
+    assert [parse_target(text).env for text in printed] == [*untyped, PRESETS["vulkan1.3"]]

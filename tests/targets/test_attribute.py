@@ -13,6 +13,15 @@ def read(text):
     return parse_env(Source("k.mlir", text), 0)[0]
 
 
+def test_a_devices_type_is_kept_but_changes_no_name():
+    plain, cpu, other = (
+        parse_target(env_text(device=f"api=Vulkan{device}"))
+        for device in ("", ", Intel:CPU:7", ", AMD:Other")
+    )
+    assert (cpu.env.device_type, other, cpu.name) == ("CPU", plain, plain.name)
+    assert read(str(cpu.env)) == cpu.env
+
+
 def test_every_field_is_read():
     env = read(FULL)
     assert (env.api, env.version) == ("vulkan", (1, 5))
