@@ -17,7 +17,7 @@ from gpuspv.glue import Glue
 from gpuspv.mlir import reader
 from gpuspv.mlir.analysis.lookup import host_ops, named_envs
 from gpuspv.runner import cache
-from gpuspv.runner.cache import Built, Survey
+from gpuspv.runner.cache import Built, SourceFacts
 from gpuspv.runner.request import ENTRY, LIBRARY, Request
 from gpuspv.targets import parse_targets
 
@@ -30,11 +30,13 @@ def read(request: Request) -> compiler.Unit:
         return compiler.read(source, glue=True, options=request.options)
 
 
-def survey(unit: compiler.Unit) -> Survey:
+def source_facts(unit: compiler.Unit) -> SourceFacts:
     named = [named_envs(module.op) for module in unit.modules]
     apis = sorted({env.api for envs in named for env in envs}) if all(named) else []
     launches = any(kernel.launches for module in unit.modules for kernel in module.kernels)
-    return Survey(bool(unit.modules), launches or not any(host.public_functions(unit.roots)), apis)
+    return SourceFacts(
+        bool(unit.modules), launches or not any(host.public_functions(unit.roots)), apis
+    )
 
 
 def build(request: Request, unit: compiler.Unit, key: str) -> Built:

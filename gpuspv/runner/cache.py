@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from gpuspv.targets import Api
 
 
-class Survey(NamedTuple):
+class SourceFacts(NamedTuple):
     """What decides the targets of a source, when none are given."""
 
     has_kernels: bool

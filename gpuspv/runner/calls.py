@@ -12,7 +12,7 @@ Described = dict[str, Any]
 """An argument or a result in `host.signatures`."""
 
 
-class Call:
+class PythonCall:
     __slots__ = ("arrays", "misfits", "on_device", "session", "values", "write_backs")
 
     def __init__(self, session: Session) -> None:
@@ -31,8 +31,8 @@ class Call:
             write_back()
 
 
-Passer = Callable[[Any, Call], None]
+Passer = Callable[[Any, PythonCall], None]
 """Checks an argument, and adds its C values to the call."""
 
-Receiver = Callable[[Call], Callable[[], object]]
+Receiver = Callable[[PythonCall], Callable[[], object]]
 """Adds the pointers for C to fill, and returns what reads a result from them afterwards."""

@@ -12,7 +12,7 @@ from gpuspv.abi.interface import ModuleInterface, signature_of
 from gpuspv.abi.signature import Argument, Layout, Signature
 from gpuspv.diagnostics import suggest
 from gpuspv.runner import marshal, scalars
-from gpuspv.runner.calls import Call, Described, Passer
+from gpuspv.runner.calls import Described, Passer, PythonCall
 from gpuspv.runner.request import LIBRARY
 from gpuspv.runner.session import Session
 
@@ -114,7 +114,7 @@ class Launcher:
         if signature.dynamic_shared_memory:
             yield scalars.converter(_I32, "shared_bytes")(shared_bytes)
 
-    def _dispatch(self, library: ctypes.CDLL, leading: list[object], call: Call) -> int:
+    def _dispatch(self, library: ctypes.CDLL, leading: list[object], call: PythonCall) -> int:
         context, kernel = self._session.context, self._kernel
         slots = {slot: each for slot, each in enumerate(call.values) if isinstance(each, _Staged)}
         if not slots:
@@ -168,7 +168,7 @@ def _passer(argument: Argument, label: str, position: int) -> Passer:
 
 
 def _buffer_passer(argument: MemrefArgument) -> Passer:
-    def add(value: Any, call: Call) -> None:
+    def add(value: Any, call: PythonCall) -> None:
         if placement := argument.place(value, call):
             first: object = placement.pointer
             if not placement.on_device:
@@ -183,7 +183,7 @@ def _workgroup_passer(layout: Layout, label: str) -> Passer:
     """Workgroup memory has no contents to pass, so its argument is the `?`s of its type."""
     convert = scalars.converter({"scalar": "index", "unsigned": False}, label)
 
-    def add(value: Any, call: Call) -> None:
+    def add(value: Any, call: PythonCall) -> None:
         extents = value if isinstance(value, tuple | list) else [value]
         if len(extents) != layout.dynamic_count:
             raise ValueError(

@@ -11,7 +11,7 @@ from pathlib import Path
 _first_loads: dict[Path, object] = {}
 
 
-class Library:
+class LoadedLibrary:
     def __init__(self, path: Path, unload: bool) -> None:
         """With `unload`, the code and the globals go when nothing refers to this object."""
         # The system loads one file only once, so each later load gets a copy.

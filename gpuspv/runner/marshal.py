@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from gpuspv.abi.cnames import public_name
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.runner import scalars
-from gpuspv.runner.calls import Call, Described, Passer, Receiver
+from gpuspv.runner.calls import Described, Passer, PythonCall, Receiver
 from gpuspv.runner.request import LIBRARY
 
 if TYPE_CHECKING:
@@ -48,9 +48,9 @@ def _receiver(described: Described) -> Receiver:
     return made
 
 
-def prepare(session: Session, passers: Sequence[Passer], given: Sequence[object]) -> Call:
+def prepare(session: Session, passers: Sequence[Passer], given: Sequence[object]) -> PythonCall:
     """Check the arguments, and make C values of them."""
-    call = Call(session)
+    call = PythonCall(session)
     for add, value in zip(passers, given, strict=True):
         add(value, call)
     if call.misfits:

@@ -13,7 +13,7 @@ import numpy as np
 
 from gpuspv.abi.host import MAX_RANK
 from gpuspv.abi.signature import padded_shape, row_major_strides
-from gpuspv.runner.calls import Call, Described
+from gpuspv.runner.calls import Described, PythonCall
 from gpuspv.runner.device_arrays import DeviceArray
 from gpuspv.runner.host_arrays import Array, as_array, dtypes_of, is_numpy_complex
 
@@ -85,7 +85,7 @@ class MemrefArgument(MemrefType):
         is_plain = not (self.unranked or self.vector) and self.strides is None
         self.direct_dtype = self.dtypes[0] if is_plain and self.dtypes[0].isbuiltin == 1 else None
 
-    def __call__(self, value: Any, call: Call) -> None:
+    def __call__(self, value: Any, call: PythonCall) -> None:
         if self._pass_directly(value, call.values):
             call.arrays[self.position] = value
         elif placement := self.place(value, call):
@@ -102,7 +102,7 @@ class MemrefArgument(MemrefType):
             values.append(ctypes.c_int64(shape[dimension]))
         return True
 
-    def place(self, value: Any, call: Call) -> Placement | None:
+    def place(self, value: Any, call: PythonCall) -> Placement | None:
         """Check an array. If C cannot use it as it is, note it as a misfit and return None."""
         array: Array | DeviceArray
         if isinstance(value, DeviceArray):
@@ -167,7 +167,7 @@ class MemrefArgument(MemrefType):
 
 
 class MemrefResult(MemrefType):
-    def __call__(self, call: Call) -> Callable[[], Array | DeviceArray]:
+    def __call__(self, call: PythonCall) -> Callable[[], Array | DeviceArray]:
         pointer = ctypes.c_void_p()
         call.values.append(ctypes.byref(pointer))
         if self.unranked:
@@ -188,7 +188,7 @@ class MemrefResult(MemrefType):
 
     def _own(
         self,
-        call: Call,
+        call: PythonCall,
         pointer: ctypes.c_void_p,
         sizes: list[int],
         strides: list[int] | None,

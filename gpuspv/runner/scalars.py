@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any
 
 from gpuspv.abi.signature import scalar_bytes
-from gpuspv.runner.calls import Call, Described, Passer, Receiver
+from gpuspv.runner.calls import Described, Passer, PythonCall, Receiver
 
 _SIGNED = {1: ctypes.c_int8, 2: ctypes.c_int16, 4: ctypes.c_int32, 8: ctypes.c_int64}
 _UNSIGNED = {1: ctypes.c_uint8, 2: ctypes.c_uint16, 4: ctypes.c_uint32, 8: ctypes.c_uint64}
@@ -96,7 +96,7 @@ def passer(described: Described, label: str) -> Passer:
 def receiver(described: Described) -> Receiver:
     make = c_type(described)
 
-    def receive(call: Call) -> Callable[[], object]:
+    def receive(call: PythonCall) -> Callable[[], object]:
         slot = make()
         call.values.append(ctypes.byref(slot))
         return lambda: decoded(described, slot.value)

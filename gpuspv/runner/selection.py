@@ -14,9 +14,9 @@ from gpuspv.build.drivers import NoDeviceError, api_number
 from gpuspv.build.native import NATIVE, resolve_native
 from gpuspv.diagnostics import CompileError
 from gpuspv.runner import cache
-from gpuspv.runner.cache import Built, Survey
+from gpuspv.runner.cache import Built, SourceFacts
 from gpuspv.runner.errors import NO_DEVICE, UNSUPPORTED, RunError, as_run_error
-from gpuspv.runner.library import Library
+from gpuspv.runner.library import LoadedLibrary
 from gpuspv.runner.request import Request
 from gpuspv.runner.session import Session
 
@@ -50,10 +50,10 @@ class Selection:
             return self._open_by_default()
 
     def _open_by_default(self) -> Opened:
-        survey = self._survey()
-        if not survey.has_kernels:
+        facts = self._source_facts()
+        if not facts.has_kernels:
             return self._open(self._built_for([]))
-        if built := self._built_for_named_targets(survey.named_apis):
+        if built := self._built_for_named_targets(facts.named_apis):
             try:
                 return self._open(built, must_fit=True)
             except RunError as error:
@@ -62,7 +62,7 @@ class Selection:
         try:
             return self._open(self._built_for_native())
         except NoDeviceError:
-            if survey.needs_device:
+            if facts.needs_device:
                 raise
         return self._open(self._built_for([]))
 
@@ -96,14 +96,14 @@ class Selection:
     def _key_for(self, targets: list[str]) -> str:
         return fingerprints.of_data([self._key, targets])
 
-    def _survey(self) -> Survey:
+    def _source_facts(self) -> SourceFacts:
         def make(path: Path) -> None:
             from gpuspv.runner import build
 
             self._unit = build.read(self._request)
-            path.write_text(json.dumps(build.survey(self._unit)))
+            path.write_text(json.dumps(build.source_facts(self._unit)))
 
-        return Survey(*json.loads(cached_file(f"survey-{self._key}.json", make).read_bytes()))
+        return SourceFacts(*json.loads(cached_file(f"source-{self._key}.json", make).read_bytes()))
 
     def _built_for(self, targets: list[str]) -> Built:
         key = self._key_for(targets)
@@ -118,7 +118,7 @@ class Selection:
         self._before_opening(built)
         try:
             # Linked code may have left threads or handlers behind, so it stays loaded.
-            library = Library(built.library, unload=not self._request.link)
+            library = LoadedLibrary(built.library, unload=not self._request.link)
         except OSError as error:
             from gpuspv.runner.build import explain_load_failure
 

@@ -12,7 +12,7 @@ from typing import Any
 from gpuspv.abi.tables import Api
 from gpuspv.build.drivers import FORKED, starting_drivers
 from gpuspv.runner.errors import NO_DEVICE, RunError, as_run_error
-from gpuspv.runner.library import Library
+from gpuspv.runner.library import LoadedLibrary
 
 _sessions: weakref.WeakSet[Session] = weakref.WeakSet()
 
@@ -20,8 +20,8 @@ _sessions: weakref.WeakSet[Session] = weakref.WeakSet()
 class Session:
     """Use it inside `with session:`, which lets in one thread at a time while it is open."""
 
-    def __init__(self, library: Library, api: int) -> None:
-        self._library: Library | None = library
+    def __init__(self, library: LoadedLibrary, api: int) -> None:
+        self._library: LoadedLibrary | None = library
         self._api = api
         self._lock = threading.Lock()
         self._inherited = False
@@ -32,7 +32,7 @@ class Session:
         _sessions.add(self)
 
     @property
-    def library(self) -> Library:
+    def library(self) -> LoadedLibrary:
         if self._library is None:
             raise ValueError("the program is closed")
         return self._library
@@ -99,7 +99,7 @@ class Session:
             self._inherited = True
 
 
-def _close_context(library: Library, context: ctypes.c_void_p) -> None:
+def _close_context(library: LoadedLibrary, context: ctypes.c_void_p) -> None:
     library.functions.gpuspv_close(context)
     context.value = None
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuspv.runner.calls import Call, Passer
+from gpuspv.runner.calls import Passer, PythonCall
 from gpuspv.runner.device_arrays import DeviceArray
 from gpuspv.runner.host_arrays import Array
 from gpuspv.runner.memrefs import MemrefArgument, Shifted
@@ -49,10 +49,12 @@ class _StandIn:
         return self.before.tobytes() != self.copy.tobytes()
 
 
-def prepare_again(failed: Call, passers: Sequence[Passer], given: Sequence[object]) -> Call:
+def prepare_again(
+    failed: PythonCall, passers: Sequence[Passer], given: Sequence[object]
+) -> PythonCall:
     """Give each misfit a stand-in. An array that is passed twice has the same one both times."""
     values = [failed.arrays.get(position, value) for position, value in enumerate(given)]
-    call = Call(failed.session)
+    call = PythonCall(failed.session)
     call.on_device = failed.on_device
     for argument in failed.misfits:
         if isinstance(values[argument.position], Shifted):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuspv.runner.calls import Call, Described, Passer, Receiver
+from gpuspv.runner.calls import Described, Passer, PythonCall, Receiver
 from gpuspv.runner.scalars import c_type, converter, decoded, is_byte_float
 
 
@@ -17,7 +17,7 @@ def passer(described: Described, label: str) -> Passer:
     shape, convert = tuple(described["vector"]), converter(described, label)
     lanes = c_type(described) * prod(shape)
 
-    def add(value: Any, call: Call) -> None:
+    def add(value: Any, call: PythonCall) -> None:
         if described.get("complex"):
             if not isinstance(value, Complex):
                 raise TypeError(f"{label} must be a number, not {type(value).__name__}")
@@ -33,7 +33,7 @@ def receiver(described: Described) -> Receiver:
     shape = tuple(described["vector"])
     make = c_type(described) * prod(shape)
 
-    def receive(call: Call) -> Callable[[], object]:
+    def receive(call: PythonCall) -> Callable[[], object]:
         lanes = make()
         call.values.append(lanes)
         if described.get("complex"):

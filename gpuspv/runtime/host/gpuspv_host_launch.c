@@ -40,14 +40,12 @@ static gpuspv_status bind_view(gpuspv_call *call, gpuspv_binding *binding)
 {
     const gpuspv_memref *memref = binding->memref;
     const gpuspv_mirror *mirror = gpuspv_find_mirror(memref->memory, binding->needed);
-    /* A view starts at the aligned pointer, unless the mirror lacks that or the offset from it
-     * would not fit 32 bits. */
+    /* A view starts at the aligned pointer, unless the mirror lacks that. */
     gpuspv_span span = binding->needed;
-    const size_t skipped = span.first - memref->start;
-    if (memref->start >= mirror->span.first && skipped <= INT32_MAX / 2) {
+    if (memref->start >= mirror->span.first) {
         span.first = memref->start;
     } else {
-        binding->offset -= (int64_t)(skipped / memref->element_bytes);
+        binding->offset -= (int64_t)((span.first - memref->start) / memref->element_bytes);
     }
     const size_t offset = gpuspv_mirror_offset(mirror, span.first);
     if (offset == 0 && span.end == mirror->span.end) {
