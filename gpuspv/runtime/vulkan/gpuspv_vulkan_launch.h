@@ -72,14 +72,20 @@ const char *gpuspv_vulkan_name(const vulkan_kernel *kernel);
 gpuspv_status gpuspv_vulkan_adapt(vulkan_context *vk, const vulkan_kernel *kernel,
                                   spirv_words *code);
 
-/* ---- gpuspv_vulkan_pipeline.c ---- */
+/* ---- gpuspv_vulkan_layout.c ---- */
 
 gpuspv_status gpuspv_vulkan_load_kernel(gpuspv_context *ctx, loaded_kernel *kernel);
 void gpuspv_vulkan_unload_kernel(gpuspv_context *ctx, loaded_kernel *kernel);
+/* Creates the layouts of `kernel->form`, unless it has them. */
+gpuspv_status gpuspv_vulkan_lay_out(vulkan_context *vk, const vulkan_kernel *kernel);
+
+/* ---- gpuspv_vulkan_pipeline.c ---- */
+
 /* Finds the pipeline for the launch in progress, or creates it. */
 gpuspv_status gpuspv_vulkan_choose_pipeline(vulkan_context *vk, vulkan_kernel *kernel);
 /* Gives the chosen pipeline, for a command of the open batch. */
 VkPipeline gpuspv_vulkan_use_pipeline(const vulkan_context *vk, const vulkan_kernel *kernel);
+void gpuspv_vulkan_free_pipelines(vulkan_context *vk, vulkan_form *form);
 
 /* ---- gpuspv_vulkan_descriptors.c ---- */
 
