@@ -49,6 +49,7 @@ class Role(IntEnum):
     SHARED = 4
     TABLE = 5
     FAULTS = 6
+    SHARED_BYTES = 7
 
 
 class ArgumentTable(NamedTuple):
@@ -244,6 +245,8 @@ def _param(param: Param, kernel: KernelTable) -> ParamTable:
             role = Role.SHARED if param["arg"] is None else Role.WORKGROUP
         case "value":
             role, position = Role.VALUE, param.get("lane", 0)
+        case "size" if param["arg"] is None:
+            role = Role.SHARED_BYTES
         case "size":
             position = 1 + param["dim"]
         case "stride":
@@ -254,7 +257,7 @@ def _param(param: Param, kernel: KernelTable) -> ParamTable:
         role,
         argument,
         position,
-        bytes=size if role in (Role.VALUE, Role.EXTENT) else 0,
+        bytes=size if role in (Role.VALUE, Role.EXTENT, Role.SHARED_BYTES) else 0,
         set=PUSH if "push_offset" in param else param.get("set", 0),
         binding=param.get("binding", 0),
         offset=param.get("push_offset", param.get("byte_offset", spec_id)),

@@ -1,8 +1,9 @@
-"""Grids with more workgroups than a Vulkan device has on an axis."""
+"""What a kernel sees of its launch, also when that has more workgroups than a device allows."""
 
 import numpy as np
 import pytest
 
+from tests.launches import kernel
 from tests.support.kernels import TARGETS, program, target_id
 
 pytestmark = pytest.mark.also_on("swiftshader", "intel")
@@ -45,3 +46,17 @@ def test_a_kernel_sees_the_whole_grid(target, axis, other, groups):
     [out] = reporting.run([np.full((2 * groups, 2, 3), -1, np.int32)], grid, block)
     assert (np.arange(2 * groups) // 2 == out[..., 0].T).all()
     assert (out[..., 1:] == [groups, 2]).all()
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=target_id)
+def test_a_kernel_sees_the_size_of_its_dynamic_shared_memory(target):
+    body = """
+    %c0 = arith.constant 0 : index
+    %shared = gpu.dynamic_shared_memory : memref<?xi8, #gpu.address_space<workgroup>>
+    %size = memref.dim %shared, %c0 : memref<?xi8, #gpu.address_space<workgroup>>
+    memref.store %size, %out[%c0] : memref<?xindex>
+    """
+    measuring = program(kernel("%x: f32, %out: memref<?xindex>", body), target)
+    for size in (0, 13, 400):
+        _, out = measuring.run([1, np.ones(1, np.int64)], block=(1, 1, 1), shared_bytes=size)
+        assert out.tolist() == [size]

@@ -238,6 +238,10 @@ gpuspv_status gpuspv_pack_params(gpuspv_context *ctx, loaded_kernel *kernel, voi
         param_value *value = &kernel->values[i];
         if (param->role == GPUSPV_ROLE_BUFFER) {
             TRY(pack_buffer(ctx, kernel, param, slots, &value->buffer, &skipped));
+        } else if (param->role == GPUSPV_ROLE_SHARED_BYTES && param->bytes == 8) {
+            value->i64 = shared_bytes;
+        } else if (param->role == GPUSPV_ROLE_SHARED_BYTES) {
+            value->i32 = shared_bytes;
         } else if (IS_NUMBER(param)) {
             TRY(pack_number(ctx, kernel, param, slots, skipped, value));
         } else if (IS_WORKGROUP(param)) {

@@ -29,7 +29,9 @@ typedef union param_value {
     int64_t i64;
 } param_value;
 
-#define IS_NUMBER(param) ((param)->role == GPUSPV_ROLE_VALUE || (param)->role == GPUSPV_ROLE_EXTENT)
+#define IS_NUMBER(param)                                                          \
+    ((param)->role == GPUSPV_ROLE_VALUE || (param)->role == GPUSPV_ROLE_EXTENT || \
+     (param)->role == GPUSPV_ROLE_SHARED_BYTES)
 #define IS_WORKGROUP(param) \
     ((param)->role == GPUSPV_ROLE_WORKGROUP || (param)->role == GPUSPV_ROLE_SHARED)
 #define IS_BUFFER(param) (!IS_NUMBER(param) && !IS_WORKGROUP(param))
