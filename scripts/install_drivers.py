@@ -2,13 +2,15 @@
 
     python scripts/install_drivers.py [--system]
 
---system adds the drivers and GPU compilers of the system group. Those need Debian on x86-64.
+--system adds the drivers, GPU compilers and front ends of the system group.
+Those need Debian on x86-64.
 """
 
 import asyncio
 import subprocess
 import sys
 import tempfile
+import venv
 from pathlib import Path
 
 import rattler
@@ -36,6 +38,9 @@ DEBIAN_PACKAGES = {
     "radv": "mesa-vulkan-drivers",
     "ocloc": "intel-opencl-icd",
 }
+
+# From PyPI, into an environment of their own: what turns models into linalg.
+FRONT_ENDS = ["onnx==1.24.*", "iree-base-compiler==3.14.*", "iree-base-runtime==3.14.*"]
 
 
 def is_complete(prefix: Path, specs: list[str]) -> bool:
@@ -66,6 +71,13 @@ def unpack(folder: Path, package: str) -> None:
         Path(scratch, "root").rename(folder)
 
 
+def install_front_ends(prefix: Path) -> None:
+    if not (prefix / "bin" / "pip").exists():
+        print(f"Installing {', '.join(FRONT_ENDS)} into {prefix}", flush=True)
+        venv.create(prefix, with_pip=True, symlinks=True)
+    subprocess.run([prefix / "bin" / "pip", "install", "--quiet", *FRONT_ENDS], check=True)
+
+
 def main(system: bool) -> None:
     for name, specs in (PREFIXES | SYSTEM_PREFIXES if system else PREFIXES).items():
         prefix = CACHE / name
@@ -77,6 +89,8 @@ def main(system: bool) -> None:
         if not folder.exists():
             print(f"Unpacking {package} into {folder}", flush=True)
             unpack(folder, package)
+    if system:
+        install_front_ends(CACHE / "front-ends")
 
 
 if __name__ == "__main__":

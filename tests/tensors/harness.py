@@ -3,6 +3,7 @@
 import pickle
 import sys
 import tempfile
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,25 @@ def call_all(text, calls, driver, **options):
         result = run(sys.executable, "-m", __name__, exchange, api=driver, env=variables)
         assert "Validation" not in result.stdout + result.stderr, result.stdout + result.stderr
         return pickle.loads(exchange.read_bytes())
+
+
+def call_in_batches(programs, driver, size=50):
+    """Yield the outcomes of each program: a text with a `@main`, and the arguments of its calls.
+
+    Many share one build. If that fails, halving the batch finds the program at fault.
+    """
+    for start in range(0, len(programs), size):
+        batch = programs[start : start + size]
+        texts = (text.replace("@main(", f"@f{n}(") for n, (text, _) in enumerate(batch))
+        calls = [(f"f{n}", arguments) for n, (_, each) in enumerate(batch) for arguments in each]
+        try:
+            outcomes = iter(call_all("\n// -----\n".join(texts), calls, driver))
+        except AssertionError as error:
+            if len(batch) > 1:
+                yield from call_in_batches(batch, driver, (len(batch) + 1) // 2)
+                continue
+            outcomes = repeat(f"the process failed: {str(error)[-600:]}")
+        yield from ([next(outcomes) for _ in each] for _, each in batch)
 
 
 def launches_in(text):

@@ -110,7 +110,7 @@ class Opaque(Spelt[str]):
 
 class Refusal(NamedTuple):
     text: str
-    advice: str
+    advice: tuple[str, ...]
 
 
 class ForeignType(Spelt[Refusal], TypeAttribute):

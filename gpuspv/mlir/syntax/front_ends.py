@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-_TOSA = "func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor,tosa-to-scf)"
-_TORCH = "torch-onnx-to-torch-backend-pipeline,torch-backend-to-linalg-on-tensors-backend-pipeline"
+_TOSA = (
+    "func.func(tosa-optional-decompositions,tosa-to-linalg-named,tosa-to-linalg,"
+    "tosa-to-arith{include-apply-rescale=true},tosa-to-tensor,tosa-to-scf,canonicalize)"
+)
+_TORCH = "torch-backend-to-linalg-on-tensors-backend-pipeline"
+_EXPORTED = f"torchdynamo-export-to-torch-backend-pipeline,{_TORCH}"
+_IMPORTED = f"torch-onnx-to-torch-backend-pipeline,{_TORCH}"
 _STABLEHLO = "iree-stablehlo-input-transformation-pipeline"
 _IREE = "iree-opt comes with: pip install iree-base-compiler"
 
@@ -14,7 +19,11 @@ def _command(tool: str, passes: str) -> str:
 
 _ADVICE = {
     "tosa": (_command("mlir-opt", _TOSA),),
-    "torch": (_command("iree-opt", _TORCH), _IREE),
+    "torch": (
+        f"for a model from ONNX, {_command('iree-opt', _IMPORTED)}",
+        f"for one from torch.export, {_command('iree-opt', _EXPORTED)}",
+        _IREE,
+    ),
     **dict.fromkeys(("stablehlo", "chlo"), (_command("iree-opt", _STABLEHLO), _IREE)),
 }
 

@@ -108,7 +108,7 @@ class RegionParser(AttributeParser):
         return Argument(mention, self.type())
 
     def refusal(self, type: ForeignType, at: int) -> DeferredError:
-        return self.unsupported(at, f"the type {type} is not supported", type.data.advice)
+        return self.unsupported(at, f"the type {type} is not supported", *type.data.advice)
 
     def resolve(self, mention: Mention, type: Attribute) -> SSAValue:
         key = mention.key

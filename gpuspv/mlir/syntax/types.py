@@ -97,7 +97,7 @@ class TypeParser(AliasParser, ABC):
         self.pos = start
         raise self.expected("a type", *suggest(word, _KEYWORDS))
 
-    def _foreign(self, start: int, advice: str) -> Attribute:
+    def _foreign(self, start: int, *advice: str) -> Attribute:
         return ForeignType(Refusal(self.standalone(start, self.pos), advice))
 
     def _dialect_type(self) -> Attribute:
@@ -120,7 +120,7 @@ class TypeParser(AliasParser, ABC):
         elif "." not in name:
             return self.alias(name, start)
         nearest = lowering_advice(name[1:]) or suggest(name, [*_HANDLES, "!gpu.mma_matrix"])
-        return self._foreign(start, nearest[0] if nearest else _SCALAR_ADVICE)
+        return self._foreign(start, *(nearest or [_SCALAR_ADVICE]))
 
     def _sizes(self) -> tuple[list[int], bool]:
         """Take `4x?x`, and say whether a size was scalable."""
@@ -152,7 +152,7 @@ class TypeParser(AliasParser, ABC):
         if any(size < 1 for size in shape):
             raise self.error("a vector's sizes must be positive constants", at=start)
         if isinstance(element, ForeignType):
-            return self._foreign(start, element.data.advice)
+            return self._foreign(start, *element.data.advice)
         if not types.is_scalar(element):
             raise self.error(f"a vector cannot hold {spell(element)}", at=start)
         if scalable:
@@ -172,7 +172,7 @@ class TypeParser(AliasParser, ABC):
             raise self.error("only a vector can have a size in brackets", at=start)
         is_number = types.is_scalar(element) or types.is_complex(element)
         if isinstance(element, ForeignType):
-            return self._foreign(start, element.data.advice)
+            return self._foreign(start, *element.data.advice)
         if not is_number and not isinstance(element, builtin.VectorType):
             return self._foreign(start, f"a {keyword}'s elements must be numbers or vectors")
         if keyword == "tensor":

@@ -19,14 +19,17 @@ from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.folding import CONSTANTS
 from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.passes.tensors.arithmetic import results_of
 from gpuspv.passes.tensors.expressions import Expr
 from gpuspv.passes.tensors.graph import Tensor
 from gpuspv.passes.tensors.indices import ZERO, Index
-from gpuspv.passes.tensors.scalars import Memory, Operator, Pick, choose, constant, within
+from gpuspv.passes.tensors.scalars import Memory, Operator, choose, constant, within
 from gpuspv.passes.tensors.translation import Translation, unproved
 
 _COMPUTES = (Effect.PURE, Effect.GUARDED, Effect.NESTED)
 _TENSOR_QUERIES = ("tensor.extract", "tensor.dim")
+_MOST_CHOICES = 6
+"""In one body. Each may double its code, so further branches stay as they are written."""
 _ARITHMETIC = {
     AffineBinaryOpKind.Add: Index.__add__,
     AffineBinaryOpKind.Mul: Index.__mul__,
@@ -61,10 +64,23 @@ def dimension_of(tensor: Tensor, dimension: Index) -> Index:
     return Index.of(size)
 
 
+def _picks_element(select: Op) -> bool:
+    """Front ends extract at any index, and then drop the element if that was outside the tensor."""
+    waiting = [select]
+    for _ in range(_MOST_CHOICES):
+        arms = (value for op in waiting for value in op.inputs[1:] if value.has_one_use())
+        owners = [value.owner for value in arms if isinstance(value.owner, Op)]
+        if any(op.name == "tensor.extract" for op in owners):
+            return True
+        waiting = [op for op in owners if op.name == "arith.select"]
+    return False
+
+
 class Body:
     def __init__(self, translation: Translation, op: Op, loops: Sequence[Index] = ()) -> None:
         self._translation, self._op, self._loops = translation, op, loops
         self._values: dict[SSAValue, Expr] = {}
+        self._choices = 0
         self.effects: list[Expr] = []
         """The ops that have to run, in order, whether or not their results are used."""
 
@@ -110,10 +126,14 @@ class Body:
                 return [left + right if name == "arith.addi" else left - right]
             if not (left.operands and right.operands):
                 return [left * right]
-        if name == "scf.if" and op.results and only_computes(op):
+        if name == "arith.select" and op.inputs[0].type is types.I1 and _picks_element(op):
+            condition, *arms = map(self._get, op.inputs)
+            return [choose([condition], *arms)]
+        if name == "scf.if" and op.results and self._choices < _MOST_CHOICES and only_computes(op):
+            self._choices += 1
             then, otherwise = (self.results((), region.block) for region in op.regions)
-            condition = [self._get(op.inputs[0])]
-            return [choose(condition, *pair) for pair in zip(then, otherwise, strict=True)]
+            condition = self._get(op.inputs[0])
+            return [choose([condition], *pair) for pair in zip(then, otherwise, strict=True)]
         return self._apply(op)
 
     def _check(self, op: Op) -> None:
@@ -131,11 +151,10 @@ class Body:
         has_effect = op.effect not in _COMPUTES or not only_computes(op)
         serial = next(self._translation.function.serials) if has_effect or op.regions else None
         operator = Operator(op.name, op.result_types, op.properties, op, list(captured), serial)
-        applied = operator(*operands, *captured.values())
+        results = results_of(operator, [*operands, *captured.values()])
         if has_effect:
-            self.effects.append(applied)
-        others = enumerate(op.result_types[1:], 1)
-        return [applied, *(Pick.make(type, (applied,), n) for n, type in others)][: len(op.results)]
+            self.effects.append(results[0])
+        return results[: len(op.results)]
 
     def _captured_by(self, op: Op) -> dict[SSAValue, Expr]:
         """Make an op with regions fit to be copied into a kernel, and return what it needs."""

@@ -132,3 +132,38 @@ func.func @narrow_elements(%a: tensor<9xi8>, %c: tensor<9xi1>) -> (tensor<9xi8>,
   %any = linalg.reduce { arith.ori } ins(%c : tensor<9xi1>) outs(%none : tensor<i1>) dimensions = [0]
   return %chosen, %both, %any : tensor<9xi8>, tensor<9xi1>, tensor<i1>
 }
+
+// with: a = [-8] * 9, n = [0, 1, 31, 32, 33, 64, -1, 2, 3]
+// gives: a << n, a >> n, a.view("u4") >> n.view("u4")
+// launches: 1
+func.func @long_shifts(%a: !n, %n: !n) -> (!n, !n, !n) {
+  %left = arith.shli %a, %n : !n
+  %right = arith.shrsi %a, %n : !n
+  %unsigned = arith.shrui %a, %n : !n
+  return %left, %right, %unsigned : !n, !n, !n
+}
+
+// A constant that is written as an f64 needs no f64 of the device.
+// gives: x + 0.1
+func.func @narrowed_constant(%x: !v) -> !v {
+  %wide = arith.constant dense<0.1> : tensor<9xf64>
+  %narrow = arith.truncf %wide : tensor<9xf64> to !v
+  %sum = arith.addf %x, %narrow : !v
+  return %sum : !v
+}
+
+// An element that is dropped is never read.
+// with: at = [0, 8, 9, -1, 2, 2, 700000000, 5, 1]
+// gives: np.where((at >= 0) & (at < 9), x[at % 9], x)
+func.func @dropped_element(%x: !v, %at: !n) -> !v {
+  %size = arith.constant 9 : index
+  %y = linalg.generic #map ins(%at : !n) outs(%x : !v) {
+  ^bb0(%place: i32, %own: f32):
+    %j = arith.index_cast %place : i32 to index
+    %picked = tensor.extract %x[%j] : !v
+    %is_inside = arith.cmpi ult, %j, %size : index
+    %value = arith.select %is_inside, %picked, %own : f32
+    linalg.yield %value : f32
+  } -> !v
+  return %y : !v
+}

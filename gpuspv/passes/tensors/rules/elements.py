@@ -8,6 +8,7 @@ from typing import Any
 from gpuspv.mlir.builder import Builder
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op
+from gpuspv.passes.tensors.arithmetic import results_of
 from gpuspv.passes.tensors.bodies import Body, dimension_of
 from gpuspv.passes.tensors.buffers import Buffer
 from gpuspv.passes.tensors.expressions import Expr, walk
@@ -17,7 +18,6 @@ from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.scalars import (
     Load,
     Operator,
-    Pick,
     choose,
     from_bytes,
     within,
@@ -56,8 +56,7 @@ def elementwise(t: Translation, op: Op) -> Sequence[Tensor]:
     indices = counters(shape)
     results = [types.element_of(type) for type in op.result_types]
     operands = [tensors[v][indices] if v in tensors else t.scalar(v) for v in op.inputs]
-    applied = Operator(op.name, results, op.properties, op)(*operands)
-    formulas = [applied, *(Pick.make(type, (applied,), n) for n, type in enumerate(results) if n)]
+    formulas = results_of(Operator(op.name, results, op.properties, op), operands)
     return [t.graph.add(op, indices, formula) for formula in formulas]
 
 
