@@ -9,8 +9,6 @@ from gpuspv.abi.manifest import KernelRecord, TableRecord
 from gpuspv.diagnostics import CompileError
 from gpuspv.lowering.backends.backend import Backend
 from gpuspv.lowering.backends.entry import lower_kernel
-from gpuspv.lowering.backends.opencl import OpenCL
-from gpuspv.lowering.backends.vulkan import Vulkan
 from gpuspv.lowering.core.survey import Survey
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.options import Options
@@ -59,10 +57,21 @@ def _lower_for(
         is_alike = (backend.env.api, backend.env.limits) == (env.api, env.limits)
         if is_alike and needs.adopt(backend.spirv.needs):
             return _finished(backend, kernels, needs)
-    backend = (OpenCL if env.api == "opencl" else Vulkan)(module, survey, env, options)
+    backend = _backend_class(env.api)(module, survey, env, options)
     kernels = [lower_kernel(backend, kernel) for kernel in module.kernels]
     walks.append(_Walk(backend, kernels))
     return _finished(backend, kernels, backend.spirv.needs)
+
+
+def _backend_class(api: str) -> type[Backend]:
+    """Import only the API that a build uses."""
+    if api == "opencl":
+        from gpuspv.lowering.backends.opencl import OpenCL
+
+        return OpenCL
+    from gpuspv.lowering.backends.vulkan import Vulkan
+
+    return Vulkan
 
 
 def _finished(backend: Backend, kernels: list[KernelRecord], needs: Requirements) -> Lowered:

@@ -3,36 +3,40 @@
 from __future__ import annotations
 
 from functools import cache
+from importlib import import_module
+from types import ModuleType
 
 from gpuspv.lowering.core.survey import Survey
-from gpuspv.lowering.quirks import (
-    distinct_names,
-    fenced_loops,
-    flagged_exits,
-    hidden_loops,
-    opaque_negation,
-    opaque_switches,
-    volatile_loads,
-)
 from gpuspv.spirv.builder import Builder
 
-# Each sees a call before those below it.
+# Files in quirks/ and their classes. Each class sees a call before those below it.
 _LAYERS = {
-    opaque_switches.QUIRK: opaque_switches.OpaqueSwitches,
-    hidden_loops.QUIRK: hidden_loops.HiddenLoops,
-    fenced_loops.QUIRK: fenced_loops.FencedLoops,
-    flagged_exits.QUIRK: flagged_exits.FlaggedExits,
-    volatile_loads.QUIRK: volatile_loads.VolatileLoads,
-    distinct_names.QUIRK: distinct_names.DistinctNames,
+    "vulkan": {"flagged_exits": "FlaggedExits"},
+    "opencl": {
+        "opaque_switches": "OpaqueSwitches",
+        "hidden_loops": "HiddenLoops",
+        "fenced_loops": "FencedLoops",
+        "volatile_loads": "VolatileLoads",
+        "distinct_names": "DistinctNames",
+    },
 }
+_OPENCL_LAYERS_WITH_BARRIERS = _LAYERS["opencl"] | {"opaque_negation": "OpaqueNegation"}
 
 
 def with_workarounds(plain: type[Builder], api: str, survey: Survey) -> type[Builder]:
-    layers = [layer for quirk, layer in _LAYERS.items() if quirk.is_on and quirk.api == api]
-    negation = opaque_negation.QUIRK
-    if negation.is_on and negation.api == api and survey.has_group_ops:
-        layers.append(opaque_negation.OpaqueNegation)
-    return _derived((*layers, plain))
+    has_barriers = api == "opencl" and survey.has_group_ops
+    names = _OPENCL_LAYERS_WITH_BARRIERS if has_barriers else _LAYERS[api]
+    files = {name: _file(file) for file, name in names.items()}
+    layers: list[type[Builder]] = [
+        getattr(file, name) for name, file in files.items() if file.QUIRK.is_on
+    ]
+    layers.append(plain)
+    return _derived(tuple(layers))
+
+
+@cache
+def _file(name: str) -> ModuleType:
+    return import_module(f"gpuspv.lowering.quirks.{name}")
 
 
 @cache
