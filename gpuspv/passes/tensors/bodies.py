@@ -118,8 +118,8 @@ class Body:
                 return [dimension_of(tensor, *indices)]
             return [tensor[unproved(indices, tensor.shape)]]
         if name == "affine.apply":
-            map, operands = op.affine_map("map"), self._indices(op.inputs)
-            return [evaluate(map.results[0], operands, operands[map.num_dims :])]
+            applied, operands = op.affine_map("map"), self._indices(op.inputs)
+            return [evaluate(applied.results[0], operands, operands[applied.num_dims :])]
         if name in ("arith.addi", "arith.subi", "arith.muli") and op.inputs[0].type is types.INDEX:
             left, right = self._indices(op.inputs)
             if name != "arith.muli":
