@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -89,8 +90,9 @@ def _of_files(folder: Path, files: Iterable[str]) -> str:
 
 
 def _version(distribution: str) -> str:
-    from importlib.metadata import (
-        version,  # Slow to import, and `gpuspv compile` has no use for it.
-    )
-
-    return version(distribution)
+    """Read it off the name of the metadata: `importlib.metadata` would slow a null build by 5%."""
+    for folder in filter(os.path.isdir, sys.path):
+        for name in map(str.lower, os.listdir(folder)):
+            if name.startswith(f"{distribution}-") and name.endswith("-info"):
+                return name
+    return "not installed"

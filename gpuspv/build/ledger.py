@@ -9,9 +9,10 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
+from threading import Lock
 
 from gpuspv.diagnostics import CompileError, Diagnostic
 
@@ -23,8 +24,12 @@ _LINE = re.compile(r"^([0-9a-f]{32}) (.+)\n", re.MULTILINE)
 
 
 class Ledger:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, stays_open: bool = False) -> None:
+        """`stays_open` saves system calls, and keeps other processes from compacting meanwhile."""
         self.path = path
+        self._stays_open = stays_open
+        self._open: FileIO | None = None
+        self._opening = Lock()
         self._entries: Entries | None = None
         self._is_checked = False
 
@@ -45,36 +50,52 @@ class Ledger:
         return entries
 
     @contextmanager
-    def recording(self, files: Iterable[tuple[str, str]]) -> Iterator[None]:
+    def recording(self, files: Sequence[tuple[str, str]]) -> Iterator[None]:
         """Add names with their digests, for the body to write those files."""
-        listed = list(files)
-        if not self._is_checked:
-            os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        with self._locked("a+b") as file:
+        file = self._open or self._open_to_append()
+        try:
             # A full disk may have cut the last line short.
-            write_all(file, (_HEADING[file.tell() :] or b"\n") + _lines(listed))
+            write_all(file.fileno(), b"\n" + _lines(files))
             if self._entries is not None:
-                for name, digest in listed:
+                for name, digest in files:
                     self._entries.setdefault(name, []).append(digest)
             yield
+        finally:
+            if not self._stays_open:
+                file.close()
 
     def compact(self, settle: Callable[[Entries], dict[str, str]]) -> None:
         """Keep only what `settle` returns. No process writes a file while it runs."""
         self._entries = None
+        if self._open is not None:
+            self._open.close()
+            self._open = None
         with self._locked("r+b", alone=True) as file:
             kept = settle(_parse(file.read()))
             # In place, which needs no room on the disk, and keeps the lock that others wait for.
             file.seek(0)
-            write_all(file, _HEADING + _lines(sorted(kept.items())))
+            write_all(file.fileno(), _HEADING + _lines(sorted(kept.items())))
             file.truncate()
             if not kept:
                 os.remove(self.path)
+
+    def _open_to_append(self) -> FileIO:
+        with self._opening:
+            if self._open is not None:
+                return self._open
+            if not self._is_checked:
+                os.makedirs(os.path.dirname(self.path), exist_ok=True)
+            file = self._locked("a+b")
+            write_all(file.fileno(), _HEADING[file.tell() :])
+            if self._stays_open:
+                self._open = file
+            return file
 
     def _locked(self, mode: str, alone: bool = False) -> FileIO:
         while True:
             file = FileIO(self.path, mode)
             try:
-                _lock(file, alone)
+                _lock(file, alone, waits=not self._stays_open)
                 if os.fstat(file.fileno()).st_nlink:  # or another process has just deleted it
                     self._check(file)
                     return file
@@ -99,18 +120,18 @@ def in_the_way(path: str, reason: str = "gpuspv did not write it") -> CompileErr
     return CompileError(Diagnostic(f"'{path}' is in the way, and {reason}", notes=(note,)))
 
 
-def write_all(file: FileIO, data: bytes) -> None:
-    """An unbuffered write may stop early, and raises only the next time."""
+def write_all(descriptor: int, data: bytes) -> None:
+    """A write may stop early, and raises only the next time."""
     while data:
-        data = data[file.write(data) :]
+        data = data[os.write(descriptor, data) :]
 
 
-def _lock(file: FileIO, alone: bool) -> None:
+def _lock(file: FileIO, alone: bool, waits: bool) -> None:
     if sys.platform != "win32":
         import fcntl
 
         if alone:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB))
             return
         with suppress(OSError):  # Where there are no locks, nobody compacts, so none is needed.
             fcntl.flock(file, fcntl.LOCK_SH)

@@ -10,9 +10,9 @@ from __future__ import annotations
 import os
 import re
 import stat
-from _thread import get_native_id
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from threading import get_native_id
 
 from gpuspv.build import fingerprints
 from gpuspv.build.ledger import Entries, Ledger, in_the_way, write_all
@@ -24,6 +24,7 @@ Recognise = Callable[[str, bytes], bool]
 
 _NOT_YET_WRITTEN = "0" * 32
 _TEMPORARY = re.compile(r"\.gpuspv-[0-9a-f]{8}-\d+\.tmp")
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _PROCESS = os.urandom(4).hex()  # Containers that share a folder may also share thread ids.
 
 
@@ -34,10 +35,16 @@ def recognise_nothing(name: str, data: bytes) -> bool:
 class Outputs:
     """The outputs in and below one folder, named by their paths from it."""
 
-    def __init__(self, folder: str, ledger: str = LEDGER, remakes_altered: bool = False) -> None:
+    def __init__(
+        self,
+        folder: str,
+        ledger: str = LEDGER,
+        remakes_altered: bool = False,
+        stays_open: bool = False,
+    ) -> None:
         """With `remakes_altered`, a listed file may be replaced even if it has been changed."""
         self._prefix = os.path.join(folder, "")
-        self._ledger = Ledger(self._prefix + ledger)
+        self._ledger = Ledger(self._prefix + ledger, stays_open)
         self._remakes_altered = remakes_altered
         self._forgotten: set[str] = set()
         self._has_changed = False
@@ -76,9 +83,14 @@ class Outputs:
             self._forgotten |= evident
 
     def write(self, name: str, data: bytes, recognise: Recognise = recognise_nothing) -> None:
-        """Write a file even if that changes nothing but its time."""
+        """Write a file even if it is unchanged, in place: `remakes_altered` mends a torn one."""
+        path = self._prefix + name
         old = self._require_ours(name, recognise, data)
-        self._write({name: data}, [] if old is None else [(name, old)])
+        self._note_change(name)
+        with self._ledger.recording([(name, fingerprints.of_bytes(data))]):
+            if old is not None:
+                os.remove(path)  # It may be read-only, or a hard link.
+            _create(path, data)
 
     def make_way(self, name: str, recognise: Recognise) -> None:
         """Clear a place for a file that another program writes. Call `adopt` once it has."""
@@ -229,12 +241,24 @@ def _replace(path: str, data: bytes) -> None:
     """Readers see the old file or the new one, and other hard links to it keep the old."""
     temporary = os.path.join(os.path.dirname(path), f".gpuspv-{_PROCESS}-{get_native_id()}.tmp")
     try:
-        with open(temporary, "wb", buffering=0) as file:
-            write_all(file, data)
+        _create(temporary, data)
         os.replace(temporary, path)
     except BaseException as error:
         with suppress(OSError):
             os.remove(temporary)
         if isinstance(error, OSError):
             error.filename, error.filename2 = path, None
+        raise
+
+
+def _create(path: str, data: bytes) -> None:
+    """With half the system calls of `open`, each of which hands the GIL to another thread."""
+    descriptor = os.open(path, _NEW_FILE, 0o666)
+    try:
+        try:
+            write_all(descriptor, data)
+        finally:
+            os.close(descriptor)
+    except BaseException:
+        os.remove(path)
         raise

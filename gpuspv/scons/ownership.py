@@ -13,6 +13,8 @@ C_FOLDERS = ("include", "src")
 LEDGER = ".index"
 """It lies among the indexes of the sources."""
 
+_MOST_OPEN_LEDGERS = 32
+
 _in_use: dict[str, Outputs] = {}
 
 
@@ -38,7 +40,6 @@ def _locate_folder(folder: str) -> tuple[Outputs, str]:
     parent, name = os.path.split(folder)
     is_inner = name == INDEX_FOLDER or (name in C_FOLDERS and parent.endswith(LIBRARY_SUFFIX))
     root = parent if is_inner else folder
-    outputs = _in_use.setdefault(
-        root, Outputs(root, f"{INDEX_FOLDER}/{LEDGER}", remakes_altered=True)
-    )
-    return outputs, f"{name}/" if is_inner else ""
+    stays_open = len(_in_use) < _MOST_OPEN_LEDGERS
+    new = Outputs(root, f"{INDEX_FOLDER}/{LEDGER}", remakes_altered=True, stays_open=stays_open)
+    return _in_use.setdefault(root, new), f"{name}/" if is_inner else ""
