@@ -78,6 +78,7 @@ def spirv_library(env: Environment, target: Any, source: Any = None, **keywords:
     library = Library(files, group)
     declared = project.current()
     declared.libraries.append(library)
+    declared.host_code.units += group.units
     declared.linker.add_glue(library.objects, files)
     _add_to_search_path(env, files)
 
@@ -85,7 +86,7 @@ def spirv_library(env: Environment, target: Any, source: Any = None, **keywords:
     if settings.switch(call_env, "runtime"):
         compiled_by = env if keywords.keys() <= {*settings.LIBRARY_KEYWORDS} else call_env
         result += _runtime_objects(compiled_by, files)
-    result.headers = NodeList([library.header, *files.headers])
+    result.headers = NodeList([library.header, *files.public_headers])
     result.manifests = NodeList([unit.manifest for unit in group.units])
     return result
 
@@ -96,8 +97,9 @@ def spirv_runtime(env: Environment, target: Any, **keywords: Any) -> NodeList:
     call_env = settings.with_keywords(env, keywords, ())
     files = _declare_c_folder(call_env, _library_folder(call_env, target))
     _add_to_search_path(env, files)
+    project.current().host_code.has_unknown_users = True
     result = NodeList(_runtime_objects(call_env, files))
-    result.headers = NodeList(files.headers)
+    result.headers = NodeList(files.public_headers)
     return result
 
 
@@ -191,6 +193,6 @@ def _runtime_objects(env: Environment, files: CFolder) -> list[Node]:
     """Libraries of one Environment share the runtime that the first of them compiles."""
     declared = project.current()
     if id(env) not in declared.runtimes:
-        declared.runtimes[id(env)] = files.compile_runtime()
+        declared.runtimes[id(env)] = files.compile_runtime(declared.host_code)
         declared.linker.add_runtime(declared.runtimes[id(env)], files)
     return declared.runtimes[id(env)]

@@ -9,10 +9,13 @@ from SCons.Subst import Literal
 from gpuspv import runtime
 from gpuspv.build import fingerprints
 from gpuspv.scons import settings
-from gpuspv.scons.internals import checked, nodes
+from gpuspv.scons.host_code import HostCode
+from gpuspv.scons.internals import checked, graph, nodes
 from gpuspv.scons.internals.nodes import Output
 from gpuspv.scons.ownership import C_FOLDERS, LIBRARY_SUFFIX
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
+
+_NOTHING = b"/* No library has host functions, which need this. */\ntypedef int gpuspv_unused;\n"
 
 
 class CFolder:
@@ -30,6 +33,7 @@ class CFolder:
         # A string, because SCons looks in repositories only for those.
         self.search_path = (path if Path(path).is_absolute() else f"#{path}").replace("$", "$$")
         self.headers = [self.declare(self.include, name, _Copy(name)) for name in runtime.HEADERS]
+        self.public_headers = [node for node in self.headers if node.name in runtime.PUBLIC_HEADERS]
 
     def declare(self, folder: Directory, name: str, recipe: Recipe, source: Node = None) -> Output:
         self.outputs.append(nodes.declare(self.env, folder, name, recipe, source))
@@ -44,9 +48,13 @@ class CFolder:
         checked.check_object(target)
         return target
 
-    def compile_runtime(self) -> list[Node]:
+    def compile_runtime(self, host_code: HostCode) -> list[Node]:
         # From copies: a path to the installed package would keep objects out of a shared cache.
-        return [self.compile(self.declare(self.src, name, _Copy(name))) for name in runtime.UNITS]
+        recipes = {name: _Copy(name) for name in runtime.UNITS}
+        recipes |= {name: _HostCopy(name, host_code) for name in runtime.HOST_UNITS}
+        objects = [self.compile(self.declare(self.src, *each)) for each in recipes.items()]
+        self.env.Requires(objects, self.headers)  # SCons' ninja tool scans no file.
+        return objects
 
 
 class _Copy(Recipe):
@@ -62,3 +70,20 @@ class _Copy(Recipe):
 
     def make(self) -> bytes:
         return runtime.read(self.file)
+
+
+class _HostCopy(_Copy):
+    """A file that only host functions need. It is left empty if the build has none."""
+
+    def __init__(self, name: str, host_code: HostCode) -> None:
+        super().__init__(name)
+        self.host_code = host_code
+
+    def files_read(self) -> list[str]:
+        return [graph.origin(unit.source).abspath for unit in self.host_code.units]
+
+    def make(self) -> bytes:
+        return super().make() if self.host_code.is_possible() else _NOTHING
+
+    def recognise(self, name: str, contents: bytes) -> bool:
+        return contents == _NOTHING or super().recognise(name, contents)

@@ -27,7 +27,7 @@ class Run(NamedTuple):
     pool: Pool[Result]
     failures: Failures
     writes: bool
-    """False for `-n` and `-q`."""
+    """False for `-n` and `-q`, and while the ninja tool writes its file."""
     cleans: bool
     named: set[Node]
     """The artefacts on the command line."""

@@ -11,6 +11,7 @@ from gpuspv.build.pool import Pool
 from gpuspv.scons import failures, index, orphans, ownership
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.compilation import Run
+from gpuspv.scons.host_code import HostCode
 from gpuspv.scons.internals import graph, hooks
 from gpuspv.scons.library import Library
 from gpuspv.scons.linking import Linker
@@ -32,6 +33,7 @@ class Project:
         self.runtimes: dict[int, list[Node]] = {}
         """The runtime's objects, by the identity of the Environment that compiles them."""
         self.linker = Linker()
+        self.host_code = HostCode()
         self._run: Run | None = None
         self._started: list[Group] = []
         self._stops_at_an_error = True
@@ -45,11 +47,13 @@ class Project:
         has_workers = options.num_jobs > 1 and sources >= _SOURCES_THAT_HIDE_A_WORKER
         pool = Pool(index.run, options.num_jobs, has_workers)
         self._stops_at_an_error = not (options.keep_going or options.ignore_errors)
-        writes = not (options.no_exec or options.question)
+        only_writes_ninja_file = not getattr(options, "disable_ninja", True)
+        writes = not (options.no_exec or options.question or only_writes_ninja_file)
         self._run = Run(pool, failures.Failures(), writes, bool(options.clean), set(named))
         for after, group in enumerate(self.groups, 1):
             following = self.groups[after : after + _SOURCES_AHEAD] if has_workers else []
             group.start(self._run, _first_few(following))
+        self.host_code.start()
         for library in self.libraries:
             library.start()
         for folder, units in self.units.items():

@@ -24,6 +24,10 @@ class Recipe:
     def inputs(self) -> Inputs:
         raise NotImplementedError
 
+    def files_read(self) -> list[str]:
+        """Return the user's files that `inputs` reads, although they are not among `needs`."""
+        return []
+
     def prepare(self) -> None:
         """Look at other nodes before `make`, which runs beside other steps and must not."""
 

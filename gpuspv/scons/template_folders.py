@@ -46,3 +46,8 @@ class TemplateFolders:
     @cached_property
     def digest(self) -> str:
         return fingerprints.of_folders(self.paths)
+
+    def files(self) -> list[str]:
+        """Return the templates, and their folders, whose time changes with a new template."""
+        files = [file for path in self.paths for file in fingerprints.files_in(path)]
+        return sorted({*files, *map(os.path.dirname, files), *map(str, self.paths)})

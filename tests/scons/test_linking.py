@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
+from gpuspv import runtime
 from tests.scons.project import Project, main_c, module
 from tests.support import tools
-from tests.support.commands import output_of
+from tests.support.commands import output_of, run, scons
 
 SCONSTRUCT = """
 plain = Environment(tools=["gcc", "g++", "gnulink", "ar"], CPPPATH="unrelated")
@@ -79,6 +80,7 @@ def test_each_environment_compiles_the_runtime_once(built, without_compiler):
     folders = {name.partition(".gpuspv")[0] for name in built.files("gpuspv_*.o")}
     assert folders == {"demo", "sub/far"}
     assert {"sdk/demo.h", "sdk/gpuspv.h", "sdk/a.one.opencl2.2.spv"} <= built.files()
+    assert "sdk/gpuspv_internal.h" not in built.files()
     assert built.build(variables=without_compiler).remade == set()
 
 
@@ -108,3 +110,61 @@ def test_dispatch_is_optimised_unless_the_user_chooses_a_level(tmp_path):
     levels = {words[-1]: [word for word in words if word.startswith("-O")] for words in commands}
     assert levels["shared.gpuspv/src/gpuspv_launch.c"] == ["-O2", "-Og"]
     assert levels["shared.gpuspv/src/gpuspv_all_core.c"] == ["-Og"]
+
+
+HOST_FUNCTION = """
+func.func @seven() -> i32 {
+  %cell = memref.alloc() : memref<i32>
+  %seven = arith.constant 7 : i32
+  memref.store %seven, %cell[] : memref<i32>
+  %loaded = memref.load %cell[] : memref<i32>
+  memref.dealloc %cell : memref<i32>
+  return %loaded : i32
+}
+"""
+
+
+def test_the_host_runtime_is_compiled_once_any_library_needs_it(project):
+    sconstruct = """
+env.Append(CFLAGS=["-Wpedantic", "-Werror"], LINKFLAGS="-Wl,--no-undefined")
+first = env.SpirvLibrary("demo", "a.mlir")
+env.SharedLibrary("app", [first, env.Clone().SpirvLibrary("more", "b.mlir", runtime=False)])
+"""
+    project.write({"SConstruct": sconstruct, "a.mlir": module("a"), "b.mlir": module("b")})
+    project.build("-j2")
+    units = (project / "demo.gpuspv/src" / name for name in runtime.HOST_UNITS)
+    assert not any("#include" in unit.read_text() for unit in units)
+    project.append("b.mlir", HOST_FUNCTION)
+    remade = project.build("-j2").ending(".o")
+    assert remade == {"more.b.o", *(name.replace(".c", ".o") for name in runtime.HOST_UNITS)}
+
+
+@pytest.mark.system
+def test_the_ninja_tool(project):
+    sconstruct = """
+SetOption("experimental", "ninja")
+env.Tool("ninja")
+env.Program("app", ["main.c", env.SpirvLibrary("demo", "a.mlir", templates="mine")])
+"""
+    extended = '{% extends "gpuspv/source.c.j2" %}'
+    files = {"a.mlir": module("one"), "main.c": main_c("demo_one_fill"), "mine/unused.j2": ""}
+    project.write({"SConstruct": sconstruct, **files})
+    scons(project.root, "--disable-execute-ninja")  # Ninja calls SCons as it was called here.
+
+    def ninja(target="app"):
+        return run(tools.PYTHON_BIN / "ninja", target, cwd=project.root).stdout
+
+    try:
+        ninja()
+        assert output_of(project / "app", "vulkan") == "1 "
+        assert "demo.gpuspv" not in ninja()
+        project.write({"a.mlir": module("one", 2) + HOST_FUNCTION})
+        ninja()
+        assert output_of(project / "app", "vulkan") == "2 "
+        project.write({"mine/source.c.j2": extended + "{% block extra %}int mine;{% endblock %}"})
+        ninja()
+        assert "int mine;" in (project / "demo.gpuspv/src/demo.a.c").read_text()
+        scons(project.root, "--disable-execute-ninja")
+        assert project.files("*.spv")
+    finally:
+        ninja("shutdown-ninja-scons-daemon")

@@ -93,10 +93,11 @@ class _Object(Checked):
             self.store_info = 0  # type: ignore[misc]
             self.make_way()
             self.store_info = 1  # type: ignore[misc]
+            self.attributes.has_made_way = True
         super().prepare()
 
     def built(self) -> None:
-        if self.store_info and SCons.Action.execute_actions:
+        if vars(self.attributes).pop("has_made_way", False):
             self.adopt()
         super().built()
 

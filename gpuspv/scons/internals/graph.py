@@ -24,8 +24,13 @@ def was_built(node: Node) -> bool:
 
 def is_ready(source: Node) -> bool:
     """Return whether a source can be read now, whatever else the build goes on to do."""
+    return is_finished(source) or is_plain_source(source)
+
+
+def is_plain_source(source: Node) -> bool:
+    """Return whether no step of the build makes a source, or comes before it."""
     waits = source.depends or source.prerequisites
-    return is_finished(source) or not (waits or source.is_derived() or origin(source).is_derived())
+    return not (waits or source.is_derived() or origin(source).is_derived())
 
 
 def origin(source: Node) -> Node:
