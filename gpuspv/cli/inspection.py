@@ -85,6 +85,9 @@ def _artefact_lines(entry: Entry) -> Iterator[str]:
         ("capabilities", " ".join(entry["capabilities"]) or "none"),
         ("extensions", " ".join(entry["extensions"]) or "none"),
     ]
+    facts += (
+        ("table", f"{each['name']}, {_table_bytes(each)} bytes") for each in entry.get("tables", ())
+    )
     yield table(facts, indent="  ")
     for kernel in entry["kernels"]:
         arguments = f"({', '.join(kernel['arguments'])})" if "arguments" in kernel else ""
@@ -96,14 +99,28 @@ def _artefact_lines(entry: Entry) -> Iterator[str]:
         yield "\n" + entry["disassembly"].rstrip()
 
 
+def _table_bytes(record: Entry) -> int:
+    return len(record["data"].rstrip("=")) * 3 // 4  # from base64
+
+
 def _kernel_facts(kernel: Entry) -> Iterator[tuple[str, object]]:
     size = kernel["workgroup_size"] or kernel.get("required_workgroup_size")
     yield "workgroup size", " x ".join(map(str, size)) if size else "chosen by the launch"
-    if kernel.get("workgroup_memory"):
-        yield "workgroup memory", f"{kernel['workgroup_memory']} bytes"
-    for key in ("subgroup_size", "features", "modes", "parameters", "push_constants"):
+    for key in ("workgroup_memory", "private_memory"):
+        if kernel.get(key):
+            yield key.replace("_", " "), f"{kernel[key]} bytes"
+    for key in ("subgroup_size", "min_subgroup_size", "features", "modes", "parameters"):
         if value := kernel.get(key):
             yield key.replace("_", " "), ", ".join(value) if isinstance(value, list) else value
+    if kernel.get("push_constants"):
+        yield "push constants", "yes"
+    if "grid_scale" in kernel:
+        yield "grid scale", "{}/{} along x".format(*kernel["grid_scale"])
+    if "faults" in kernel:
+        yield "checks", len(kernel["faults"])
+    if "specialized" in kernel:
+        fixed = (str(constant["arg"]) for constant in kernel["specialized"]["constants"])
+        yield "specialized for args", ", ".join(fixed)
 
 
 def _parameter_rows(kernel: Entry) -> list[Sequence[object]]:

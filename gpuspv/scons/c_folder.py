@@ -10,7 +10,7 @@ from gpuspv import runtime
 from gpuspv.build import fingerprints
 from gpuspv.scons import settings
 from gpuspv.scons.host_code import HostCode
-from gpuspv.scons.internals import checked, graph, nodes
+from gpuspv.scons.internals import checked, nodes
 from gpuspv.scons.internals.nodes import Output
 from gpuspv.scons.ownership import C_FOLDERS, LIBRARY_SUFFIX
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
@@ -52,9 +52,7 @@ class CFolder:
         # From copies: a path to the installed package would keep objects out of a shared cache.
         recipes = {name: _Copy(name) for name in runtime.UNITS}
         recipes |= {name: _HostCopy(name, host_code) for name in runtime.HOST_UNITS}
-        objects = [self.compile(self.declare(self.src, *each)) for each in recipes.items()]
-        self.env.Requires(objects, self.headers)  # SCons' ninja tool scans no file.
-        return objects
+        return [self.compile(self.declare(self.src, *each)) for each in recipes.items()]
 
 
 class _Copy(Recipe):
@@ -78,9 +76,6 @@ class _HostCopy(_Copy):
     def __init__(self, name: str, host_code: HostCode) -> None:
         super().__init__(name)
         self.host_code = host_code
-
-    def files_read(self) -> list[str]:
-        return [graph.origin(unit.source).abspath for unit in self.host_code.units]
 
     def make(self) -> bytes:
         return super().make() if self.host_code.is_possible() else _NOTHING

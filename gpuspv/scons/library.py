@@ -32,7 +32,6 @@ class Library:
         self.header = files.declare(files.include, f"{self.name}.h", _Header(self))
         self.objects = [files.compile(self._declare_glue(unit)) for unit in group.units]
         group.env.Requires(self.objects, self.header)
-        group.env.Requires(self.header, files.headers)  # SCons' ninja tool scans no file.
         self._base = group.env.Dir(".")
 
     def start(self) -> None:
@@ -109,9 +108,6 @@ class _Glue(Recipe):
 
     def needs(self) -> list[Node]:
         return [self.unit.manifest, *self.library.templates.generated]
-
-    def files_read(self) -> list[str]:
-        return self.library.templates.files()
 
     def inputs(self) -> Inputs:
         unit = self.unit

@@ -109,3 +109,21 @@ def test_devices_prints_envs_that_are_targets(api, cache):
 
 def test_devices_says_what_is_missing(cache):
     assert "Vulkan" in gpuspv("devices", env=cache, status=1).stderr
+
+
+def test_tables_and_checks_are_summarised(tmp_path):
+    (tmp_path / "a.mlir").write_text(f"""
+        gpu.module @m {{
+          memref.global constant @squares : memref<301xi32> = dense<{[n * n for n in range(301)]}>
+          gpu.func @k(%i: index, %out: memref<i32>) kernel {{
+            %squares = memref.get_global @squares : memref<301xi32>
+            %square = memref.load %squares[%i] : memref<301xi32>
+            memref.store %square, %out[] : memref<i32>
+            gpu.return
+          }}
+        }}
+    """)
+    shown = cells(gpuspv("inspect", tmp_path / "a.mlir", "--checked").stdout)
+    assert ["table", "squares, 1204 bytes"] in shown
+    assert ["checks", "1"] in shown
+    assert ["checks", "1"] not in cells(gpuspv("inspect", tmp_path / "a.mlir").stdout)

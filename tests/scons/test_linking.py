@@ -144,6 +144,7 @@ def test_the_ninja_tool(project):
     sconstruct = """
 SetOption("experimental", "ninja")
 env.Tool("ninja")
+env.Spirv("alone", "a.mlir")
 env.Program("app", ["main.c", env.SpirvLibrary("demo", "a.mlir", templates="mine")])
 """
     extended = '{% extends "gpuspv/source.c.j2" %}'
@@ -151,20 +152,33 @@ env.Program("app", ["main.c", env.SpirvLibrary("demo", "a.mlir", templates="mine
     project.write({"SConstruct": sconstruct, **files})
     scons(project.root, "--disable-execute-ninja")  # Ninja calls SCons as it was called here.
 
-    def ninja(target="app"):
-        return run(tools.PYTHON_BIN / "ninja", target, cwd=project.root).stdout
+    def ninja():
+        return run(tools.PYTHON_BIN / "ninja", cwd=project.root).stdout
 
-    try:
-        ninja()
-        assert output_of(project / "app", "vulkan") == "1 "
-        assert "demo.gpuspv" not in ninja()
-        project.write({"a.mlir": module("one", 2) + HOST_FUNCTION})
-        ninja()
-        assert output_of(project / "app", "vulkan") == "2 "
-        project.write({"mine/source.c.j2": extended + "{% block extra %}int mine;{% endblock %}"})
-        ninja()
-        assert "int mine;" in (project / "demo.gpuspv/src/demo.a.c").read_text()
-        scons(project.root, "--disable-execute-ninja")
-        assert project.files("*.spv")
-    finally:
-        ninja("shutdown-ninja-scons-daemon")
+    ninja()
+    assert output_of(project / "app", "vulkan") == "1 "
+    assert (project / "alone/a.one.vulkan1.0.spv").exists()
+    assert "no work to do" in ninja()
+    project.write({"a.mlir": module("one", 2) + HOST_FUNCTION})
+    assert "gpuspv_launch.o" not in ninja()
+    assert output_of(project / "app", "vulkan") == "2 "
+    project.write({"mine/source.c.j2": extended + "{% block extra %}int mine;{% endblock %}"})
+    ninja()
+    assert "int mine;" in (project / "demo.gpuspv/src/demo.a.c").read_text()
+    before = project.files("*.spv")
+    scons(project.root, "--disable-execute-ninja")
+    assert project.files("*.spv") == before
+
+
+@pytest.mark.system
+def test_the_ninja_tool_with_a_header_made_from_an_artefact(project):
+    sconstruct = """
+SetOption("experimental", "ninja")
+env.Tool("ninja")
+env.Spirv("a.mlir")
+env.Command("words.h", "a.one.vulkan1.0.spv", "cp $SOURCE $TARGET")
+"""
+    project.write({"SConstruct": sconstruct})
+    for value in (1, 2):
+        scons(project.write({"a.mlir": module("one", value)}).root)
+        assert (project / "words.h").read_bytes() == (project / "a.one.vulkan1.0.spv").read_bytes()

@@ -183,3 +183,13 @@ def test_the_version_of_mlir_says_what_a_generic_atomic_means(project):
         gpuspv("compile", "a.mlir", "--mlir-version", version, "-o", "cli", cwd=project.root)
         assert instruction in disassemble((project / ONE).read_bytes())
         assert (project / "cli" / ONE).read_bytes() == (project / ONE).read_bytes()
+
+
+def test_checks_are_off_unless_they_are_asked_for(project):
+    sconstruct = 'env.Spirv("a.mlir", checked=ARGUMENTS.get("checked"))'
+    project.write({"SConstruct": sconstruct, "a.mlir": module("one")}).build()
+    assert "out of bounds" not in (project / "a.manifest.json").read_text()
+    for line in (7, 8):  # A message has the line, so moving the code remakes the artefact.
+        assert ONE in project.build("checked=1").remade
+        assert f"a.mlir:{line}:" in (project / "a.manifest.json").read_text()
+        project.edit("a.mlir", "\n", "\n\n")

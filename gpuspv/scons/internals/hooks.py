@@ -34,6 +34,10 @@ def observe_builds(observer: Observer) -> None:
         names = [name for name in map(str, targets) if name.endswith(".spv")]
         try:
             observer.start(options, fs.Top, [fs.Entry(name, start) for name in names])
+            if hasattr(options, "disable_ninja"):
+                from gpuspv.scons.internals import ninja
+
+                ninja.connect(options, list(graph.all_nodes(fs.Top)))
             return build_targets(fs, options, targets, target_top)
         finally:
             observer.finish()

@@ -25,7 +25,6 @@ from SCons.Errors import BuildError, UserError
 from SCons.Node.FS import _my_normcase
 from SCons.Util import hash_signature
 
-from gpuspv.build import fingerprints
 from gpuspv.scons.internals.checked import Checked, has_changed
 from gpuspv.scons.internals.graph import origin
 from gpuspv.scons.internals.records import ACTION_NAME, parse_inputs, stored_signature
@@ -49,9 +48,7 @@ class _Write(SCons.Action.FunctionAction):  # type: ignore[misc]
     ) -> str:
         variable = target[0].recipe.message
         if variable is None:
-            if not SCons.Node.interactive:
-                return ""
-            variable = "GPUSPVGENCOMSTR"  # The ninja tool's server hangs on a silent build.
+            return ""
         text = env.get(variable) or MESSAGES[variable]
         if text != MESSAGES[variable]:
             return str(env.subst(text, raw=1, target=target, source=source))
@@ -280,7 +277,6 @@ def declare(
     if node.has_builder():
         raise UserError(f"Multiple ways to build the same target were specified for: {node}")
     node.attributes.recipe = recipe
-    node.attributes.ninja_build_callback = _tell_ninja
     node.builder_set(_BUILDER)
     node.env_set(env)
     node.set_explicit(True)
@@ -288,12 +284,6 @@ def declare(
     node.set_executor(_Executor(_BUILDER.action, env, [], [node], sources))
     _become_output(node)
     return node
-
-
-def _tell_ninja(env: Environment, node: Output, build: dict[str, Any]) -> None:
-    """Ninja asks SCons for a file only when an input that it knows of is newer."""
-    installed = str(fingerprints.PACKAGE / "__init__.py")
-    build["implicit"] += [installed, *node.recipe.files_read()]
 
 
 def restore_outputs(nodes: Iterable[Node]) -> None:
