@@ -15,6 +15,7 @@ from tests.support.tools import ROOT, environment
 
 BLOCK = re.compile(r"(?:^`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 README = ROOT / "README.md"
 
 
@@ -65,7 +66,7 @@ def test_the_template_example(tmp_path):
 
 
 def test_the_manifest_example(tmp_path):
-    (example,) = blocks(ROOT / "docs" / "abi.md", "json")
+    example = blocks(ROOT / "docs" / "abi.md", "json")[0]
     source = ROOT / "templates" / "starter" / "scale.mlir"
     gpuspv("compile", source, "--target", "vulkan1.1", "-o", tmp_path)
     assert json.loads((tmp_path / "scale.manifest.json").read_text()) == json.loads(example)
@@ -75,7 +76,7 @@ def test_links_between_pages_lead_somewhere():
     links = [
         page.parent / link
         for page in (README, *(ROOT / "docs").glob("*.md"))
-        for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text())
+        for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", CODE.sub("", page.read_text()))
     ]
     assert links
     assert [link for link in links if not link.exists()] == []

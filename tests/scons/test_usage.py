@@ -193,3 +193,12 @@ def test_checks_are_off_unless_they_are_asked_for(project):
         assert ONE in project.build("checked=1").remade
         assert f"a.mlir:{line}:" in (project / "a.manifest.json").read_text()
         project.edit("a.mlir", "\n", "\n\n")
+
+
+def test_an_assertion_that_moves_gets_its_new_line(project):
+    check = '%ok = arith.cmpi eq, %i, %limit : index\ncf.assert %ok, "no"\ngpu.return'
+    source = module("one", arguments=", %limit: index").replace("gpu.return", check)
+    project.write({"SConstruct": 'env.Spirv("a.mlir")'})
+    for line, text in [(9, source), (10, "\n" + source)]:
+        project.write({"a.mlir": text}).build()
+        assert f"a.mlir:{line}:" in (project / "a.manifest.json").read_text()

@@ -97,7 +97,8 @@ class _Object(Checked):
         super().prepare()
 
     def built(self) -> None:
-        if vars(self.attributes).pop("has_made_way", False):
+        if getattr(self.attributes, "has_made_way", False):
+            self.attributes.has_made_way = False
             self.adopt()
         super().built()
 
