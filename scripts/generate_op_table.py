@@ -65,7 +65,7 @@ def op_support(name: str) -> tuple[str, ...]:
     """Return whether an op works in a Vulkan kernel, in an OpenCL kernel, and in host code."""
     if dialects.row(name).terminator:  # A branch belongs to its region, and has no rule.
         return ("Yes", "Yes", "Yes")
-    if name in (*EXPANSIONS, *EXPANDED, *COMPLEX_OPS):
+    if name in (*EXPANSIONS, *EXPANDED, *COMPLEX_OPS, "cf.assert"):
         return ("Yes", "Yes", "Yes")
     rule = all_rules().get(name)
     in_kernels = ("No", "No")

@@ -149,7 +149,7 @@ def test_every_value_in_host_code_from_python(tmp_path, monkeypatch):
     path.write_text("".join(texts))
     loaded = gpuspv.load(path, targets=[BARE_VULKAN])
     for name, (*_, arrays) in programs.items():
-        getattr(loaded, name)(*[a.view("u1") if "float8" in a.dtype.name else a for a in arrays])
+        getattr(loaded, name)(*arrays)
         assert_right(cases[name], arrays)
 
 

@@ -51,7 +51,6 @@ RULE_FILES = {
 }
 
 _ALTERNATIVES = {
-    "cf.assert": ("Vulkan and OpenCL cannot stop a kernel: report the failure through a buffer",),
     "gpu.alloc": ("use memref.alloca, or memref.alloc in workgroup memory",),
 }
 

@@ -73,7 +73,7 @@ class Ranges:
         """`extent_bits` is how many bits an `index` argument, size, stride or offset has."""
         self.flow = ValueFlow(module)
         self._extents = full_range(extent_bits)
-        self._blocks = {id(kernel.op): kernel.signature.workgroup_size for kernel in module.kernels}
+        self._blocks = {id(each.op): each.signature.workgroup_size for each in module.entry_points}
         self._known: dict[int, Range] = {}
         self._guessing: dict[int, Range] = {}
         self._relied_on: set[int] = set()

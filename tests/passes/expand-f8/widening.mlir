@@ -1,4 +1,5 @@
 gpu.module @m {
+  gpu.func @k() kernel { gpu.return }
   func.func @widen(%x: f8E8M0FNU) -> f32 {
     %y = arith.extf %x : f8E8M0FNU to f32
     return %y : f32
@@ -8,6 +9,7 @@ gpu.module @m {
 // -----
 
 gpu.module @m {
+  gpu.func @k() kernel { gpu.return }
   func.func @widen(%x: f8E8M0FNU) -> f32 {
     %ones = arith.constant 255 : i32
     %places = arith.constant 23 : i32
