@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
-from gpuspv.lowering.memory.access import atomic, decode, encode
+from gpuspv.lowering.memory.access import atomic
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.numerics.packing import decode, encode
 from gpuspv.lowering.quirks import plain_subgroup_ops, short_last_subgroup
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Type, Value

@@ -46,8 +46,9 @@ RULE_FILES = {
     "math": ("math_basics", "math_integers", "math_functions"),
     "memref": ("memref", "allocation", "views", "atomics", "structured"),
     "scf": ("structured",),
+    "spirv": ("packed",),
     "ub": ("constants", "branches"),
-    "vector": ("vectors", "views", "printing"),
+    "vector": ("vectors", "views", "printing", "packed"),
 }
 
 _ALTERNATIVES = {

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from gpuspv.lowering.core.kinds import Kind
-from gpuspv.lowering.core.vectors import CHUNK, Vector
 from gpuspv.lowering.memory.aliasing import BufferWrites
-from gpuspv.lowering.memory.descriptor import Index, Memref
+from gpuspv.lowering.memory.descriptor import Index
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.numerics.packing import decode, encode
 from gpuspv.spirv.requirements import UnsupportedError
-from gpuspv.spirv.values import Type, Value
+from gpuspv.spirv.values import Value
 
 
 class Field(NamedTuple):
@@ -39,21 +37,6 @@ def field_of(storage: Storage, kind: Kind, index: Value) -> Field:
     word = index >> (per_word.bit_length() - 1)
     shift = (index.resize(u32) & (per_word - 1)) * (8 * kind.bytes)
     return Field(storage, word, shift, (1 << 8 * kind.bytes) - 1)
-
-
-def encode(kind: Kind, value: Value) -> Value:
-    """Return a scalar's bit pattern in an integer of 32 bits, or of 64 if it needs them."""
-    if kind.is_float:
-        return floats.to_bits(kind, value)
-    pattern = kind.unsigned(value)
-    return pattern if pattern.type.bits >= 32 else pattern.resize(kind.type.builder.u32)
-
-
-def decode(kind: Kind, pattern: Value) -> Value:
-    """Undo `encode`."""
-    if kind.is_float:
-        return floats.from_bits(kind, pattern)
-    return pattern.ne(0) if kind.bits == 1 else kind.from_integer(pattern)
 
 
 def atomic(instruction: str, storage: Storage, pointer: Value, *operands: Value) -> Value:
@@ -127,61 +110,3 @@ def _store_field(field: Field, pattern: Value) -> None:
     else:  # Other invocations may be storing the neighbours.
         atomic("AtomicAnd", storage, word, field.cleared())
         atomic("AtomicOr", storage, word, pattern << field.shift)
-
-
-def load_scalars(memref: Memref, positions: list[Index]) -> list[Value]:
-    kind = memref.kind
-    return list(memref.in_storage(lambda s: [load_scalar(s, kind, at) for at in positions]))
-
-
-def store_scalars(memref: Memref, positions: list[Index], values: list[Value]) -> None:
-    def store_all(storage: Storage) -> list[Value]:
-        for position, value in zip(positions, values, strict=True):
-            store_scalar(storage, memref.kind, position, value)
-        return []
-
-    memref.in_storage(store_all)
-
-
-def _chunks(memref: Memref, address: Index) -> tuple[Type, list[Value]] | None:
-    """Return the type and indices of a vector element's 16-byte chunks, if it has whole ones."""
-    kind = memref.kind
-    is_aligned = memref.vector[-1] % CHUNK == 0 and memref.base == 0 and kind.bytes == 4
-    in_buffers = all(s.space == "global" and s.holds(kind) for s in memref.storages)
-    if not (is_aligned and in_buffers and memref.storages):
-        return None
-    for storage in memref.storages:
-        storage.alignment = CHUNK * kind.bytes
-    first = memref.storages[0].context.index.type.coerce(address) >> (CHUNK.bit_length() - 1)
-    indices = [first + lane // CHUNK for lane in memref.lane_offsets()[::CHUNK]]
-    return kind.type.builder.vector(kind.type, CHUNK), indices
-
-
-def load(memref: Memref, indices: Sequence[Index]) -> Value | Vector:
-    """Load one element, which may be a vector."""
-    address = memref.address(indices)
-    if not memref.vector:
-        if len(memref.storages) == 1:
-            return load_scalar(memref.storages[0], memref.kind, address)
-        return load_scalars(memref, [address])[0]
-    if chunks := _chunks(memref, address):
-        cell, cells = chunks
-        return Vector(memref.in_storage(lambda s: [s.read(cell, index) for index in cells]))
-    return Vector.of(load_scalars(memref, [address + lane for lane in memref.lane_offsets()]))
-
-
-def store(memref: Memref, indices: Sequence[Index], value: Value | Vector) -> None:
-    address = memref.address(indices)
-    if isinstance(value, Value):
-        store_scalars(memref, [address], [value])
-    elif chunks := _chunks(memref, address):
-        memref.in_storage(partial(_store_chunks, *chunks, value))
-    else:
-        store_scalars(memref, [address + lane for lane in memref.lane_offsets()], value.lanes())
-
-
-def _store_chunks(cell: Type, indices: list[Value], value: Vector, storage: Storage) -> list[Value]:
-    note_write(storage, is_one_instruction=len(indices) == 1)
-    for index, chunk in zip(indices, value.chunks, strict=True):
-        cell.builder.store(storage.pointer(cell, index), chunk)
-    return []

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory import access
 from gpuspv.lowering.memory.storage import Storage
+from gpuspv.lowering.numerics.packing import decode, encode
 from gpuspv.spirv.values import Type, Value
 
 Update = Callable[[Value], Value]
@@ -57,9 +58,9 @@ def update(
         old = access.atomic(instruction, storage, pointer, shortcut.operand.bitcast(cell))
     else:
         old = _exchange_until_settled(
-            storage, pointer, lambda word: access.encode(kind, compute(access.decode(kind, word)))
+            storage, pointer, lambda word: encode(kind, compute(decode(kind, word)))
         )
-    return access.decode(kind, old)
+    return decode(kind, old)
 
 
 def _has_float_add(storage: Storage, kind: Kind) -> bool:
@@ -81,11 +82,11 @@ def _update_field(kind: Kind, field: access.Field, compute: Update) -> Value:
     storage = field.storage
 
     def replace(word: Value) -> Value:
-        new = access.encode(kind, compute(access.decode(kind, field.extract(word))))
+        new = encode(kind, compute(decode(kind, field.extract(word))))
         return word & field.cleared() | new << field.shift
 
     pointer = storage.pointer(storage.context.spirv.u32, field.word)
-    return access.decode(kind, field.extract(_exchange_until_settled(storage, pointer, replace)))
+    return decode(kind, field.extract(_exchange_until_settled(storage, pointer, replace)))
 
 
 def _exchange_until_settled(storage: Storage, pointer: Value, replace: Update) -> Value:

@@ -13,9 +13,9 @@ from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.core.vectors import Vector, chunkwise
-from gpuspv.lowering.memory.access import decode, encode
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.integers import magnitude, signed_maximum
+from gpuspv.lowering.numerics.packing import decode, encode
 from gpuspv.lowering.quirks import unsigned_halves
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import I32, I64, INDEX, is_scalar, layout_of, scalar_name, shape_of

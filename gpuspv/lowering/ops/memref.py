@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.core.vectors import Vector, pick
-from gpuspv.lowering.memory import access
+from gpuspv.lowering.memory import elements
 from gpuspv.lowering.memory.descriptor import Index, Memref
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import UnsupportedError
@@ -16,12 +16,12 @@ from gpuspv.spirv.values import Value
 
 @rule("memref.load")
 def load(context: Context, op: Op, memref: Memref, *indices: Value) -> Value | Vector:
-    return access.load(memref, indices)
+    return elements.load(memref, indices)
 
 
 @rule("memref.store")
 def store(context: Context, op: Op, value: Value | Vector, memref: Memref, *indices: Value) -> None:
-    access.store(memref, indices, value)
+    elements.store(memref, indices, value)
 
 
 @rule("memref.dim")
@@ -54,7 +54,7 @@ def copy(context: Context, op: Op, source: Memref, target: Memref) -> None:
 
     def copy_within(outer: Sequence[Index]) -> list[Value]:
         if len(outer) == len(source.sizes):
-            access.store(target, outer, access.load(source, outer))
+            elements.store(target, outer, elements.load(source, outer))
         else:
             bounds = index.constant(0), index.coerce(source.sizes[len(outer)]), index.constant(1)
             context.spirv.count(bounds, [], lambda position, _: copy_within([*outer, position]))

@@ -12,8 +12,8 @@ from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import elementwise, rule
 from gpuspv.lowering.core.vectors import CHUNK, Vector, lanes_of
-from gpuspv.lowering.memory.access import load_scalars, store_scalars
 from gpuspv.lowering.memory.descriptor import Index, Memref
+from gpuspv.lowering.memory.elements import element_rows, load_rows, store_rows
 from gpuspv.lowering.numerics.combining import apply
 from gpuspv.mlir.analysis.vector_lanes import REARRANGEMENTS, part_lanes, source_lanes
 from gpuspv.mlir.ir.op import Op
@@ -88,25 +88,30 @@ def to_elements(context: Context, op: Op, source: Vector) -> list[Value]:
     return source.lanes()
 
 
-def _addresses(memref: Memref, indices: Sequence[Value], shape: Sequence[int]) -> list[Index]:
-    """Return where the lanes of a vector lie, which is along a memref's last dimensions."""
+def _rows(
+    memref: Memref, indices: Sequence[Value], shape: Sequence[int]
+) -> tuple[list[Index], int]:
+    """Return where a vector's rows of adjacent lanes start, and their length.
+
+    A vector lies along a memref's last dimensions.
+    """
     start = memref.address(indices)
     if memref.vector:
-        return [start + lane for lane in memref.lane_offsets()]
-    addresses = [start]
-    for size, stride in zip(shape, memref.strides[len(indices) - len(shape) :], strict=True):
+        return element_rows(memref, start)
+    axes = list(zip(shape, memref.strides[len(indices) - len(shape) :], strict=True))
+    length = axes.pop()[0] if axes and axes[-1][1] == 1 else 1
+    starts = [start]
+    for size, stride in axes:
         steps = [coordinate * stride if coordinate else 0 for coordinate in range(size)]
-        addresses = [address + step for address in addresses for step in steps]
-    return addresses
+        starts = [start + step for start in starts for step in steps]
+    return starts, length
 
 
 @rule("vector.load")
 def load(context: Context, op: Op, memref: Memref, *indices: Value) -> Vector:
-    return Vector.of(
-        load_scalars(memref, _addresses(memref, indices, shape_of(op.results[0].type)))
-    )
+    return load_rows(memref, *_rows(memref, indices, shape_of(op.results[0].type)))
 
 
 @rule("vector.store")
 def store(context: Context, op: Op, vector: Vector, memref: Memref, *indices: Value) -> None:
-    store_scalars(memref, _addresses(memref, indices, shape_of(op.inputs[0].type)), vector.lanes())
+    store_rows(memref, *_rows(memref, indices, shape_of(op.inputs[0].type)), vector)

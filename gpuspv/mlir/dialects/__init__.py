@@ -24,6 +24,7 @@ _TABLES = {
     "cf": ("cf",),
     "affine": ("affine",),
     "ub": ("ub",),
+    "spirv": ("spirv",),
     "vector": ("vector", "vector_memory", "vector_algebra", "vector_retired"),
     "gpu": ("gpu", "gpu_subgroup", "gpu_host"),
     "async": ("asynchronous",),

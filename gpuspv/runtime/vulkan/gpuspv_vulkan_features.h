@@ -16,6 +16,7 @@ typedef struct feature_structs {
     VkPhysicalDeviceVulkanMemoryModelFeatures memory_model;
     VkPhysicalDeviceSubgroupSizeControlFeatures size_control;
     VkPhysicalDeviceMaintenance4Features maintenance4;
+    VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product;
     VkPhysicalDeviceShaderSubgroupRotateFeatures rotate;
     VkPhysicalDeviceShaderFloatControls2Features float_controls2;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomic_float;
@@ -77,6 +78,8 @@ static const struct extension_row {
      STRUCT(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES, size_control)},
     {"VK_KHR_maintenance4", 3, "",
      STRUCT(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES, maintenance4)},
+    {"VK_KHR_shader_integer_dot_product", 3, "SPV_KHR_integer_dot_product",
+     STRUCT(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES, dot_product)},
     {"VK_KHR_shader_non_semantic_info", 3, "SPV_KHR_non_semantic_info", NO_STRUCT},
     {"VK_KHR_shader_subgroup_rotate", 4, "SPV_KHR_subgroup_rotate",
      STRUCT(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_ROTATE_FEATURES, rotate)},
@@ -132,6 +135,7 @@ static const struct feature_row {
     FEATURE(size_control, v13, subgroupSizeControl, ""),
     FEATURE(size_control, v13, computeFullSubgroups, ""),
     FEATURE(maintenance4, v13, maintenance4, ""),
+    FEATURE(dot_product, v13, shaderIntegerDotProduct, "DotProduct DotProductInput4x8BitPacked"),
     FEATURE(rotate, v14, shaderSubgroupRotate, "GroupNonUniformRotateKHR"),
     FEATURE(rotate, v14, shaderSubgroupRotateClustered, ""),
     FEATURE(float_controls2, v14, shaderFloatControls2, "FloatControls2"),

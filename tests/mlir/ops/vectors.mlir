@@ -46,6 +46,10 @@ gpu.module @vectors {
     vector.transfer_write %v, %a[%n, %n], %m : !row, !matrix
     %28 = vector.mask %m, %v { vector.transfer_read %a[%n, %n], %f : !matrix, !row } : !mask -> !row
     vector.mask %m { vector.transfer_write %v, %a[%n, %n] : !row, !matrix } : !mask
+    %four_bytes = arith.constant dense<[1, -2, 3, 4]> : vector<4xi8>
+    %signed_dot = spirv.SDot %four_bytes, %four_bytes : vector<4xi8> -> i32
+    %unsigned_dot = spirv.UDot %four_bytes, %four_bytes : vector<4xi8> -> i32
+    %mixed_dot = spirv.SUDot %four_bytes, %four_bytes : vector<4xi8> -> i32
     vector.print %v : !row
     vector.print %f : f32 punctuation <comma>
     vector.print str "100% \22done\22\n"

@@ -53,6 +53,9 @@ def _flat_type(type: Attribute) -> Attribute:
 class LaneBuilder(Expander):
     def __init__(self, function: Op) -> None:
         super().__init__(function)
+        self.is_in_kernel = (
+            function.enclosing is not None and function.enclosing.name == "gpu.module"
+        )
         self.loops = False
         """Whether the current op becomes loops."""
         self.tabulated: tuple[int, ...] = ()

@@ -15,6 +15,7 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import element_of, shape_of
 from gpuspv.passes.expand.builder import Index, add
 from gpuspv.passes.expand.combining import combine, convert, identity
+from gpuspv.passes.expand.vectors.dots import factors_of, sums_of_dots
 from gpuspv.passes.expand.vectors.lanes import LaneBuilder, Lanes, Position, lane_count
 
 Step = Callable[[Position, Value], Value]
@@ -46,6 +47,11 @@ def _accumulate(
 def reduction(b: LaneBuilder, op: Op) -> Sequence[Value]:
     source, count = b.lanes(op.inputs[0]), lane_count(op.inputs[0].type)
     kind, type, fastmath = _kind(op), op.results[0].type, op.properties.get("fastmath")
+    factors = [(factor, [0]) for factor in factors_of(op.inputs[0])]
+    first = op.inputs[1] if op.group("acc") else 0
+    dots = sums_of_dots(b, op, [count], [], lambda _: b.wrap(first, type), factors)
+    if dots is not None:
+        return [dots]
     skipped = 0
     if op.group("acc"):
         start = b.wrap(op.inputs[1])
@@ -66,6 +72,9 @@ def multi_reduction(b: LaneBuilder, op: Op) -> Sequence[Value]:
     source, start = map(b.lanes, op.inputs)
     space, reduced = shape_of(op.inputs[0].type), op.integers("reduction_dims")
     kept = [axis for axis in range(len(space)) if axis not in reduced]
+    factors = [(factor, range(len(space))) for factor in factors_of(op.inputs[0])]
+    if (dots := sums_of_dots(b, op, space, kept, start.at, factors)) is not None:
+        return [dots]
     return _accumulate(
         b, op, space, kept, start, lambda at, total: combine(_kind(op), total, source.at(at))
     )
@@ -92,6 +101,10 @@ def outer_product(b: LaneBuilder, op: Op) -> Sequence[Value]:
 def contract(b: LaneBuilder, op: Op) -> Sequence[Value]:
     maps = cast("ArrayAttr[AffineMapAttr]", op.properties["indexing_maps"]).data
     *read, kept = (cast("list[int]", dimensions_of(map.data)) for map in maps)
+    space, start = iteration_space(op), b.lanes(op.inputs[2])
+    operands = list(zip(op.inputs[:2], read, strict=True))
+    if (dots := sums_of_dots(b, op, space, kept, start.at, operands)) is not None:
+        return [dots]
     promote = partial(convert, scalar=element_of(op.results[0].type))
     factors = [b.lanes(operand).converted(promote) for operand in op.inputs[:2]]
 
@@ -100,7 +113,7 @@ def contract(b: LaneBuilder, op: Op) -> Sequence[Value]:
         left, right = (lanes.at([position[axis] for axis in axes]) for lanes, axes in pairs)
         return combine(_kind(op), total, combine("mul", left, right))
 
-    return _accumulate(b, op, iteration_space(op), kept, b.lanes(op.inputs[2]), step)
+    return _accumulate(b, op, space, kept, start, step)
 
 
 def scan(b: LaneBuilder, op: Op) -> Sequence[Value]:

@@ -59,7 +59,7 @@ _WHEN_LARGE: dict[str, Rule] = {
     "vector.transpose": large.rearrange,
 }
 EXPANDED = (*RULES, "vector.mask")
-"""The ops that no back end sees."""
+"""The ops that host code never sees."""
 
 
 def expand_vectors(root: Op) -> None:
@@ -124,6 +124,8 @@ def _expand_masked(b: LaneBuilder, op: Op) -> list[SSAValue]:
 def _expand_op(b: LaneBuilder, op: Op) -> list[SSAValue]:
     """Expand an op if it needs that, and return those of its results that now lie in memory."""
     b.loops = needs_loops(op, is_masked=b.mask is not None)
+    if op.name == "vector.bitcast" and b.is_in_kernel and not b.loops and _packs_bytes(op):
+        return []
     rule = RULES.get(op.name) or (_rule_for_large(b, op) if b.loops else None)
     if rule is None and op.name in _AT_A_COMPUTED_POSITION and op.group("position"):
         rule = _AT_A_COMPUTED_POSITION[op.name]
@@ -135,6 +137,12 @@ def _expand_op(b: LaneBuilder, op: Op) -> list[SSAValue]:
     while b.temporaries:
         b.release(b.temporaries.pop())
     return [result.ssa for result in results if result.ssa in b.arrays]
+
+
+def _packs_bytes(op: Op) -> bool:
+    """A kernel keeps such a cast, since dot products, loads and stores take the words whole."""
+    old, new = (types.element_of(value.type) for value in (*op.inputs, *op.results))
+    return (old is types.I8 and new is types.I32) or (old is types.I32 and new is types.I8)
 
 
 def _rule_for_large(b: LaneBuilder, op: Op) -> Rule | None:
