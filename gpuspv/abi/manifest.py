@@ -83,6 +83,7 @@ class ArtefactRecord(TypedDict):
     extensions: list[str]
     kernels: list[KernelRecord]
     tables: NotRequired[list[TableRecord]]
+    bodies: NotRequired[dict[str, str]]  # of each function with variants: a variant, or itself
 
 
 class Manifest(TypedDict):

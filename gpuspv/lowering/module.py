@@ -9,6 +9,7 @@ from gpuspv.abi.manifest import KernelRecord, TableRecord
 from gpuspv.diagnostics import CompileError
 from gpuspv.lowering.backends.backend import Backend
 from gpuspv.lowering.backends.entry import lower_kernel
+from gpuspv.lowering.core.errors import placed
 from gpuspv.lowering.core.survey import Survey
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.options import Options
@@ -44,7 +45,7 @@ def lower(
         except CompileError as error:
             outcomes.append(error)
         except UnsupportedError as error:
-            outcomes.append(module.op.error(f"the module {error.message}", *error.notes))
+            outcomes.append(placed(error, module.op, "the module"))
     return outcomes
 
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import cast
 
 from xdsl.ir import Block, OpResult, SSAValue, Use
 
+from gpuspv.mlir.analysis.lookup import host_ops
+from gpuspv.mlir.analysis.references import Variants, is_private, unreached, variants_in
 from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir.effects import Effect
-from gpuspv.mlir.ir.op import Op, ops_of
-from gpuspv.mlir.ir.symbols import symbol_table, symbols_used_by
+from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
+from gpuspv.mlir.ir.symbols import symbol_table
 
 _REMOVABLE = tuple(each for each in Effect if each not in (Effect.WRITES, Effect.UNKNOWN))
 _YIELDING = ("scf.for", "scf.if", "scf.index_switch")
@@ -24,14 +26,24 @@ def remove_dead_code(module: Op) -> None:
 
 def remove_dead_symbols(module: Op) -> None:
     """Erase the functions and globals that no kernel reaches."""
-    unreached = symbol_table(module)
-    waiting = [op for op in unreached.values() if "gpu.kernel" in op.attributes]
-    unreached = {name: op for name, op in unreached.items() if "gpu.kernel" not in op.attributes}
-    while waiting and unreached:
-        names = (name for _, name in symbols_used_by(waiting.pop()))
-        waiting += [unreached.pop(name) for name in names if name in unreached]
-    for op in unreached.values():
-        op.replace_by(())
+    symbols = symbol_table(module)
+    kernels = {name: op for name, op in symbols.items() if "gpu.kernel" in op.attributes}
+    others = symbols.keys() - kernels.keys()
+    for name in unreached(others, kernels.values(), symbols, variants_in(symbols)):
+        symbols[name].replace_by(())
+
+
+def erase_moved_symbols(
+    symbols: Mapping[str, Op], moved: Iterable[str], variants: Variants
+) -> None:
+    """Of the top-level symbols that kernels have copies of, erase those that nothing else needs."""
+    private = {name for name in moved if is_private(symbols[name])}
+    functions = [op for op in symbols.values() if op.name == "func.func"]
+    if private and any(isinstance(op, UnknownOp) for each in functions for op in host_ops(each)):
+        return  # It may refer to any of them.
+    kept = (op for op in functions if op.string("sym_name") not in private)
+    for name in unreached(private, kept, symbols, variants):
+        symbols[name].replace_by(())
 
 
 def _sweep_regions(parent: Op) -> bool:

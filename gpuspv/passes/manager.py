@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -49,14 +49,21 @@ class Contents:
         return any(name.startswith(each.triggers) for name in self._names)
 
 
-def run(passes: Sequence[Pass], root: Op, choices: Sequence[Hashable] | None = None) -> None:
+def run(
+    passes: Sequence[Pass],
+    root: Op,
+    choices: Sequence[Hashable] | None = None,
+    arguments: Mapping[str, Sequence[object]] = {},
+) -> None:
+    """`arguments` has, by its name, what a pass takes after the op."""
     contents = Contents(root)
     for position, each in enumerate(passes):
         choice = choices is None or choices[position]
         is_idle = not (choice and contents.trigger(each))
         if not is_idle:
-            each.load()(root, *[choice] * (each.choice is not None))
-            if each.triggers:  # The others only simplify, and bring in no new kind of op.
+            each.load()(root, *[choice] * (each.choice is not None), *arguments.get(each.name, ()))
+            # The others come before any trigger is looked for, or bring in no new kind of op.
+            if each.triggers:
                 contents = Contents(root)
         show(each.name, root, is_idle)
 

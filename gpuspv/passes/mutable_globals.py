@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import MemRefType, SymbolRefAttr
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from gpuspv.mlir.analysis.references import Variants, family_of
 from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op
@@ -16,7 +17,8 @@ from gpuspv.mlir.ir.op import Op
 class MutableGlobals:
     """Those of one `builtin.module`, whose symbols are given."""
 
-    def __init__(self, symbols: Mapping[str, Op]) -> None:
+    def __init__(self, symbols: Mapping[str, Op], variants: Variants) -> None:
+        self._variants = variants
         self._symbols = symbols
         self._mutable = {name for name, op in symbols.items() if _is_mutable_buffer(op)}
         self._by_function: dict[str, list[str]] = {}
@@ -61,24 +63,27 @@ class MutableGlobals:
 
     def _used_by_function(self, name: str) -> Sequence[str]:
         if name not in self._by_function:
-            self._by_function[name] = self._used_by(self._symbols[name])
+            self._by_function[name] = self._used_by(*self._family(name))
         return self._by_function[name]
 
-    def _used_by(self, code: Op) -> list[str]:
-        """Return the globals that an op uses, itself or through the functions that it calls."""
+    def _family(self, name: str) -> list[Op]:
+        """A function and its variants take the same arguments."""
+        return [self._symbols[each] for each in family_of(name, self._symbols, self._variants)]
+
+    def _used_by(self, *code: Op) -> list[str]:
+        """Return the globals that some ops use, themselves or through the functions they call."""
         if not self._mutable:
             return []
         names: dict[str, None] = {}
-        reached, seen = [code], {code}
+        reached, seen = [*code], {*code}
         for caller in reached:  # It grows as calls are found.
             for op in caller.nested():
                 if op.name == "memref.get_global":
                     names[op.string("name") or ""] = None
                 elif op.name == "func.call":
-                    callee = self._symbols[op.string("callee") or ""]
-                    if callee not in seen:
-                        seen.add(callee)
-                        reached.append(callee)
+                    callees = self._family(op.string("callee") or "")
+                    reached += [callee for callee in callees if callee not in seen]
+                    seen.update(callees)
         return [name for name in names if name in self._mutable]
 
 

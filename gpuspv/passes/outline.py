@@ -12,6 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from gpuspv.abi.cnames import Scope
 from gpuspv.mlir.analysis.kernels import ENTRY_POINT_ABI, agreed_block, entry_point_of
 from gpuspv.mlir.analysis.lookup import TARGET_ENV, ancestors, host_ops, inherited_env, innermost
+from gpuspv.mlir.analysis.references import VARIANT_OF, base_of, family_of, variants_in
 from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import Choice, Keywords
@@ -19,6 +20,7 @@ from gpuspv.mlir.ir.constants import dense_array
 from gpuspv.mlir.ir.op import Op, UnknownOp
 from gpuspv.mlir.ir.symbols import SYMBOL_PROPERTIES, symbol_table
 from gpuspv.passes.captures import Captures, find_captures
+from gpuspv.passes.dead_code import erase_moved_symbols
 from gpuspv.passes.mutable_globals import MutableGlobals
 
 _ID_OPS = [
@@ -47,7 +49,8 @@ class _Container:
     def __init__(self, op: Op) -> None:
         self.op = op
         self.symbols = symbol_table(op)
-        self.mutable_globals = MutableGlobals(self.symbols)
+        self.variants = variants_in(self.symbols)
+        self.mutable_globals = MutableGlobals(self.symbols, self.variants)
         self.module_names = Scope(self.symbols)
         self.kernel_names: defaultdict[Op | None, Scope] = defaultdict(Scope)
         self.modules: dict[Op, _KernelModule] = {}
@@ -69,24 +72,8 @@ class _Container:
 
     def drop_moved_symbols(self) -> None:
         """Erase the private functions and globals that only kernels use."""
-        unused = {
-            name
-            for module in self.modules.values()
-            for name in module.copies
-            if self.symbols[name].string("sym_visibility") == "private"
-        }
-        kept = (op for name, op in self.symbols.items() if name not in unused)
-        waiting = [op for op in kept if op.name == "func.func"]
-        while waiting and unused:
-            for op in host_ops(waiting.pop()):
-                if isinstance(op, UnknownOp):
-                    return  # It may refer to any of them.
-                name = op.string(SYMBOL_PROPERTIES.get(op.name, ""))
-                if name in unused:
-                    unused.remove(name)
-                    waiting.append(self.symbols[name])
-        for name in unused:
-            Rewriter.erase_op(self.symbols[name])
+        moved = (name for module in self.modules.values() for name in module.copies)
+        erase_moved_symbols(self.symbols, moved, {})  # Host code has no use for variants.
 
     def _module_for(self, launch: Op, function_name: str) -> _KernelModule:
         chosen = launch.string("module")
@@ -131,7 +118,8 @@ class _KernelModule:
             for op, property_name in _symbol_uses(function):
                 name = op.string(property_name) or ""
                 if name not in self.copies:
-                    waiting.append(self._copy(name))
+                    family = family_of(name, self.host.symbols, self.host.variants)
+                    waiting += reversed([self._copy(each) for each in family])
                 op.properties[property_name] = self.copies[name]
 
     def _copy(self, name: str) -> Op:
@@ -141,6 +129,8 @@ class _KernelModule:
         new_name = self.names.claim(name)
         copy.properties["sym_name"] = StringAttr(new_name)
         self.copies[name] = SymbolRefAttr(new_name)
+        if (base := base_of(copy)) in self.copies:
+            copy.attributes[VARIANT_OF] = self.copies[base]
         return copy
 
 

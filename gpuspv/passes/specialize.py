@@ -8,7 +8,8 @@ otherwise.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, StringAttr, SymbolRefAttr
@@ -17,6 +18,7 @@ from xdsl.ir import Attribute
 from gpuspv.abi.cnames import Scope
 from gpuspv.mlir.analysis.kernels import CONSTANTS, SPECIALIZES
 from gpuspv.mlir.analysis.lookup import host_ops
+from gpuspv.mlir.analysis.references import VARIANT_OF, base_of, variants_in
 from gpuspv.mlir.builder import Builder
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import integer_attribute
@@ -36,7 +38,7 @@ def specialize(root: Op) -> None:
             if module.name == "gpu.module":
                 launches[symbols.inside(module)[name.nested_references.data[0].data]].append(op)
     names: dict[Op | None, Scope] = {}
-    for kernel, launched in launches.items():
+    for kernel, launched in _with_variants(launches, symbols):
         constants = _agreed(kernel, launched) if kernel.name == "gpu.func" else {}
         # A float that is known saves next to nothing, and is not worth a second kernel.
         if not any(isinstance(value, IntegerAttr) for value in constants.values()):
@@ -46,8 +48,21 @@ def specialize(root: Op) -> None:
         if module not in names:
             names[module] = Scope(symbols.inside(module))
         if getattr(kernel.next_op, "attributes", {}).get(SPECIALIZES) != own_name:
-            claimed = names[module].claim(f"{own_name.root_reference.data}_specialized")
+            entry_point = base_of(kernel) or kernel.string("sym_name")
+            claimed = names[module].claim(f"{entry_point}_specialized")
             _add_copy(kernel, own_name, claimed, constants)
+
+
+def _with_variants(
+    launches: Mapping[Op, list[Op]], symbols: Symbols
+) -> Iterator[tuple[Op, list[Op]]]:
+    """A kernel's launches are also those of its variants."""
+    variants = cache(lambda module: variants_in(symbols.inside(module)))
+    for kernel, launched in launches.items():
+        yield kernel, launched
+        module = cast(Op, kernel.enclosing)
+        for name in variants(module).get(kernel.string("sym_name") or "", ()):
+            yield symbols.inside(module)[name], launched
 
 
 def _agreed(kernel: Op, launches: Sequence[Op]) -> dict[int, Attribute]:
@@ -68,6 +83,7 @@ def _add_copy(
     kernel: Op, original: SymbolRefAttr, name: str, constants: dict[int, Attribute]
 ) -> None:
     copy = Builder.after(kernel).insert(kernel.clone())
+    copy.attributes.pop(VARIANT_OF, None)
     entry = copy.body.blocks[0]
     b = Builder(kernel, entry, cast(Op, entry.first_op))
     for position, value in constants.items():

@@ -17,6 +17,13 @@ class UnsupportedError(Exception):
         self.message = message
         self.notes = notes
 
+    def reworded(self, message: str, *notes: str) -> UnsupportedError:
+        return type(self)(message, *notes)
+
+
+class MissingCapabilityError(UnsupportedError):
+    """A target with another capability, extension, version or API could express it."""
+
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -87,7 +94,7 @@ class Requirements:
         if capability in self.capabilities:
             return
         if capability not in self._allowed_capabilities:
-            raise UnsupportedError(
+            raise MissingCapabilityError(
                 f"needs the capability {capability}",
                 f"add +{capability} to the target, or list {capability} in its #spirv.target_env",
             )
@@ -97,7 +104,7 @@ class Requirements:
     @_remembered
     def require_extension(self, extension: str) -> None:
         if extension not in self._allowed_extensions:
-            raise UnsupportedError(
+            raise MissingCapabilityError(
                 f"needs the extension {extension}",
                 f"add +{extension} to the target, or list it in its #spirv.target_env",
             )
@@ -135,7 +142,7 @@ class Requirements:
         elif since is not None or extensions:
             remedies = [f"SPIR-V {since[0]}.{since[1]}"] if since else []
             remedies += [f"the extension {extension}" for extension in extensions[:1]]
-            raise UnsupportedError(
+            raise MissingCapabilityError(
                 f"needs {name}, which takes {' or '.join(remedies)}",
                 "choose a later target, or change its #spirv.target_env",
             )

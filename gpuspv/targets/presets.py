@@ -1,6 +1,8 @@
 """What every conformant device of an API version has, as far as it bears on compute kernels."""
 
-from gpuspv.targets.capabilities import Api, Version, extensions_for
+from functools import cache
+
+from gpuspv.targets.capabilities import CANONICAL, Api, Version, extensions_for, known_extensions
 from gpuspv.targets.env import TargetEnv
 
 _VULKAN_1_1 = ("GroupNonUniform",)
@@ -47,6 +49,12 @@ PRESETS = {
     "opencl2.2": _preset("opencl", (1, 2), _OPENCL_2_2),
     "opencl3.0": _preset("opencl", (1, 4)),  # all that 2.x added is optional again
 }
+
+
+@cache
+def richest_env(api: Api) -> TargetEnv:
+    """Return an env that allows all that an API can have."""
+    return TargetEnv.create(api, (1, 6), CANONICAL.values(), known_extensions())
 
 
 def lowest_preset(api: Api, version: Version) -> str | None:

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 _TOKEN = re.compile(r"(?:\s|//[^\n]*)*+(#[\w$.-]+|[\w$.]+|.|)", re.ASCII)
 _INTEGER = re.compile(r"0x[0-9a-fA-F]{1,16}|[0-9]{1,20}")
-_MOST_CHOICES_SHOWN = 11
+_MOST_CHOICES_SHOWN = 12
 
 
 class TargetScanner:

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
@@ -17,6 +18,7 @@ from gpuspv.targets.capabilities import (
     lowest_version,
 )
 from gpuspv.targets.env import TargetEnv
+from gpuspv.targets.groups import GROUPS, TRIED_FIRST
 from gpuspv.targets.presets import PRESETS, lowest_preset
 from gpuspv.targets.scanner import TargetScanner
 
@@ -28,6 +30,7 @@ class Target(NamedTuple):
     name: str  # as the manifest shows it
     env: TargetEnv
     normal_name: str | None = None  # of a preset with capabilities, however they were spelt
+    group: str = ""  # whose other members may stand in for it, where it lacks a capability
 
     @property
     def variant(self) -> str:
@@ -51,29 +54,46 @@ def parse_target(text: str) -> Target:
     return Target(prefix[1].strip(), target.env) if prefix else target
 
 
+@cache
+def members_of(group: str) -> list[Target]:
+    return [parse_target(text)._replace(group=group) for text in GROUPS[group]]
+
+
+def env_to_try_first(target: Target) -> TargetEnv:
+    is_modest = target.group and target.name in TRIED_FIRST
+    return PRESETS[TRIED_FIRST[target.name]] if is_modest else target.env
+
+
 def parse_targets(texts: Iterable[str]) -> list[Target]:
     """Parse targets in order of preference. An exact repeat counts once."""
     targets: dict[str, Target] = {}
     errors: list[Diagnostic] = []
     for text in texts:
         try:
-            target = parse_target(text)
+            for target in (
+                members_of(text.strip()) if text.strip() in GROUPS else [parse_target(text)]
+            ):
+                _add(target, targets, text)
         except CompileError as error:
             errors += error.diagnostics
-            continue
-        # Names become file names, and some file systems ignore case.
-        first = targets.setdefault(target.name.lower(), target)
-        if first != target:
-            message = f"the target name '{target.name}' is already taken by '{first.name}'"
-            note = "give each target a NAME= that differs in more than case"
-            errors.append(Diagnostic(message, Source("<target>", text).place(0), (note,)))
     if errors:
         raise CompileError(*errors)
     uses = Counter(target.variant.lower() for target in targets.values())
     return [
-        target if uses[target.variant.lower()] == 1 else Target(target.name, target.env)
+        target if uses[target.variant.lower()] == 1 else target._replace(normal_name=None)
         for target in targets.values()
     ]
+
+
+def _add(target: Target, targets: dict[str, Target], text: str) -> None:
+    key = target.name.lower()  # Names become file names, and some file systems ignore case.
+    first = targets.setdefault(key, target)
+    if first._replace(group=target.group) != target:
+        message = f"the target name '{target.name}' is already taken by '{first.name}'"
+        note = "give each target a NAME= that differs in more than case"
+        raise Source("<target>", text).error(0, message, note)
+    if not target.group:  # One that is also named by itself is never left out.
+        targets[key] = target
 
 
 def name_envs(envs: Iterable[TargetEnv]) -> list[Target]:
@@ -100,7 +120,10 @@ def _read_preset(scanner: TargetScanner) -> Target:
     if scanner.token == "native":
         # The front ends replace it when it stands alone.
         raise scanner.error("'native' takes no '+'", "it has all that the device has")
-    name = scanner.choice("preset", [*PRESETS, "native"])
+    if scanner.token in GROUPS:
+        message = f"'{scanner.token}' is several targets, so it takes no NAME= and no '+'"
+        raise scanner.error(message, "put a target of your own before it")
+    name = scanner.choice("preset", [*PRESETS, "native", *GROUPS])
     words = []
     while scanner.accept("+"):
         if scanner.token.startswith("SPV_"):

@@ -73,7 +73,7 @@ def test_vulkan_presets_need_only_features_that_the_registry_makes_mandatory():
     ],
 )
 def test_a_capability_brings_what_it_needs(text, capabilities, extensions):
-    name, env, _ = parse_target(text)
+    name, env, *_ = parse_target(text)
     preset = PRESETS[text.partition("+")[0]]
     assert name == text
     assert env.capabilities == preset.capabilities | set(capabilities.split())
@@ -134,7 +134,7 @@ def test_an_envs_name_does_not_depend_on_its_neighbours():
     targets = name_envs(envs)
     assert len({target.name for target in targets}) == 3
     assert name_envs(envs[:0:-1]) == targets[:0:-1]
-    assert [parse_target(f"{name}={env}") for name, env, _ in targets] == targets
+    assert [parse_target(f"{name}={env}") for name, env, *_ in targets] == targets
 
 
 def test_a_repeated_env_is_numbered():

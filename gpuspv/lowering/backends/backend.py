@@ -91,7 +91,7 @@ class Backend(HasStates, ABC):
                 self.spirv.execution_mode(function, "SignedZeroInfNanPreserve", width)
             except UnsupportedError as error:
                 message = f"sets target_width, which {error.message}"
-                raise UnsupportedError(message, *error.notes) from None
+                raise error.reworded(message, *error.notes) from None
             record.setdefault("preserved_float_widths", []).append(width)
 
     @abstractmethod

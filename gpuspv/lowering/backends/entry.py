@@ -15,6 +15,7 @@ from gpuspv.abi.signature import Argument, Layout, Space, scalar_bytes
 from gpuspv.lowering.backends.backend import Backend
 from gpuspv.lowering.collectives.active_count import Counters
 from gpuspv.lowering.core.context import Context, located
+from gpuspv.lowering.core.errors import UnfitTargetError, placed
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.vectors import Vector
 from gpuspv.lowering.memory.descriptor import (
@@ -47,12 +48,19 @@ def lower_kernel(backend: Backend, kernel: Kernel) -> KernelRecord:
 
 
 def _lower_located(backend: Backend, kernel: Kernel, name: str) -> KernelRecord:
+    context = Context(backend, kernel)
     try:
-        return _lower(Context(backend, kernel))
-    except UnsupportedError as error:
-        raise kernel.op.error(f"kernel '{name}' {error.message}", *error.notes) from None
+        return _lower(context)
+    except UnsupportedError as unsupported:
+        error = placed(unsupported, kernel.op, f"kernel '{name}'")
+    except UnfitTargetError as unfit:
+        error = unfit
     except RecursionError:
-        raise kernel.op.error(f"kernel '{name}' nests its regions and calls too deeply") from None
+        error = kernel.op.error(f"kernel '{name}' nests its regions and calls too deeply")
+    if isinstance(error, UnfitTargetError):
+        callees = (call.string("callee") or "" for call in context.call_stack)
+        error.functions = (kernel.signature.name, *callees)
+    raise error
 
 
 def _lower(context: Context) -> KernelRecord:

@@ -91,7 +91,7 @@ class OpenCL(Backend):
                 spirv.execution_mode(function, "SubgroupSize", kernel.subgroup_size)
             except UnsupportedError as error:
                 message = f"sets subgroup_size, which {error.message}"
-                raise UnsupportedError(message, *error.notes) from None
+                raise error.reworded(message, *error.notes) from None
         if "subgroups" in context.features:
             record["features"] = ["subgroups"]
         if context.float_widths and not context.allows_everywhere(_MAY_FUSE):

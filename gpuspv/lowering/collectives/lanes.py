@@ -46,7 +46,7 @@ def require(context: Context, capability: str, *notes: str) -> None:
         if env.version < needed:
             preset = lowest_preset(env.api, needed)
             advice = (f"use {preset}+{capability}: it takes SPIR-V {needed[0]}.{needed[1]}",)
-        raise UnsupportedError(error.message, *advice, *notes) from None
+        raise error.reworded(error.message, *advice, *notes) from None
 
 
 def builtin(context: Context, name: str) -> Value:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuspv.diagnostics import CompileError
+from gpuspv.lowering.core.errors import placed
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import RULES, Rule, find_rule
 from gpuspv.lowering.core.state import HasStates
@@ -30,7 +31,7 @@ _BRANCHES = frozenset({"cf.br", "cf.cond_br", "cf.switch", "ub.unreachable"})
 
 
 def located(error: UnsupportedError, op: Op) -> CompileError:
-    return op.error(f"'{op.written_name}' {error.message}", *error.notes)
+    return placed(error, op, f"'{op.written_name}'")
 
 
 class Context(HasStates):

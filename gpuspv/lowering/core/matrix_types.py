@@ -5,7 +5,7 @@ from __future__ import annotations
 from gpuspv.lowering.core.context import Context
 from gpuspv.mlir.ir.attributes import MmaMatrixType
 from gpuspv.spirv.grammar import ENUMS
-from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.requirements import MissingCapabilityError
 from gpuspv.spirv.values import Type
 
 _USES = {"AOp": "MatrixAKHR", "BOp": "MatrixBKHR", "COp": "MatrixAccumulatorKHR"}
@@ -14,12 +14,12 @@ _USES = {"AOp": "MatrixAKHR", "BOp": "MatrixBKHR", "COp": "MatrixAccumulatorKHR"
 def matrix_type(context: Context, matrix: MmaMatrixType) -> Type:
     spirv = context.spirv
     if spirv.is_opencl:
-        raise UnsupportedError(
+        raise MissingCapabilityError(
             "uses cooperative matrices, which only Vulkan has",
             "build this module for a Vulkan target with +CooperativeMatrixKHR",
         )
     if not spirv.needs.at_least((1, 3)):
-        raise UnsupportedError(
+        raise MissingCapabilityError(
             "needs the capability CooperativeMatrixKHR and SPIR-V 1.3",
             "use vulkan1.1+CooperativeMatrixKHR, or a later version",
         )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gpuspv.abi.signature import Space
 from gpuspv.lowering.core.kinds import Kind
-from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.requirements import MissingCapabilityError
 from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Storage(ABC):
 
     def address(self) -> Value:
         """Return where the memory starts, as an index."""
-        raise UnsupportedError("needs an address, and Vulkan's memory has none")
+        raise MissingCapabilityError("needs an address, and Vulkan's memory has none")
 
     def atomic_cell(self, bits: int) -> Type:
         """Return the integer type for atomic updates of 32 or 64 bits."""

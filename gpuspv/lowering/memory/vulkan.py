@@ -11,7 +11,7 @@ from gpuspv.abi.signature import Space
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.spirv.builder import Builder
-from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.requirements import MissingCapabilityError
 from gpuspv.spirv.values import Type, Value
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class Array(Storage):
     def atomic_cell(self, bits: int) -> Type:
         cell = self._variable.type.element.element
         if cell.bits != bits:
-            raise UnsupportedError(
+            raise MissingCapabilityError(
                 "cannot update 64 bits atomically in a view of Vulkan's workgroup memory",
                 "use an attribution, an argument or a memref.alloc of the 64-bit type",
             )

@@ -20,7 +20,7 @@ from gpuspv.mlir.ir.attributes import MmaMatrixType
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.memory_model import NON_PRIVATE
-from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.requirements import MissingCapabilityError, UnsupportedError
 from gpuspv.spirv.values import Value
 
 _MOST_ALIGNMENT = 16
@@ -148,7 +148,7 @@ def _check_offered(context: Context, sizes: tuple[int, ...], kinds: list[Kind]) 
     offered = [spell(entry[:3], entry[3:7]) for entry in listed if entry.scope == "Subgroup"]
     wanted = spell(sizes, [kind.name for kind in kinds])
     if listed and wanted not in offered:
-        raise UnsupportedError(
+        raise MissingCapabilityError(
             f"multiplies {wanted}, which is not in the target's cooperative_matrix_properties_khr",
             f"for subgroups it lists {', '.join(offered) or 'nothing'}",
         )

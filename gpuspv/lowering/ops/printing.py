@@ -16,7 +16,7 @@ from gpuspv.lowering.ops.printf_pieces import Part, print_in_pieces
 from gpuspv.lowering.quirks import respelt_printf
 from gpuspv.mlir.analysis.vector_print import prints_unsigned, texts_around
 from gpuspv.mlir.ir.op import Op
-from gpuspv.spirv.requirements import UnsupportedError
+from gpuspv.spirv.requirements import MissingCapabilityError, UnsupportedError
 from gpuspv.spirv.values import Value
 
 _DEBUG_PRINTF = 1
@@ -60,7 +60,7 @@ def _print(context: Context, text: str, arguments: Sequence[tuple[Kind, Value]])
 
 def _converted(context: Context, conversion: Conversion, kind: Kind, value: Value) -> Part:
     if not context.spirv.is_opencl and (conversion.letter == "c" or conversion.flags.strip("0")):
-        raise UnsupportedError(
+        raise MissingCapabilityError(
             f"has {conversion.written!r} in its format, which Vulkan's printf cannot print",
             "it has no %c, and no flag but 0",
         )

@@ -13,7 +13,8 @@ from gpuspv.abi.interface import type_text
 from gpuspv.abi.manifest import module_key
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.mlir.analysis.kernels import SPECIALIZES, Kernel, describe_kernel
-from gpuspv.mlir.analysis.lookup import host_ops, innermost, targets_of
+from gpuspv.mlir.analysis.lookup import host_ops, innermost, place_of, targets_of
+from gpuspv.mlir.analysis.references import base_of, variants_in
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.symbols import symbol_table
 from gpuspv.options import Options
@@ -33,6 +34,7 @@ class DeviceModule:
         self.key = key
         """Unique in the file, where modules may share a name, and safe in a file name."""
         self.symbols = symbols
+        self.variants = variants_in(symbols)
         self.kernels = kernels
         """Their signatures are those of the source, whatever passes do afterwards."""
         self.targets = targets_of(op)
@@ -45,6 +47,7 @@ class DeviceModule:
         """Return the same module, with the functions that passes have left in `op`."""
         module = copy(self)
         module.op, module.symbols = op, symbol_table(op)
+        module.variants = variants_in(module.symbols)
         copies = {_original_of(each): each for each in module.symbols.values() if _is_copy(each)}
         module.kernels = []
         for kernel in self.kernels:
@@ -52,7 +55,8 @@ class DeviceModule:
             specialized = kernel.rewritten(copies.pop(name)) if name in copies else None
             rewritten = kernel.rewritten(module.symbols[name])
             module.kernels.append(rewritten._replace(specialized=specialized))
-        for stray in copies.values():
+        variants = {name for names in module.variants.values() for name in names}
+        for stray in (op for original, op in copies.items() if original not in variants):
             raise stray.error(f"{SPECIALIZES} must name another kernel of this module")
         return module
 
@@ -129,22 +133,50 @@ def _kernels(
 ) -> list[Kernel]:
     container, module_name = module.enclosing, module.string("sym_name") or ""
     sharing = _users_of_dynamic_shared_memory(symbols)
-    kernels = []
+    kernels = {}
     for name, op in symbols.items():
         if op.name == "gpu.func" and op.get("gpu.kernel") is not None and not _is_copy(op):
             launched = launches.get((container, module_name, name), ())
             try:
-                kernels.append(describe_kernel(op, launched, name in sharing))
+                kernels[name] = describe_kernel(op, launched, name in sharing)
             except CompileError as error:
                 errors += error.diagnostics
-    return kernels
+    for base, names in variants_in(symbols).items():
+        for variant in (kernels.pop(name) for name in names if name in kernels):
+            if base in kernels and (mismatch := _mismatch(variant, kernels[base])):
+                errors += mismatch.diagnostics
+    return list(kernels.values())
+
+
+def _mismatch(variant: Kernel, base: Kernel) -> CompileError | None:
+    """One call serves both, and its caller has worked out the grid from one block."""
+    own, wanted = variant.signature, base.signature
+    where = f"@{wanted.name} is at {place_of(base.op)}"
+    for launch in variant.launches:
+        message = f"@{own.name} is a variant, and has no entry point of its own"
+        return launch.error(message, f"launch @{wanted.name}")
+    if own.arguments != wanted.arguments:
+        message = f"this variant's arguments are passed otherwise than those of @{wanted.name}"
+        return variant.op.error(message, where, "remove their attributes: a variant inherits them")
+    if own.workgroup_size not in (None, wanted.workgroup_size):
+        block = wanted.workgroup_size
+        other = "leaves it to the launch" if block is None else f"has {list(block)}"
+        return variant.op.error(
+            f"this variant has the workgroup size {list(own.workgroup_size or ())}, "
+            f"but @{wanted.name} {other}",
+            where,
+            "make them equal, or remove the variant's: it then inherits the size",
+        )
+    return None
 
 
 def _users_of_dynamic_shared_memory(symbols: Mapping[str, Op]) -> set[str]:
-    """Return the functions that use it, themselves or through the functions they call."""
-    callers = defaultdict(list)
+    """Return the functions that use it, themselves or through their callees and variants."""
+    callers: defaultdict[str | None, list[str]] = defaultdict(list)
     waiting = []
     for name, function in symbols.items():
+        if (base := base_of(function)) is not None:
+            callers[name].append(base)
         for op in function.nested():
             if op.name == "func.call":
                 callers[op.string("callee")].append(name)

@@ -53,7 +53,9 @@ def digest(module: Op, context: object, with_lines: bool) -> str:
     parts = [context, shapes, _numbered(map(id, nodes)), _numbered(spelt), [*dict.fromkeys(spelt)]]
     # An assertion's message says where it stands.
     if placed := ops if with_lines else [op for op in ops if op.name == "cf.assert"]:
-        parts += [module.source and basename(module.source.name), [*map(line_and_column, placed)]]
+        files = [op.source.name if op.source else "" for op in placed]
+        parts += [_numbered(files), [*map(basename, dict.fromkeys(files))]]
+        parts.append([*map(line_and_column, placed)])
     return sha256(json.dumps(parts, check_circular=False).encode()).hexdigest()
 
 

@@ -81,6 +81,12 @@ def line_and_column(op: Op) -> tuple[int, int]:
     return line, op.offset - starts[line - 1] + 1
 
 
-@lru_cache(maxsize=1)
+def place_of(op: Op) -> str:
+    """Return `FILE:LINE:COL`, for a note on an error at another op."""
+    place = op.error("").diagnostics[0].place
+    return "an unknown place" if place is None else f"{place.file}:{place.line}:{place.column}"
+
+
+@lru_cache(maxsize=16)  # A module may hold ops from several imports.
 def _line_starts(text: str) -> list[int]:
     return [0, *(newline.end() for newline in re.finditer("\n", text))]

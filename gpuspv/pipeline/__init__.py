@@ -1,0 +1,1 @@
+"""The steps of `compiler.py` that take more than a few lines."""

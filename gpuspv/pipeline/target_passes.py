@@ -1,0 +1,57 @@
+"""Runs the per-target passes, once for all the targets that they treat alike, and lowers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+from gpuspv import lowering
+from gpuspv.diagnostics import CompileError
+from gpuspv.mlir.analysis.device import DeviceModule
+from gpuspv.options import Options
+from gpuspv.passes import manager
+from gpuspv.passes.copies import standalone_copy
+from gpuspv.targets import TargetEnv
+
+Outcome = lowering.Lowered | CompileError
+
+
+class Chosen(NamedTuple):
+    """What came of a module for one target."""
+
+    outcome: Outcome
+    bodies: Mapping[str, str] = {}
+    """The body that each function with variants got."""
+
+
+class TargetPasses(NamedTuple):
+    passes: Sequence[manager.Pass]
+    options: Options
+
+    def run(self, module: DeviceModule, env: TargetEnv) -> DeviceModule:
+        """Return a copy of the module, as the passes leave it for one target."""
+        op = standalone_copy(module)
+        manager.run(self.passes, op, self._choices(env))
+        return module.rewritten(op)
+
+    def lower(self, module: DeviceModule, envs: Sequence[TargetEnv]) -> list[Outcome]:
+        groups: defaultdict[tuple[Hashable, ...], list[TargetEnv]] = defaultdict(list)
+        contents = manager.Contents(module.op)
+        for env in dict.fromkeys(envs):
+            choices = self._choices(env)
+            is_changed = any(map(contents.trigger, compress(self.passes, choices)))
+            groups[choices if is_changed else ()].append(env)
+        outcomes: dict[TargetEnv, Outcome] = {}
+        for choices, alike in groups.items():
+            try:
+                chosen = self.run(module, alike[0]) if choices else module
+                lowered = lowering.lower(chosen, alike, self.options)
+                outcomes.update(zip(alike, lowered, strict=True))
+            except CompileError as error:
+                outcomes.update(dict.fromkeys(alike, error))
+        return [outcomes[env] for env in envs]
+
+    def _choices(self, env: TargetEnv) -> tuple[Hashable, ...]:
+        return tuple(each.choice is None or each.choice(env, self.options) for each in self.passes)
