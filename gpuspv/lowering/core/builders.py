@@ -21,24 +21,19 @@ _LAYERS = {
     },
 }
 _OPENCL_LAYERS_WITH_BARRIERS = _LAYERS["opencl"] | {"opaque_negation": "OpaqueNegation"}
+_CLASSES: dict[tuple[type[Builder], ...], type[Builder]] = {}
 
 
 def with_workarounds(plain: type[Builder], api: str, survey: Survey) -> type[Builder]:
     has_barriers = api == "opencl" and survey.has_group_ops
     names = _OPENCL_LAYERS_WITH_BARRIERS if has_barriers else _LAYERS[api]
     files = {name: _file(file) for file, name in names.items()}
-    layers: list[type[Builder]] = [
-        getattr(file, name) for name, file in files.items() if file.QUIRK.is_on
-    ]
-    layers.append(plain)
-    return _derived(tuple(layers))
+    bases = (*[getattr(file, name) for name, file in files.items() if file.QUIRK.is_on], plain)
+    if bases not in _CLASSES:
+        _CLASSES[bases] = type("Builder", bases, {})
+    return _CLASSES[bases]
 
 
 @cache
 def _file(name: str) -> ModuleType:
     return import_module(f"gpuspv.lowering.quirks.{name}")
-
-
-@cache
-def _derived(bases: tuple[type[Builder], ...]) -> type[Builder]:
-    return type("Builder", bases, {})
