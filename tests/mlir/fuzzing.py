@@ -11,7 +11,7 @@ import tempfile
 import time
 import traceback
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -25,7 +25,7 @@ from gpuspv.targets import parse_target
 from tests.mlir.reading import SAMPLES, generic, mlir_opt
 from tests.support.fuzz import mutate
 from tests.support.kernels import TARGETS
-from tests.support.tools import spirv_tool
+from tests.support.tools import ROOT, spirv_tool
 
 BATCH = 2000
 SLOWEST_SECONDS = 5
@@ -35,13 +35,14 @@ _FAMILIES = [
     r"\^\w+",
     r"@\w+",
     r"\b(?:i1|i8|i16|i32|i64|index|f16|bf16|f32|f64)\b|(?<=x)[if]\d+\b",
-    r"\b(?:vector|memref)<[^<>]*>|![a-z]\w*\b(?!\.)|\b(?:i32|f32|index)\b",
-    r"\b(?:arith|math|index|memref|vector|scf|cf|gpu|affine|func)\.\w+",
+    r"\b(?:vector|memref|tensor)<[^<>]*>|![a-z]\w*\b(?!\.)|\b(?:i32|f32|index)\b",
+    r"\b(?:arith|math|index|memref|vector|scf|cf|gpu|affine|func|linalg|tensor|bufferization)\.\w+",
     r"(?<![\w%^#.])-?\d+|(?<=x)\d+(?=x)|\?",
     r"(?<=[ <])[a-z_]+(?=[ ,>])",
 ]
 """Words that can stand in for each other, so that a mutant is often still well-formed."""
 
+_TENSOR_FILES = ("tensors", "linalg_named")
 _NUMBERS = ["0", "1", "-1", "2", "3", "5", "64", "65537", "2147483648", "9223372036854775807"]
 
 _HARMLESS = re.compile(
@@ -51,6 +52,7 @@ _HARMLESS = re.compile(
     # The insides of attributes that gpuspv ignores.
     "|dialect attributes|unknown attribute|found unsupported 'spirv|struct parameter name"
     "|no attribute parsing hook|unknown escape|mlir-opt crashed"
+    "|ParallelLoopDimMappingAttr|pretty dialect name"
 )
 """What mlir-opt refuses for other reasons than types or scopes, and gpuspv can compile."""
 
@@ -62,20 +64,36 @@ class Fault(NamedTuple):
     target: str = ""
 
 
+def _each_function(text):
+    """Yield each public function with all that it may need, so that mutants stay small."""
+    parts = re.split(r"(?m)^(?=func\.func )", text)
+    for part in parts[1:]:
+        if not part.startswith("func.func private"):
+            names = (re.search(r"@\w+\(", other)[0] for other in parts[1:])
+            called = (o for name, o in zip(names, parts[1:], strict=True) if name in part)
+            yield "".join([parts[0], *called])
+
+
 @cache
-def _seeds():
-    custom = [re.sub(r"(?m)^ *//.*\n", "", path.read_text()) for path in SAMPLES.values()]
+def _seeds(on_tensors):
+    chosen = [path for name, path in SAMPLES.items() if (name in _TENSOR_FILES) == on_tensors]
+    chosen += sorted(ROOT.glob("tests/tensors/programs/*.mlir")) * on_tensors
+    custom = [re.sub(r"(?m)^ *//.*\n", "", path.read_text()) for path in chosen]
+    if on_tensors:  # Named ops are alike, so only some of them are seeds.
+        split = (list(_each_function(text)) for text in custom)
+        custom = [each for parts in split for each in parts[:: 1 + len(parts) // 20]]
+        custom = [text for text in custom if '"0x01' not in text]  # MLIR 22 refuses that spelling.
     return custom * 3 + [generic(text)[0] for text in custom]
 
 
-def _swap_word(text, random):
+def _swap_word(text, random, seeds):
     family = random.choice(_FAMILIES)
     found = list(re.finditer(family, text))
     if not found:
         return text
     others = [
         match[0]
-        for match in re.finditer(family, random.choice([text] * 3 + [random.choice(_seeds())]))
+        for match in re.finditer(family, random.choice([text] * 3 + [random.choice(seeds)]))
     ]
     old = random.choice(found)
     new = random.choice(_NUMBERS if old[0].isdigit() or not others else others)
@@ -93,21 +111,26 @@ def _move_line(text, random):
     return "\n".join(lines)
 
 
-def mutant(random):
-    text = random.choice(_seeds())
+def mutant(random, seeds):
+    text = random.choice(seeds)
     for _ in range(random.choice([1, 1, 1, 2, 3])):
-        change = random.choices([mutate, _swap_word, _move_line], [2, 6, 2])[0]
+        change = random.choices([mutate, partial(_swap_word, seeds=seeds), _move_line], [2, 6, 2])[
+            0
+        ]
         text = change(text, random) if text else text
     return text
 
 
-def _compile(text, target):
+def _compile(text, target, on_tensors):
     """Return whether the reader took all of a source, and its artefacts or its error."""
     source, whole = Source("fuzz.mlir", text), False
     try:
         unit = compiler.read(source)
         whole = not any(isinstance(op, UnknownOp) for root in unit.roots for op in root.nested())
-        return whole, compiler.build_all(unit, [parse_target(target)], Options())
+        artefacts = compiler.build_all(unit, [parse_target(target)], Options())
+        if on_tensors:  # Much of what they become is host code.
+            compiler.host_program(unit)
+        return whole, artefacts
     except CompileError as error:
         return whole, error
 
@@ -131,15 +154,15 @@ def _invalid(binaries):
                     yield Fault("invalid SPIR-V", result.stderr, *origins[path])
 
 
-def fuzz(seeds, oracle):
+def fuzz(seeds, oracle, on_tensors=False):
     """Try the mutant of each seed. Return counts of the outcomes, and the faults."""
     counts, faults, binaries, accepted = Counter(), [], {}, {}
     for seed in seeds:
         random = Random(seed)
-        text, target = mutant(random), random.choice(TARGETS)
+        text, target = mutant(random, _seeds(on_tensors)), random.choice(TARGETS)
         started = time.process_time()
         try:
-            whole, outcome = _compile(text, target)
+            whole, outcome = _compile(text, target, on_tensors)
         except Exception:
             faults.append(Fault("traceback", traceback.format_exc(limit=-2), text, target))
             continue
@@ -170,12 +193,14 @@ def main():
     parser.add_argument("--count", type=int, default=BATCH)
     parser.add_argument("--seed", type=int, default=0, help="of the first mutant")
     parser.add_argument("--oracle", action="store_true", help="also ask mlir-opt")
+    parser.add_argument("--tensors", action="store_true", help="mutate tensor programs")
     parser.add_argument("--keep", type=Path, default=Path("build/fuzz"), help="where faults go")
     arguments = parser.parse_args()
     totals, seen = Counter(), {}
     end = arguments.seed + arguments.count
     for start in range(arguments.seed, end, BATCH):
-        counts, faults = fuzz(range(start, min(start + BATCH, end)), arguments.oracle)
+        seeds = range(start, min(start + BATCH, end))
+        counts, faults = fuzz(seeds, arguments.oracle, arguments.tensors)
         totals += counts + Counter(f"FAULT: {fault.kind}" for fault in faults)
         for fault in faults:
             likeness = re.sub(r"\d+|'[^']*'", "", fault.detail)[:200]

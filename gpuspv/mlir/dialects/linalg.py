@@ -255,10 +255,8 @@ def _check_shaped(test: Callable[[int], bool], wanted: str) -> Callable[[Op], No
 
 def _link_index(op: Op, symbols: Symbols) -> None:
     parent = op.enclosing
-    while parent is not None and parent.row.regions is not _BODY:
-        parent = parent.enclosing
-    if parent is None:
-        raise op.error("'linalg.index' must stand inside a linalg op")
+    if parent is None or parent.row.regions is not _BODY:
+        raise op.error("'linalg.index' must stand directly inside a linalg op")
     maps = structure_of(parent).maps
     loops = maps[0].num_dims if maps else 0
     require(op, (op.integer("dim") or 0) < loops, "needs a dimension below {}", loops)

@@ -81,7 +81,7 @@ class Body:
             return self.apply("div", self.number(1, type), *operands)
         kinds = types.is_float(type), type is types.I1, types.is_complex(type), True
         name = _FUNCTIONS.get(function, ("",) * 4)[(0, 2, 3, 1)[kinds.index(True)]]
-        if not name or any(operand.type is not type for operand in operands):
+        if not name or type is types.INDEX or any(operand.type is not type for operand in operands):
             found = spell_all(operand.type for operand in operands)
             raise RowError(f"'{self.name}' cannot apply {function} to {found}")
         return self.op(name, operands, type)

@@ -19,6 +19,7 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.rows import Draft, Row, rows, table
 from gpuspv.mlir.ir.types import element_of, shape_of
 from gpuspv.mlir.syntax.attributes import FALSE
+from gpuspv.mlir.syntax.formats import infer
 from gpuspv.mlir.syntax.regions import RegionParser
 
 _ALIGNED = {"alignment": kinds.ALIGNMENT}
@@ -40,7 +41,8 @@ def _accessed(op: Op) -> tuple[MemRefType[Any], Attribute]:
     """Check the indices, and return the types of the memref and of the vector."""
     memref = cast("MemRefType[Any]", op.group("base")[0].type)
     indexed(op, memref, len(op.group("indices")))
-    return memref, (op.results or op.group("value"))[0].type
+    is_read = op.results and op.name != "vector.transfer_write"
+    return memref, (op.results if is_read else op.group("value"))[0].type
 
 
 def _check_plain(op: Op) -> None:
@@ -87,7 +89,7 @@ def _complete_transfer(parser: RegionParser, draft: Draft) -> None:
     """Fill in what the custom form, and MLIR 19's generic form, leave out."""
     written, variables = draft.attributes, draft.variables
     if draft.written_types is None and "permutation_map" not in written:
-        memref, vector = variables["Memref"], variables["Vector"]
+        memref, vector = variables["Shaped"], variables["Vector"]
         rank = len(shape_of(memref))
         kept = len(shape_of(vector)) - len(shape_of(element_of(memref)))
         minor = projection(rank, range(max(rank - kept, 0), rank))
@@ -98,6 +100,11 @@ def _complete_transfer(parser: RegionParser, draft: Draft) -> None:
     written.setdefault("in_bounds", ArrayAttr([FALSE] * len(results.results)))
     if draft.written_types is None and draft.operands.get("mask"):
         variables["Mask"] = transfer_mask(variables["Vector"], results)
+
+
+def _updated(base: Attribute) -> list[Attribute]:
+    """A write to a tensor gives a new one."""
+    return [base] * types.is_tensor(base)
 
 
 def _check_transfer(op: Op) -> None:
@@ -113,7 +120,10 @@ def _check_transfer(op: Op) -> None:
     holds = element_of(memref.element_type) is element_of(vector) and shape[count:] == inner
     require(op, holds, "cannot move {} to or from {}", vector, memref)
     used = [dimension for dimension in dimensions_of(map) if dimension is not None]
-    broadcasts = map.results.count(_ZERO) if op.results else 0
+    is_write = op.name == "vector.transfer_write"
+    results = _updated(memref) if is_write else [vector]
+    require(op, list(op.result_types) == results, "gives {}, not {}", results, op.result_types)
+    broadcasts = 0 if is_write else map.results.count(_ZERO)
     distinct = len(set(used)) + broadcasts == count
     require(op, distinct, "needs distinct dimensions, or for a read 0, in its permutation_map")
     require(op, len(op.integers("in_bounds")) == count, "needs {} entries in in_bounds", count)
@@ -169,8 +179,8 @@ ROWS = table(
     _masked("scatter", reads=False, check=_check_scattered, offsets=True),
     Row(
         "vector.transfer_read",
-        "base:Memref indices:index* padding:element(Memref) mask:Mask? -> Vector",
-        "%base [ %indices ] , %padding (? , %mask ?) attrs : Memref , Vector",
+        "base:Shaped indices:index* padding:element(Shaped) mask:Mask? -> Vector",
+        "%base [ %indices ] , %padding (? , %mask ?) attrs : Shaped , Vector",
         properties=_TRANSFER,
         upgrade=_complete_transfer,
         check=_check_transfer,
@@ -178,8 +188,9 @@ ROWS = table(
     ),
     Row(
         "vector.transfer_write",
-        "value:Vector base:Memref indices:index* mask:Mask?",
-        "%value , %base [ %indices ] (? , %mask ?) attrs : Vector , Memref",
+        "value:Vector base:Shaped indices:index* mask:Mask? -> Types",
+        "%value , %base [ %indices ] (? , %mask ?) attrs : Vector , Shaped",
+        infer("Types", lambda draft: _updated(draft.variables["Shaped"])),
         properties=_TRANSFER,
         upgrade=_complete_transfer,
         check=_check_transfer,

@@ -64,6 +64,7 @@ TYPE_KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "Buffer": ("a memref", lambda type: type.__class__ in (MemRefType, UnrankedMemRefType)),
     "Tensor": ("a ranked tensor", lambda type: type.__class__ is TensorType),
     "AnyTensor": ("a tensor", types.is_tensor),
+    "Shaped": ("a ranked memref or tensor", lambda t: t.__class__ in (MemRefType, TensorType)),
     "Matrix": ("a !gpu.mma_matrix", lambda type: type.__class__ is MmaMatrixType),
     "Types": ("any types", lambda types: True),
     "Tokens": ("at most one !gpu.async.token", lambda tokens: tokens in ([], [types.TOKEN])),

@@ -15,6 +15,7 @@ from gpuspv.passes.tensors.indices import Index
 from gpuspv.passes.tensors.scalars import Constant, Operator, Pick, constant, number
 
 _SHIFTS = ("arith.shli", "arith.shrui", "arith.shrsi")
+_TO_INTEGER = ("arith.fptosi", "arith.fptoui")
 _UNSIGNED_LESS = {"predicate": integer_attribute(6, types.I64)}
 
 
@@ -27,6 +28,10 @@ def results_of(operator: Operator, operands: Sequence[Expr]) -> list[Expr]:
         return [folded]
     if operator.name in _SHIFTS and types.is_scalar(operands[0].type):
         return [_shifted(operator, *operands)]
+    if operator.name in _TO_INTEGER and operator.results[0] in (types.I8, types.I16):
+        # Front ends count on a number wrapping, as on a CPU: they write `fptosi` for `uint8` too.
+        wide = Operator("arith.fptosi", [types.I32], {}, operator.written)(*operands)
+        return [Operator.named("arith.trunci", operator.results[0])(wide)]
     applied = operator(*operands)
     others = enumerate(operator.results[1:], 1)
     return [applied, *(Pick.make(type, (applied,), position) for position, type in others)]

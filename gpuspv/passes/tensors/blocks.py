@@ -15,6 +15,7 @@ from xdsl.ir import Region, SSAValue
 from gpuspv.mlir.analysis.dominance import Dominators
 from gpuspv.mlir.analysis.lookup import ancestors
 from gpuspv.mlir.builder import Builder
+from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, ops_of
@@ -27,6 +28,7 @@ from gpuspv.passes.tensors.translation import RULES, Function, Translation
 
 _ELEMENTWISE = ("arith.", "math.", "complex.", "builtin.unrealized_conversion_cast")
 _PASSES_TENSORS = ("func.", "scf.", "cf.", "affine.for", "affine.if", "affine.yield")
+_TRANSFERS = ("vector.transfer_read", "vector.transfer_write")
 _HARMLESS = (Effect.PURE, Effect.GUARDED, Effect.ALLOCATES)
 _LOOPS = ("scf.for", "scf.while", "affine.for")
 
@@ -72,6 +74,8 @@ class _Block(Translation):
             results = structured(self, op)
         elif has_tensors and name.startswith(_ELEMENTWISE):
             results = elementwise(self, op)
+        elif has_tensors and name in _TRANSFERS and cast(Op, op.enclosing).name != "vector.mask":
+            results = self._transfer(op)
         else:
             if has_tensors and not name.startswith(_PASSES_TENSORS):
                 note = "bufferization.to_buffer and to_tensor turn one into the other"
@@ -135,6 +139,16 @@ class _Block(Translation):
             step.graphs += graphs_of(self.function, region, on_device, homes)
         graph.steps.append(step)
         self._receive(Builder.after(op), op.results, is_owned)
+
+    def _transfer(self, op: Op) -> list[Tensor]:
+        """Leave the same op on a memref."""
+        is_write, (base,) = op.name == "vector.transfer_write", op.group("base")
+        stored = (self.graph.copy if is_write else self.graph.borrow)(op, self.tensor(op, base))
+        results = () if is_write else op.result_types
+        moved = Builder.after(op).insert(create(op.name, op.inputs, results, op.properties, at=op))
+        self.function.replacements.update(zip(op.results, moved.results, strict=False))
+        self.graph.steps.append(Handover(moved, {op.inputs.index(base): stored}))
+        return [stored] * is_write
 
     def _bind(self, values: Sequence[SSAValue], homes: Sequence[Stored]) -> None:
         tensors = [value for value in values if types.is_tensor(value.type)]

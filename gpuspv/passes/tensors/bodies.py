@@ -168,9 +168,7 @@ class Body:
         for inner in op.nested()[1:]:
             self._check(inner)
             b = Builder.before(inner)
-            if inner.name == "linalg.index":
-                b.replace(inner, [given(self._read(inner)[0])])
-            elif inner.name in _TENSOR_QUERIES:
+            if inner.name in _TENSOR_QUERIES:
                 tensor = self._translation.tensor(inner, inner.inputs[0])
                 sizes = [b.wrap(given(size)) for size in tensor.shape]
                 result = b.constant(0)

@@ -15,11 +15,9 @@ _SMALL = 200
 """The ops that a function may have, and still be copied to each of several calls."""
 
 
-def inline_calls(symbols: Mapping[str, Op], functions: Sequence[Op]) -> set[str]:
-    """Return the names of the functions that were inlined somewhere."""
+def inline_calls(symbols: Mapping[str, Op], functions: Sequence[Op]) -> None:
     calls = {f: [op for op in f.nested() if op.name == "func.call"] for f in functions}
     uses = Counter(call.string("callee") for each in calls.values() for call in each)
-    inlined: set[str] = set()
     sizes: dict[Op, int] = {}
     entered: set[Op] = set()
     waiting = [(function, False) for function in reversed(functions)]
@@ -36,10 +34,8 @@ def inline_calls(symbols: Mapping[str, Op], functions: Sequence[Op]) -> set[str]
             size = sizes.get(symbols[name])
             if size and (size <= _SMALL or uses[name] == 1) and call.get("no_inline") is None:
                 _inline(call, symbols[name])
-                inlined.add(name)
         if _is_inlinable(function):
             sizes[function] = len(function.nested())
-    return inlined
 
 
 def _is_inlinable(function: Op) -> bool:

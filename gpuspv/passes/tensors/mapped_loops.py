@@ -19,7 +19,7 @@ from gpuspv.mlir.builder import Builder, Value
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.folding import integer_of
-from gpuspv.mlir.ir.op import Op, home_of, ops_of
+from gpuspv.mlir.ir.op import Op, UnknownOp, home_of, ops_of
 from gpuspv.mlir.ir.symbols import SYMBOL_TABLES, symbol_table
 from gpuspv.mlir.syntax.enums import keywords
 from gpuspv.passes.tensors.buffers import element_bytes
@@ -58,6 +58,9 @@ def map_loops(module: Op) -> None:
     ops = [op for outer in code for op in outer.nested()]
     if not (loops := list(filter(is_mapped, ops))):
         return
+    for op in (op for loop in loops for op in loop.nested()):
+        if isinstance(op, UnknownOp):
+            raise op.problem
     symbols = symbol_table(module)
     for function in reached_from(loops, symbols):
         _unmap_inside(function)

@@ -19,8 +19,9 @@ from gpuspv.mlir.ir.symbols import symbols_used_by
 
 AXES = ("x", "y", "z")
 
-_FORALL_ENTRY = r"#gpu\.(block|thread|warpgroup|warp|lane)\s*<\s*(x|y|z|linear_dim_\d)\s*>"
-_PARALLEL_ENTRY = r"#gpu\.loop_dim_map\s*<.*?processor\s*=\s*(block|thread)_([xyz])\b"
+# Of an attribute without its white space.
+_FORALL_ENTRY = r"#gpu\.(block|thread|warpgroup|warp|lane)<(x|y|z|linear_dim_\d)>"
+_PARALLEL_ENTRY = r"#gpu\.loop_dim_map<.*\bprocessor=(?:(block|thread)_([xyz])|sequential)\b.*>"
 
 
 class Processor(NamedTuple):
@@ -38,9 +39,14 @@ def processors_of(op: Op) -> list[Processor | None]:
     if not isinstance(mapping, ArrayAttr) or (op.name == "scf.parallel" and op.results):
         return []
     pattern = _FORALL_ENTRY if op.name == "scf.forall" else _PARALLEL_ENTRY
-    entries = [text for text in map(str, mapping.data) if not text.startswith("#gpu.mask")]
-    matches = (re.match(pattern, text, re.DOTALL) for text in entries)
-    found = [Processor(*match.groups()) if match else None for match in matches]
+    found: list[Processor | None] = []
+    for text in map(str, mapping.data):
+        if match := re.fullmatch(pattern, "".join(text.split())):
+            found.append(Processor(*match.groups()) if match[1] else None)
+        elif not text.startswith("#gpu."):
+            return []  # It is for another compiler.
+        elif not text.startswith("#gpu.mask"):
+            raise op.error(f"'{op.name}' cannot be mapped to {text}")
     chosen = [each for each in found if each]
     dimensions = len(op.body.block.args) - len(op.results)
     if chosen and (len(found) != dimensions or len(set(chosen)) != len(chosen)):

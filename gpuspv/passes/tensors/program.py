@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 from xdsl.ir import Block
@@ -10,7 +10,7 @@ from xdsl.ir import Block
 from gpuspv.abi.cnames import Scope
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
-from gpuspv.mlir.ir.symbols import SYMBOL_TABLES, symbol_table, symbols_used_by
+from gpuspv.mlir.ir.symbols import SYMBOL_TABLES, symbol_table
 from gpuspv.passes.tensors.blocks import graphs_of
 from gpuspv.passes.tensors.codegen import Codegen
 from gpuspv.passes.tensors.fusion import fuse_all
@@ -36,7 +36,8 @@ def lower_tensors(module: Op) -> None:
     functions = [op for op in symbols.values() if op.name in _FUNCTIONS and _has_tensor_code(op)]
     if not functions:
         return
-    _erase_unused(module, symbols, inline_calls(symbols, functions))
+    inline_calls(symbols, functions)
+    _erase_unused(module, symbols, functions)
     names, on_device = Scope(symbols), _called_by_kernels(module, symbols)
     for op in functions:
         if op.parent is not None:
@@ -54,28 +55,24 @@ def _has_tensor_code(outer: Op) -> bool:
     )
 
 
-def _erase_unused(module: Op, symbols: dict[str, Op], inlined: set[str]) -> None:
-    """Erase the private functions that are no longer called, or they would get kernels too."""
-    if not inlined or any(isinstance(op, UnknownOp) for op in module.nested()):
+def _erase_unused(module: Op, symbols: dict[str, Op], functions: Sequence[Op]) -> None:
+    """Erase the private functions that nothing calls any more, or they would get kernels too."""
+    private = {op for op in functions if op.string("sym_visibility") == "private"}
+    others = [op for op in _own_code(module) if op not in private]
+    if not private or any(isinstance(op, UnknownOp) for each in others for op in each.nested()):
         return
-    waiting = [op for name, op in symbols.items() if name not in inlined and op.name in _FUNCTIONS]
-    while waiting:
-        called = inlined.intersection(name for _, name in symbols_used_by(waiting.pop()))
-        inlined -= called
-        waiting += (symbols[name] for name in called)
-    for name in inlined:
-        symbols.pop(name).replace_by(())
+    for op in private - reached_from(others, symbols):
+        symbols.pop(op.string("sym_name") or "").replace_by(())
+
+
+def _own_code(module: Op) -> list[Op]:
+    return [op for op in ops_of(module.body.block) if op.name not in SYMBOL_TABLES]
 
 
 def _called_by_kernels(module: Op, symbols: Mapping[str, Op]) -> set[Op]:
     if module.name == "gpu.module":
         return set(symbols.values())
-    ops = (
-        op
-        for outer in ops_of(module.body.block)
-        if outer.name not in SYMBOL_TABLES
-        for op in outer.nested()
-    )
+    ops = (op for outer in _own_code(module) for op in outer.nested())
     return reached_from((op for op in ops if op.name == "gpu.launch" or is_mapped(op)), symbols)
 
 

@@ -19,13 +19,13 @@ func.func @control_flow_inside(%x: !v, %at: !n) -> !v {
   %y = linalg.generic #map ins(%at : !n) outs(%x : !v) {
   ^bb0(%place: i32, %own: f32):
     %j = arith.index_cast %place : i32 to index
+    %i = linalg.index 0 : index
     %size = tensor.dim %x, %c0 : !v
     %is_inside = arith.cmpi ult, %j, %size : index
     %value = scf.if %is_inside -> f32 {
       %picked = tensor.extract %x[%j] : !v
       scf.yield %picked : f32
     } else {
-      %i = linalg.index 0 : index
       %sum = scf.for %k = %c0 to %i step %c1 iter_args(%total = %own) -> f32 {
         %term = tensor.extract %x[%k] : !v
         %next = arith.addf %total, %term : f32
@@ -131,6 +131,13 @@ func.func @narrow_elements(%a: tensor<9xi8>, %c: tensor<9xi1>) -> (tensor<9xi8>,
   %none = arith.constant dense<false> : tensor<i1>
   %any = linalg.reduce { arith.ori } ins(%c : tensor<9xi1>) outs(%none : tensor<i1>) dimensions = [0]
   return %chosen, %both, %any : tensor<9xi8>, tensor<9xi1>, tensor<i1>
+}
+
+// with: x = [0, 1.5, -1.5, 127, 128, 153, 255, -128, 256]
+// gives: x.astype("i4").astype("i1")
+func.func @wrapping_conversion(%x: !v) -> tensor<9xi8> {
+  %n = arith.fptosi %x : !v to tensor<9xi8>
+  return %n : tensor<9xi8>
 }
 
 // with: a = [-8] * 9, n = [0, 1, 31, 32, 33, 64, -1, 2, 3]

@@ -96,3 +96,15 @@ func.func @in_each_thread(%m: !m, %out: !m) {
   }
   return
 }
+
+// gives: put(t * t, np.s_[3:], (t * t)[:3]), t * t, (t * t)[0]
+func.func @vector_transfers(%t: !t) -> (!t, !t, f32) {
+  %c0 = arith.constant 0 : index
+  %c3 = arith.constant 3 : index
+  %zero = arith.constant 0.0 : f32
+  %squares = arith.mulf %t, %t : !t
+  %first = vector.transfer_read %squares[%c0], %zero : !t, vector<4xf32>
+  %changed = vector.transfer_write %first, %squares[%c3] : vector<4xf32>, !t
+  %lane = vector.extract %first[0] : f32 from vector<4xf32>
+  return %changed, %squares, %lane : !t, !t, f32
+}
