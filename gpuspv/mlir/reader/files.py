@@ -77,4 +77,5 @@ class FileParser(StatementParser):
             self.links.append(module)
         link(self.links)
         self.links.clear()
+        module.contents = self.contents()
         return module

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from xdsl.ir import Attribute, Block, SSAValue
 
 from gpuspv.diagnostics import CompileError, Source
+from gpuspv.mlir.analysis.contents import names_of
 from gpuspv.mlir.ir import limits
 from gpuspv.mlir.ir.locations import location_notes
 from gpuspv.mlir.ir.op import Op, UnknownOp
@@ -46,6 +47,7 @@ class Meaning(NamedTuple):
     aliases: list[tuple[str, Attribute]]
     repeats: list[int] | None
     """Which of the names are the same, where that matters."""
+    contents: set[str]
 
 
 # The parser looks one token ahead, so the token after a line belongs to the line's key.
@@ -64,9 +66,15 @@ class StatementParser(OpParser):
         super().__init__(source)
         self.links: list[Op] = []
         """The ops whose rows have a `link` that is yet to run."""
+        self._used: dict[int, Meaning] = {}
+        self._contents: set[str] = set()
+
+    def contents(self) -> set[str]:
+        """Return the names of the ops and types that have been read."""
+        return self._contents.union(*(meaning.contents for meaning in self._used.values()))
 
     def statements(self, block: Block, stop: int) -> None:
-        text = self.text
+        text, used = self.text, self._used
         while (start := self.pos) < stop and text[start] not in "}^#!{":
             line = _line(text, start)
             assert line is not None
@@ -85,6 +93,7 @@ class StatementParser(OpParser):
             if meaning is None or operands is None:
                 self._statement(block, key, names, end)
                 continue
+            used[id(meaning)] = meaning
             row, results = meaning.row, meaning.results
             op = row.op_class(
                 operands, meaning.result_types, meaning.properties, meaning.attributes
@@ -150,6 +159,7 @@ class StatementParser(OpParser):
         count = sum(size for _, size in results)
         if results and count != len(op.results):
             raise op.error(f"'{name}' has {len(op.results)} results, but {count} are named")
+        self._contents |= names_of([op])
         fills_line = end == (self.pos if op.location_offset is None else op.location_offset)
         if fills_line and len(mentions) == len(names) and self.repeatable:
             self._remember(key, row, op, results, operands, names)
@@ -195,6 +205,7 @@ class StatementParser(OpParser):
             dict(op.attributes),
             [(name, self.aliases[name].value) for name in self.used_aliases],
             _repeats(names) if self.tells_names_apart else None,
+            names_of([op]),
         )
 
     def _add(
@@ -206,6 +217,7 @@ class StatementParser(OpParser):
             replacements = row.replace(op)
             op.drop_all_references()
             block.add_ops(replacements)
+            self._contents |= names_of(op for each in replacements for op in each.nested())
             op = replacements[-1] if replacements else op
         if len(op.results) == 1 and results:
             (result,) = op.results
