@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from gpuspv.abi.cnames import c_name_part
 from gpuspv.abi.signature import Argument, Layout, Signature
@@ -14,6 +14,7 @@ RENAME_NOTE = "rename one of them, or put them in separate libraries"
 class KernelInterface(TypedDict):
     c_name: str  # without the library's prefix
     signature: Any  # a `Signature`, whose tuples JSON turns into lists
+    argument_names: list[str]  # as in the source; empty for an argument that has none
 
 
 class ModuleInterface(TypedDict):
@@ -24,6 +25,7 @@ class ModuleInterface(TypedDict):
 
 class Interface(TypedDict):
     source: str
+    path: NotRequired[str]  # its stem, after the folders that tell it from its namesakes
     modules: list[ModuleInterface]
     functions: list[dict[str, Any]]  # the public host functions
 
@@ -84,8 +86,8 @@ def _extent_text(extent: int | None) -> str:
     return "?" if extent is None else str(extent)
 
 
-def _argument(scalar: str, vector: Any, memref: Any, binding: Any, is_complex: bool) -> Argument:
+def _argument(scalar: str, vector: Any, memref: Any, binding: Any, *flags: bool) -> Argument:
     if memref is not None:
         sizes, strides, offset, space = memref
         memref = Layout(tuple(sizes), None if strides is None else tuple(strides), offset, space)
-    return Argument(scalar, tuple(vector), memref, binding and tuple(binding), is_complex)
+    return Argument(scalar, tuple(vector), memref, binding and tuple(binding), *flags)

@@ -37,7 +37,7 @@ class Param(TypedDict):
     set: NotRequired[int]
     binding: NotRequired[int]
     byte_offset: NotRequired[int]
-    spec_id: NotRequired[int]  # takes the size of workgroup memory, in 32-bit words
+    spec_id: NotRequired[int]  # takes a value, or the size of workgroup memory in 32-bit words
     start_spec_id: NotRequired[int]  # takes the byte of a word at which the buffer starts
 
 
@@ -104,8 +104,15 @@ def entry_points(kernel: KernelRecord) -> tuple[KernelRecord, ...]:
     return (kernel, kernel["specialized"]) if "specialized" in kernel else (kernel,)
 
 
+def is_specialized(param: Param) -> bool:
+    """Tell whether a param is a value that travels as a specialization constant."""
+    return param["role"] == "value" and "spec_id" in param
+
+
 def _needs_format_2(kernel: KernelRecord) -> bool:
-    return "grid_scale" in kernel or any(param["role"] in OWN_BUFFERS for param in kernel["params"])
+    return "grid_scale" in kernel or any(
+        param["role"] in OWN_BUFFERS or is_specialized(param) for param in kernel["params"]
+    )
 
 
 def dumps(source_name: str, records: Iterable[ArtefactRecord]) -> str:

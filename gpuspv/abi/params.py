@@ -84,6 +84,10 @@ def _place_for_vulkan(params: list[Param], arguments: tuple[Argument, ...]) -> N
         chosen = None if arg is None else arguments[arg].binding
         if role == "workgroup":
             param["spec_id"] = next(spec_ids)
+        elif arg is not None and arguments[arg].is_specialized:
+            param["spec_id"] = next(spec_ids)
+            if scalar_bytes(param["type"]) == 8:  # Its high word takes the next.
+                next(spec_ids)
         elif role == "buffer":
             param["set"], param["binding"] = chosen or (0, arg or 0)
         elif role in OWN_BUFFERS:

@@ -62,6 +62,8 @@ class Argument(NamedTuple):
     """The set and binding from `spirv.interface_var_abi`."""
     is_complex: bool = False
     """Whether the source has `complex<scalar>` where this has a vector of two."""
+    is_specialized: bool = False
+    """Whether it has `gpuspv.specialize`, and so is a specialization constant on Vulkan."""
 
     @property
     def element_bytes(self) -> int:

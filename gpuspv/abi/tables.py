@@ -12,7 +12,14 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from gpuspv.abi.manifest import Artefact, ArtefactRecord, KernelRecord, Param, entry_points
+from gpuspv.abi.manifest import (
+    Artefact,
+    ArtefactRecord,
+    KernelRecord,
+    Param,
+    entry_points,
+    is_specialized,
+)
 from gpuspv.abi.signature import Argument, Signature, scalar_bytes
 
 DYNAMIC = -(2**63)
@@ -20,6 +27,9 @@ DYNAMIC = -(2**63)
 
 PUSH = 2**32 - 1
 """GPUSPV_PUSH."""
+
+SPECIALIZED = 2**32 - 2
+"""GPUSPV_SPECIALIZED."""
 
 
 class Api(IntEnum):
@@ -253,12 +263,13 @@ def _param(param: Param, kernel: KernelTable) -> ParamTable:
             position = 1 + kernel.arguments[argument].rank + param["dim"]
     spec_id = param.get("spec_id", param.get("start_spec_id", 0))
     size = scalar_bytes(param["type"])
+    place = SPECIALIZED if is_specialized(param) else param.get("set", 0)
     return ParamTable(
         role,
         argument,
         position,
         bytes=size if role in (Role.VALUE, Role.EXTENT, Role.SHARED_BYTES) else 0,
-        set=PUSH if "push_offset" in param else param.get("set", 0),
+        set=PUSH if "push_offset" in param else place,
         binding=param.get("binding", 0),
         offset=param.get("push_offset", param.get("byte_offset", spec_id)),
         writes=int(param.get("writes", False)),

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from math import prod
+from os.path import splitext
 from typing import Any, NamedTuple
 
 from gpuspv.abi import tables
@@ -48,6 +50,7 @@ class Kernel(NamedTuple):
     c_name: str
     signature: Signature
     parameters: list[Parameter]
+    argument_names: Sequence[str]
     name_global: str = ""
     writes: frozenset[int] = frozenset()
 
@@ -108,10 +111,15 @@ def declared(prefix: str, interface: Interface) -> Declared:
         {**function, "c_name": prefix + c_name_part(function["name"])}
         for function in interface["functions"]
     ]
-    # A dispatch function's name is the one thing about a source that is unique in a program.
-    kernels = (kernel for module in modules.values() for kernel in module.kernels.values())
-    lister = next((f"gpuspv_modules_of_{kernel.c_name}" for kernel in kernels), None)
+    lister = _lister(prefix, interface) if modules else None
     return Declared(interface["source"], modules, functions, lister)
+
+
+def _lister(prefix: str, interface: Interface) -> str:
+    """Programs link to this name, so nothing in the source changes it."""
+    path = interface.get("path") or splitext(interface["source"])[0]
+    checksum = zlib.crc32(f"{prefix}/{path}".encode(errors="surrogateescape"))
+    return f"gpuspv_modules_of_{prefix}{c_name_part(path)}_{checksum:08x}"
 
 
 def defined(
@@ -170,7 +178,9 @@ def _kernel(prefix: str, kernel: KernelInterface) -> Kernel:
             zip(signature.arguments, tables.argument_tables(signature), strict=True)
         )
     ]
-    return Kernel(signature.name, prefix + kernel["c_name"], signature, parameters)
+    return Kernel(
+        signature.name, prefix + kernel["c_name"], signature, parameters, kernel["argument_names"]
+    )
 
 
 def _parameter(name: str, argument: Argument, kind: str) -> Parameter:

@@ -16,6 +16,7 @@ from gpuspv.abi.interface import RENAME_NOTE, Interface, clashes, public_functio
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError, Diagnostic, Place
 from gpuspv.glue import context, ctext, trees
+from gpuspv.glue.parameters import ParameterNames
 from gpuspv.templates import DIRECTORY as BUILT_IN
 
 HEADER = "header.h.j2"
@@ -26,6 +27,7 @@ _FILTERS = {
     "c_chars": ctext.c_chars,
     "c_comment": ctext.c_comment,
     "c_identifier": identifier,
+    "c_parameter_names": ParameterNames,
     "c_rows": ctext.c_rows,
     "c_string": ctext.c_string,
     "c_tree": trees.c_tree,
@@ -61,6 +63,7 @@ class Glue:
             launch_key=ral.LAUNCH_KEY,
             DYNAMIC=tables.DYNAMIC,
             PUSH=tables.PUSH,
+            SPECIALIZED=tables.SPECIALIZED,
         )
 
     def header(self, interfaces: Sequence[Interface]) -> str:

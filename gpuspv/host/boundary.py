@@ -41,6 +41,7 @@ from gpuspv.host.tree import (
     Type,
     Variable,
 )
+from gpuspv.mlir.ir.names import name_of
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.spelling import spell
 
@@ -51,8 +52,10 @@ def signature(function: Op) -> PublicSignature:
     """Return what the header and `gpuspv.load` need. No edit to the body changes it."""
     try:
         arguments, results = _passed_types(function)
+        entry = function.regions[0].blocks[0]
+        names = [name_of(value) for value in entry.args if host_type(value.type).scalar]
     except UntranslatableError:
-        arguments, results = [], []
+        arguments, results, names = [], [], []
 
     def parameters(on_device: bool) -> list[Parameter]:
         named: list[tuple[Type, str]] = []
@@ -66,6 +69,7 @@ def signature(function: Op) -> PublicSignature:
         "name": function.string("sym_name") or "",
         "type": spell(function.function_type),
         "arguments": [_described(type) for type in arguments],
+        "argument_names": names,
         "results": [_described(type) for type in results],
         "parameters": parameters(on_device=False),
         "device_parameters": parameters(on_device=True),

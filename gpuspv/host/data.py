@@ -32,6 +32,7 @@ class PublicSignature(TypedDict):
     name: str
     type: str
     arguments: list[Described]
+    argument_names: list[str]  # as in the source; empty for an argument that has none
     results: list[Described]
     parameters: list[Parameter]
     device_parameters: list[Parameter]

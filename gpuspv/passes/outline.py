@@ -182,6 +182,8 @@ def _kernel_body(launch: Op, captures: Captures) -> Region:
     ids, attributions = old_entry.args[: len(_ID_OPS)], old_entry.args[len(_ID_OPS) :]
     parameters = [*captures.arguments, *attributions]
     entry = Block(arg_types=[value.type for value in parameters])
+    for argument, value in zip(entry.args, parameters, strict=True):
+        argument.name_hint = value.name_hint
     inside: dict[SSAValue, SSAValue] = dict(zip(parameters, entry.args, strict=True))
 
     for value, (name, axis) in zip(ids, _ID_OPS, strict=True):

@@ -29,7 +29,11 @@ def interface(unit: Unit) -> Interface:
             name=module.name,
             key=module.key,
             kernels=[
-                KernelInterface(c_name=next(c_names), signature=kernel.signature)
+                KernelInterface(
+                    c_name=next(c_names),
+                    signature=kernel.signature,
+                    argument_names=kernel.argument_names,
+                )
                 for kernel in module.kernels
             ],
         )

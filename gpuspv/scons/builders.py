@@ -75,6 +75,7 @@ def spirv_library(env: Environment, target: Any, source: Any = None, **keywords:
     except CompileError as error:
         raise UserError(str(error)) from None
     group, _ = _declare_units(call_env, _flat_folders(folder, sources), glue=True)
+    files.is_split = not settings.switch(call_env, "runtime")
     library = Library(files, group)
     declared = project.current()
     declared.libraries.append(library)
@@ -83,7 +84,7 @@ def spirv_library(env: Environment, target: Any, source: Any = None, **keywords:
     _add_to_search_path(env, files)
 
     result = NodeList(library.objects)
-    if settings.switch(call_env, "runtime"):
+    if not files.is_split:
         compiled_by = env if keywords.keys() <= {*settings.LIBRARY_KEYWORDS} else call_env
         result += _runtime_objects(compiled_by, files)
     result.headers = NodeList([library.header, *files.public_headers])
@@ -96,6 +97,7 @@ def spirv_runtime(env: Environment, target: Any, **keywords: Any) -> NodeList:
     """Compile the runtime alone, in `<target>.gpuspv`, for libraries with `runtime=False`."""
     call_env = settings.with_keywords(env, keywords, ())
     files = _declare_c_folder(call_env, _library_folder(call_env, target))
+    files.is_split = True
     _add_to_search_path(env, files)
     project.current().host_code.has_unknown_users = True
     result = NodeList(_runtime_objects(call_env, files))
@@ -192,7 +194,8 @@ def _add_to_search_path(env: Environment, files: CFolder) -> None:
 def _runtime_objects(env: Environment, files: CFolder) -> list[Node]:
     """Libraries of one Environment share the runtime that the first of them compiles."""
     declared = project.current()
-    if id(env) not in declared.runtimes:
-        declared.runtimes[id(env)] = files.compile_runtime(declared.host_code)
-        declared.linker.add_runtime(declared.runtimes[id(env)], files)
-    return declared.runtimes[id(env)]
+    key = id(env), files.is_split
+    if key not in declared.runtimes:
+        declared.runtimes[key] = files.compile_runtime(declared.host_code)
+        declared.linker.add_runtime(declared.runtimes[key], files)
+    return declared.runtimes[key]

@@ -27,6 +27,8 @@ class CFolder:
         self.name: str = folder.name.removesuffix(LIBRARY_SUFFIX)
         self.include, self.src = map(folder.Dir, C_FOLDERS)
         self.outputs: list[Output] = []
+        self.is_split = False
+        """Whether the glue and the runtime are built apart, and so may lie in two libraries."""
         path = self.include.get_path(folder.fs.Top)
         # SCons expands CPPPATH once too often, and so loses a `$` in it.
         self.flags = [Literal(f"-I{path}")] if "$" in path else []
@@ -44,6 +46,9 @@ class CFolder:
         name = Path(source.name).stem + self.env.subst("$OBJSUFFIX")
         is_hot = source.name in runtime.DISPATCH_SOURCES
         overrides = settings.optimisation(self.env) if is_hot else {}
+        if self.is_split:
+            flags = overrides.get("SHCFLAGS", ["$SHCFLAGS"])
+            overrides["SHCFLAGS"] = [*flags, "${CPPDEFPREFIX}GPUSPV_SHARED_RUNTIME"]
         target = self.env.SharedObject(self.src.File(name), source, **overrides)[0]
         checked.check_object(target)
         return target

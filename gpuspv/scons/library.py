@@ -21,6 +21,7 @@ from gpuspv.scons.template_folders import TemplateFolders
 from gpuspv.scons.units import Group, Unit
 
 if TYPE_CHECKING:
+    from gpuspv.abi.interface import Interface
     from gpuspv.glue import Glue
 
 
@@ -52,6 +53,9 @@ class Library:
         """Return a source's stem, after the folders that tell it from its namesakes."""
         path = Path(unit.folder.abspath, unit.stem)
         return path.relative_to(self.files.folder.abspath).as_posix()
+
+    def interface_of(self, unit: Unit) -> Interface:
+        return {**unit.interface(), "path": self.path_of(unit)}
 
     @cached_property
     def _glue(self) -> Glue:
@@ -90,7 +94,7 @@ class _Header(Recipe):
 
     def _write(self, glue: Glue) -> str:
         try:
-            return glue.header([unit.interface() for unit in self.units])
+            return glue.header([self.library.interface_of(unit) for unit in self.units])
         except CompileError:
             from gpuspv import compiler
             from gpuspv.mlir.reader import decode
@@ -122,4 +126,5 @@ class _Glue(Recipe):
         program = read_host_program(unit.index.get_contents())
         records = manifest.loads(unit.manifest.get_contents())["artefacts"]
         artefacts = [Artefact(r, unit.artefact(r["file"]).get_contents()) for r in records]
-        return self.library.render(lambda glue: glue.source(unit.interface(), program, artefacts))
+        interface = self.library.interface_of(unit)
+        return self.library.render(lambda glue: glue.source(interface, program, artefacts))

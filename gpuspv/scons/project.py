@@ -30,7 +30,7 @@ class Project:
         """By output folder, then by stem."""
         self.libraries: list[Library] = []
         self.c_folders: list[CFolder] = []
-        self.runtimes: dict[int, list[Node]] = {}
+        self.runtimes: dict[tuple[int, bool], list[Node]] = {}
         """The runtime's objects, by the identity of the Environment that compiles them."""
         self.linker = Linker()
         self.host_code = HostCode()

@@ -1,9 +1,9 @@
-"""Constant tables that are too long for one instruction, or too varied for one id a word."""
+"""Constant tables on either side of the size at which they become buffers."""
 
 import numpy as np
 import pytest
 
-from gpuspv.lowering.memory import tables
+from gpuspv.lowering.memory.tables import MAX_EMBEDDED_BYTES
 from tests.lowering.sources import kernel
 from tests.support.kernels import BARE_VULKAN, OPENCL, Program, target_id
 
@@ -21,20 +21,17 @@ def lookup(values, scalar):
 
 @pytest.mark.parametrize("target", [BARE_VULKAN, OPENCL], ids=target_id)
 @pytest.mark.parametrize(("scalar", "dtype"), [("i8", np.uint8), ("i32", np.uint32)])
-@pytest.mark.parametrize("distinct_words", [10, 1000], ids=["halves", "words"])
-def test_tables_in_rows(target, scalar, dtype, distinct_words, monkeypatch):
-    # Drivers take minutes over tables of the real sizes.
-    monkeypatch.setattr(tables, "_ROW_CELLS", 16)
-    monkeypatch.setattr(tables, "_MAX_DISTINCT_WORDS", distinct_words)
-    values = np.random.default_rng(0).integers(np.iinfo(dtype).max, size=101, dtype=dtype)
-    positions = np.arange(101)[::-1].copy()
+@pytest.mark.parametrize("is_buffer", [False, True], ids=["embedded", "buffer"])
+def test_every_element_of_a_table(target, scalar, dtype, is_buffer):
+    count = MAX_EMBEDDED_BYTES // dtype().itemsize + is_buffer
+    values = np.random.default_rng(0).integers(np.iinfo(dtype).max, size=count, dtype=dtype)
+    positions = np.arange(count)[::-1].copy()
     program = Program(lookup(values, scalar), target)
-    _, out = program.run([positions, np.zeros_like(values)], (101, 1, 1))
+    assert ("tables" in program.artefact.record) == is_buffer
+    _, out = program.run([positions, np.zeros_like(values)], (count, 1, 1))
     np.testing.assert_array_equal(out, values[::-1])
 
 
-def test_a_table_may_have_more_distinct_words_than_a_module_has_ids():
-    binary = Program(
-        lookup(np.arange(1 << 22, dtype=np.uint32), "i32"), BARE_VULKAN
-    ).artefact.binary
-    assert np.frombuffer(binary, np.uint32)[3] < 1 << 17
+def test_a_large_table_is_no_part_of_the_spirv():
+    source = lookup(np.arange(1 << 20, dtype=np.uint32), "i32")
+    assert len(Program(source, BARE_VULKAN).artefact.binary) < 2000

@@ -112,8 +112,9 @@ def macos_program(tmp_path_factory):
 
 
 def test_no_compiler_extension_and_no_overlong_line(glue):
+    for_one_compiler = re.compile(r"#define (THREAD_LOCAL|GPUSPV_EXPORT|GPUSPV_FOR_GLUE) .*")
     for path in glue.glob("*.[ch]"):
-        text = path.read_text().replace("#define THREAD_LOCAL __declspec(thread)", "")
+        text = for_one_compiler.sub("", path.read_text())
         assert max(map(len, text.splitlines())) < MSVC_LONGEST_LINE, path
         for word in ("__attribute__", "__builtin", "__declspec", "typeof", "#pragma"):
             assert word not in text, path

@@ -57,7 +57,7 @@ Variant = struct(
     *(c_char_p, c_uint32, c_size_t, POINTER(c_uint32), c_uint32, POINTER(c_char_p)),
     *(POINTER(Entry), c_uint32, POINTER(Table)),
 )
-Module = struct(c_char_p, c_uint32, POINTER(Kernel), c_uint32, POINTER(Variant))
+Module = struct(c_char_p, c_uint32, POINTER(Kernel), c_uint32, POINTER(Variant), c_char_p, c_char_p)
 
 
 def array(element, items):
@@ -104,7 +104,7 @@ def c_variant(variant):
 def c_module(table):
     kernels = counted(Kernel, [c_kernel(kernel) for kernel in table.kernels])
     variants = counted(Variant, [c_variant(variant) for variant in table.variants])
-    return Module(table.name.encode(), *kernels, *variants)
+    return Module(table.name.encode(), *kernels, *variants, b"tests", b"")
 
 
 def pointers(values):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property, partial
 
-from gpuspv.abi.manifest import OWN_BUFFERS, KernelRecord, Param
+from gpuspv.abi.manifest import OWN_BUFFERS, KernelRecord, Param, is_specialized
 from gpuspv.abi.signature import Space, scalar_bytes
 from gpuspv.lowering.backends.backend import Backend, Fetch, param_name
 from gpuspv.lowering.core.context import Context
@@ -13,6 +13,7 @@ from gpuspv.lowering.core.survey import Survey
 from gpuspv.lowering.memory.aliasing import BufferWrites
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.vulkan import Array, Buffer, TableArray, buffer_variable, new_array
+from gpuspv.lowering.numerics import floats
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.options import Options
 from gpuspv.spirv.grammar import ENUMS, OPCODES
@@ -33,8 +34,8 @@ class Vulkan(Backend):
         self, module: DeviceModule, survey: Survey, env: TargetEnv, options: Options
     ) -> None:
         super().__init__(module, survey, env, options)
-        self._word_counts: dict[int, Value] = {}
-        """The specialization constants that size workgroup memory, by spec id."""
+        self._constants: dict[int, Value] = {}
+        """The specialization constants that size workgroup memory or hold values, by spec id."""
         self._launch_sized: dict[tuple[int, bool], Value] = {}
         """The variables of those sizes, by spec id and whether their cells have 64 bits."""
 
@@ -53,17 +54,29 @@ class Vulkan(Backend):
                 received.append(Buffer(context, space, param, name))
             elif param["role"] == "workgroup":
                 received.append(self._launch_sized_memory(context, param))
+            elif is_specialized(param):
+                received.append(partial(self._specialized_value, param))
             else:
                 received.append(partial(scalars.fetch, param))
         return received
+
+    def _constant(self, spec_id: int) -> Value:
+        """A module's kernels share their ids, so every constant is a plain word."""
+        if spec_id not in self._constants:
+            self._constants[spec_id] = self.spirv.specialization(spec_id, 1)
+        return self._constants[spec_id]
+
+    def _specialized_value(self, param: Param) -> Value:
+        type_, low = self.kind(param["type"]).type, self._constant(param["spec_id"])
+        if scalar_bytes(param["type"]) == 4:
+            return low.bitcast(type_)
+        return floats.from_words(type_, low, self._constant(param["spec_id"] + 1))
 
     def _launch_sized_memory(self, context: Context, param: Param) -> Storage:
         spirv, spec_id, scalar = self.spirv, param["spec_id"], param["type"]
         has_wide_atomics = scalar in self.survey.atomic_types and scalar_bytes(scalar) == 8
         is_wide = has_wide_atomics and spirv.needs.allows("Int64Atomics")
-        if spec_id not in self._word_counts:
-            self._word_counts[spec_id] = spirv.specialization(spec_id, 1)
-        key, words = (spec_id, is_wide), self._word_counts[spec_id]
+        key, words = (spec_id, is_wide), self._constant(spec_id)
         if key not in self._launch_sized:
             cell, length = (spirv.integer(64), self._half(words)) if is_wide else (spirv.u32, words)
             cells = spirv.array(cell, length)
@@ -168,7 +181,7 @@ class _Scalars:
         self._positions: dict[int, int] = {}
         body = context.kernel.op.regions[0].blocks[0]
         for param in params:
-            if param["role"] in ("buffer", "workgroup", *OWN_BUFFERS):
+            if param["role"] in ("buffer", "workgroup", *OWN_BUFFERS) or is_specialized(param):
                 continue
             # Leaving out what is not used spares the capability of its type.
             if param["arg"] is None or body.args[param["arg"]].first_use is not None:

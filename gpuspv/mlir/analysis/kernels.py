@@ -13,10 +13,12 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     MemRefType,
     StringAttr,
+    UnitAttr,
     VectorType,
 )
 from xdsl.ir import Attribute
 
+from gpuspv.abi.interface import type_text
 from gpuspv.abi.manifest import Constant
 from gpuspv.abi.signature import Argument, Signature
 from gpuspv.abi.tables import value_bits
@@ -24,10 +26,13 @@ from gpuspv.mlir.analysis.lookup import launch_block
 from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import EntryPoint, EntryPointAbi, InterfaceVarAbi
+from gpuspv.mlir.ir.names import name_of
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.spelling import spell
 
 ENTRY_POINT_ABI = "spirv.entry_point_abi"
+
+SPECIALIZE = "gpuspv.specialize"
 
 # What passes may add to a kernel, after its signature has been taken.
 ROLE = "gpuspv.role"
@@ -65,6 +70,11 @@ class Kernel(NamedTuple):
         return position >= len(self.op.function_type.inputs) + (
             self.op.integer(WORKGROUP_COUNT) or 0
         )
+
+    @property
+    def argument_names(self) -> list[str]:
+        entry = self.op.regions[0].blocks[0]
+        return [name_of(value) for value in entry.args[: len(self.signature.arguments)]]
 
     @property
     def fault_messages(self) -> list[str] | None:
@@ -127,8 +137,10 @@ def constants_of(specialized: Kernel) -> list[Constant]:
 
 
 def _is_argument(arguments: Sequence[Argument], position: int, type: Attribute) -> bool:
-    wanted = Argument(types.scalar_name(type))
-    return 0 <= position < len(arguments) and arguments[position]._replace(binding=None) == wanted
+    argument = arguments[position] if 0 <= position < len(arguments) else None
+    if argument is None or argument.memref or argument.vector:
+        return False
+    return argument.scalar == types.scalar_name(type)
 
 
 def entry_point_of(function: Op) -> EntryPoint:
@@ -195,7 +207,7 @@ def _arguments(op: Op) -> tuple[Argument, ...]:
     listed = op.get("arg_attrs")
     if isinstance(listed, ArrayAttr):
         arguments = [
-            argument._replace(binding=_binding(op, argument, attributes))
+            _with_attributes(op, argument, attributes)
             for argument, attributes in zip(arguments, listed.data, strict=True)
         ]
         _check_bindings(op, arguments)
@@ -231,9 +243,23 @@ def _argument(op: Op, position: int, type: Attribute) -> Argument:
     return Argument(types.scalar_name(scalar), types.shape_of(element), layout, None, is_complex)
 
 
-def _binding(op: Op, argument: Argument, attributes: Attribute) -> tuple[int, int] | None:
+def _with_attributes(op: Op, argument: Argument, attributes: Attribute) -> Argument:
     if not isinstance(attributes, DictionaryAttr):
-        return None
+        return argument
+    binding, mark = _binding(op, argument, attributes), attributes.data.get(SPECIALIZE)
+    if mark is None:
+        return argument._replace(binding=binding)
+    if not isinstance(mark, UnitAttr):
+        raise op.error(f"{SPECIALIZE} takes no value", f"write {{{SPECIALIZE}}}")
+    if argument.memref or argument.vector:
+        raise op.error(f"{SPECIALIZE} is only for scalars, not for {type_text(argument)}")
+    if binding is not None:
+        note = f"remove its spirv.interface_var_abi or its {SPECIALIZE}"
+        raise op.error("a specialized argument cannot have a binding", note)
+    return argument._replace(is_specialized=True)
+
+
+def _binding(op: Op, argument: Argument, attributes: DictionaryAttr) -> tuple[int, int] | None:
     abi = attributes.data.get("spirv.interface_var_abi")
     if abi is None:
         return None

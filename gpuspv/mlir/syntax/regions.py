@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuspv.diagnostics import CompileError, Source, suggest
 from gpuspv.mlir.ir.attributes import ForeignType
+from gpuspv.mlir.ir.names import keep_name
 from gpuspv.mlir.ir.op import Op, UnknownOp, home_of
 from gpuspv.mlir.ir.rows import Draft, Regions
 from gpuspv.mlir.ir.spelling import spell
@@ -210,6 +211,7 @@ class RegionParser(AttributeParser):
             if self.on_device and isinstance(type, ForeignType):
                 raise self.refusal(type, mention.offset).located(self.source)
             self.define(mention.name, value, mention.offset)
+            keep_name(value, mention.name)
         self.statements(block, len(self.text))
 
     def _settle(self, mention: Mention, stand_in: SSAValue, value: SSAValue | Untyped) -> None:

@@ -9,6 +9,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Marks what a shared library exports. Define it as nothing to follow the compiler's default. */
+#ifndef GPUSPV_EXPORT
+#if defined(_WIN32) || defined(__CYGWIN__)
+#define GPUSPV_EXPORT __declspec(dllexport)
+#elif defined(__GNUC__)
+#define GPUSPV_EXPORT __attribute__((visibility("default")))
+#else
+#define GPUSPV_EXPORT
+#endif
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -52,57 +63,57 @@ typedef struct gpuspv_options {
 } gpuspv_options;
 
 /* Opens the best device. On failure `*ctx` is null, and gpuspv_error(NULL) says why. */
-gpuspv_status gpuspv_open(gpuspv_api api, gpuspv_context **ctx);
-gpuspv_status gpuspv_open_with(const gpuspv_options *options, gpuspv_context **ctx);
+GPUSPV_EXPORT gpuspv_status gpuspv_open(gpuspv_api api, gpuspv_context **ctx);
+GPUSPV_EXPORT gpuspv_status gpuspv_open_with(const gpuspv_options *options, gpuspv_context **ctx);
 
 /* Waits, then frees the context and the buffers it still has. Null is allowed. */
-void gpuspv_close(gpuspv_context *ctx);
+GPUSPV_EXPORT void gpuspv_close(gpuspv_context *ctx);
 
 /* The message of the context's latest failure; for null, of this thread's latest failure
  * without a context. Valid until the next call. */
-const char *gpuspv_error(const gpuspv_context *ctx);
+GPUSPV_EXPORT const char *gpuspv_error(const gpuspv_context *ctx);
 
 /* Starts the queued work. */
-gpuspv_status gpuspv_flush(gpuspv_context *ctx);
+GPUSPV_EXPORT gpuspv_status gpuspv_flush(gpuspv_context *ctx);
 
 /* Waits for the queued work, and reports a failure of any of it. */
-gpuspv_status gpuspv_wait(gpuspv_context *ctx);
+GPUSPV_EXPORT gpuspv_status gpuspv_wait(gpuspv_context *ctx);
 
 /* ---- Buffers ---- */
 
 /* The contents start undefined. A size of zero is allowed. */
-gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **buffer);
+GPUSPV_EXPORT gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **buffer);
 
 /* Gives a buffer that is part of another, at any offset. Free it like any buffer. */
-gpuspv_status gpuspv_view(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
-                          gpuspv_buffer **view);
+GPUSPV_EXPORT gpuspv_status gpuspv_view(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                        size_t bytes, gpuspv_buffer **view);
 
 /* Views, and work that is still queued, keep the memory alive. A null buffer is allowed. */
-gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer);
+GPUSPV_EXPORT gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer);
 
-size_t gpuspv_size(const gpuspv_buffer *buffer);
+GPUSPV_EXPORT size_t gpuspv_size(const gpuspv_buffer *buffer);
 
 /* `host` may be reused as soon as the call returns. */
-gpuspv_status gpuspv_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
-                           const void *host, size_t bytes);
+GPUSPV_EXPORT gpuspv_status gpuspv_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                         const void *host, size_t bytes);
 
 /* Waits for earlier work. */
-gpuspv_status gpuspv_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, void *host,
-                          size_t bytes);
+GPUSPV_EXPORT gpuspv_status gpuspv_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                        void *host, size_t bytes);
 
 /* Copies on the device. The ranges may overlap. */
-gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
-                          gpuspv_buffer *from, size_t from_offset, size_t bytes);
+GPUSPV_EXPORT gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
+                                        gpuspv_buffer *from, size_t from_offset, size_t bytes);
 
 /* Repeats a pattern over `bytes`, which is a multiple of `pattern_bytes`. */
-gpuspv_status gpuspv_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
-                          const void *pattern, size_t pattern_bytes);
+GPUSPV_EXPORT gpuspv_status gpuspv_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                        size_t bytes, const void *pattern, size_t pattern_bytes);
 
 /* ---- Timing ---- */
 
 /* Times, on the device's own clock, the work queued between these two calls. Stopping waits. */
-gpuspv_status gpuspv_start_timer(gpuspv_context *ctx);
-gpuspv_status gpuspv_stop_timer(gpuspv_context *ctx, double *seconds);
+GPUSPV_EXPORT gpuspv_status gpuspv_start_timer(gpuspv_context *ctx);
+GPUSPV_EXPORT gpuspv_status gpuspv_stop_timer(gpuspv_context *ctx, double *seconds);
 
 /* ---- Devices and variants ---- */
 
@@ -137,17 +148,20 @@ typedef struct gpuspv_device_info {
 typedef void gpuspv_device_visitor(const gpuspv_device_info *device, void *user);
 
 /* Calls `visit` for each device. If there is none, gpuspv_error(NULL) says what is missing. */
-gpuspv_status gpuspv_list_devices(gpuspv_api api, gpuspv_device_visitor *visit, void *user);
+GPUSPV_EXPORT gpuspv_status gpuspv_list_devices(gpuspv_api api, gpuspv_device_visitor *visit,
+                                                void *user);
 
 /* Calls `visit` for the device that these options, which may be null, would open in a program
  * without modules. */
-gpuspv_status gpuspv_best_device(const gpuspv_options *options, gpuspv_device_visitor *visit,
-                                 void *user);
+GPUSPV_EXPORT gpuspv_status gpuspv_best_device(const gpuspv_options *options,
+                                               gpuspv_device_visitor *visit, void *user);
 
-const gpuspv_device_info *gpuspv_device(const gpuspv_context *ctx);
+GPUSPV_EXPORT const gpuspv_device_info *gpuspv_device(const gpuspv_context *ctx);
 
-/* Gives the name of the target whose variant of a `gpu.module` this context runs. */
-gpuspv_status gpuspv_chosen_variant(gpuspv_context *ctx, const char *module, const char **target);
+/* Gives the name of the target whose variant of a `gpu.module` this context runs. Where modules
+ * share a name, `module` may be "library::module" or "library::file.mlir::module". */
+GPUSPV_EXPORT gpuspv_status gpuspv_chosen_variant(gpuspv_context *ctx, const char *module,
+                                                  const char **target);
 
 /* Compiles the program's kernels now, so that their first launches are quick. */
 #define gpuspv_prepare(ctx) gpuspv_prepare_program(GPUSPV_PROGRAM, ctx)
@@ -161,21 +175,22 @@ gpuspv_status gpuspv_chosen_variant(gpuspv_context *ctx, const char *module, con
 typedef gpuspv_status gpuspv_ral_function(gpuspv_context *ctx, void **args, void *user);
 
 /* Calls the function registered for `key`, a static string: it is recognised by its address. */
-void disc_ral_call(void *ctx, const char *key, void **args);
+GPUSPV_EXPORT void disc_ral_call(void *ctx, const char *key, void **args);
 
 /* The status of the context's latest disc_ral_call. */
-gpuspv_status gpuspv_ral_status(const gpuspv_context *ctx);
+GPUSPV_EXPORT gpuspv_status gpuspv_ral_status(const gpuspv_context *ctx);
 
 /* Registers a function for a key, which is copied; GPUSPV_LAUNCH_KEY replaces the launch.
  * A null function undoes that. */
-gpuspv_status gpuspv_register(gpuspv_context *ctx, const char *key, gpuspv_ral_function *function,
-                              void *user);
+GPUSPV_EXPORT gpuspv_status gpuspv_register(gpuspv_context *ctx, const char *key,
+                                            gpuspv_ral_function *function, void *user);
 
 /* The built-in function for GPUSPV_LAUNCH_KEY, which a replacement can forward to. */
-gpuspv_status gpuspv_ral_launch(gpuspv_context *ctx, void **args, void *user);
+GPUSPV_EXPORT gpuspv_status gpuspv_ral_launch(gpuspv_context *ctx, void **args, void *user);
 
 /* Sets the message that gpuspv_error gives, formatted as by printf, and returns `status`. */
-gpuspv_status gpuspv_fail(gpuspv_context *ctx, gpuspv_status status, const char *format, ...);
+GPUSPV_EXPORT gpuspv_status gpuspv_fail(gpuspv_context *ctx, gpuspv_status status,
+                                        const char *format, ...);
 
 /* ---- What the program holds ----
  *
@@ -187,11 +202,13 @@ typedef struct gpuspv_module gpuspv_module;
 typedef void gpuspv_module_visitor(const gpuspv_module *module, void *user);
 typedef void gpuspv_program(gpuspv_module_visitor *visit, void *user);
 
-void gpuspv_no_modules(gpuspv_module_visitor *visit, void *user);
-gpuspv_status gpuspv_open_program(gpuspv_program *program, gpuspv_api api, gpuspv_context **ctx);
-gpuspv_status gpuspv_open_program_with(gpuspv_program *program, const gpuspv_options *options,
-                                       gpuspv_context **ctx);
-gpuspv_status gpuspv_prepare_program(gpuspv_program *program, gpuspv_context *ctx);
+GPUSPV_EXPORT void gpuspv_no_modules(gpuspv_module_visitor *visit, void *user);
+GPUSPV_EXPORT gpuspv_status gpuspv_open_program(gpuspv_program *program, gpuspv_api api,
+                                                gpuspv_context **ctx);
+GPUSPV_EXPORT gpuspv_status gpuspv_open_program_with(gpuspv_program *program,
+                                                     const gpuspv_options *options,
+                                                     gpuspv_context **ctx);
+GPUSPV_EXPORT gpuspv_status gpuspv_prepare_program(gpuspv_program *program, gpuspv_context *ctx);
 
 #define GPUSPV_PROGRAM gpuspv_no_modules
 #define gpuspv_open(...) gpuspv_open_program(GPUSPV_PROGRAM, __VA_ARGS__)

@@ -90,6 +90,7 @@ void gpuspv_retain_driver(gpuspv_context *ctx)
     }
     drivers[ctx->backend->api].users++;
     ctx->fork_count = fork_count;
+    ctx->forks_so_far = &fork_count;
     gpuspv_unlock();
 }
 
@@ -103,7 +104,7 @@ void gpuspv_release_driver(gpuspv_context *ctx)
 
 bool gpuspv_is_inherited(const gpuspv_context *ctx)
 {
-    return ctx->fork_count != fork_count;
+    return ctx->forks_so_far && ctx->fork_count != *ctx->forks_so_far;
 }
 
 gpuspv_status gpuspv_refuse_inherited(gpuspv_context *ctx, gpuspv_status status)

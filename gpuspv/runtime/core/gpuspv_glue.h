@@ -70,6 +70,8 @@ typedef enum gpuspv_role {
 
 /* The `set` of a param that travels in the push constants. */
 #define GPUSPV_PUSH UINT32_MAX
+/* The `set` of a value that is the specialization constant `offset`, and the next if it is wide. */
+#define GPUSPV_SPECIALIZED (UINT32_MAX - 1)
 
 /* One thing that a dispatch passes to the driver. */
 typedef struct gpuspv_param {
@@ -145,10 +147,11 @@ struct gpuspv_module {
     const gpuspv_kernel *kernels;
     uint32_t variant_count;
     const gpuspv_variant *variants; /* the preferred one first */
+    const char *library, *source;
 };
 
 /* Fills in row-major strides. They wrap on overflow, which the launch then refuses. */
-void gpuspv_row_major(uint32_t rank, const int64_t *sizes, int64_t *strides);
+GPUSPV_EXPORT void gpuspv_row_major(uint32_t rank, const int64_t *sizes, int64_t *strides);
 
 #ifdef __cplusplus
 }

@@ -12,6 +12,17 @@
 
 #include "gpuspv_glue.h"
 
+/* A shared library does not export what is declared between these. On Windows it never would. */
+#if defined(__GNUC__) && !defined(_WIN32) && !defined(__CYGWIN__)
+#define BEGIN_HIDDEN _Pragma("GCC visibility push(hidden)")
+#define END_HIDDEN _Pragma("GCC visibility pop")
+#else
+#define BEGIN_HIDDEN
+#define END_HIDDEN
+#endif
+
+BEGIN_HIDDEN
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
@@ -140,8 +151,9 @@ struct gpuspv_context {
     bool staging, verbose;
     uint64_t cached_bytes; /* stored since the cache was last pruned */
     unsigned fork_count; /* how many forks lay between the first process and the one that made it */
-    uint32_t device_count; /* of its API */
-    bool recording;        /* commands go into the application's command buffer */
+    const unsigned *forks_so_far; /* another shared library's copy of the runtime has its own */
+    uint32_t device_count;        /* of its API */
+    bool recording;               /* commands go into the application's command buffer */
     bool recording_is_paused;
 
     address_map buffers; /* so that a stale or foreign handle is refused without being read */
@@ -322,5 +334,7 @@ uint64_t gpuspv_process_id(void);
 void gpuspv_lock(void);
 void gpuspv_unlock(void);
 void gpuspv_watch_forks(void (*in_child)(void));
+
+END_HIDDEN
 
 #endif

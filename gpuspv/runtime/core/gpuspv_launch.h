@@ -4,6 +4,8 @@
 
 #include "gpuspv_internal.h"
 
+BEGIN_HIDDEN
+
 /* ---- Objects. A back end extends each by making it the first member of its own. ---- */
 
 typedef struct loaded_module {
@@ -118,5 +120,7 @@ gpuspv_status gpuspv_upload(gpuspv_context *ctx, const void *host, size_t bytes,
                             gpuspv_buffer **buffer);
 /* Loads a module's kernels, and compiles those that need nothing of a launch for that. */
 gpuspv_status gpuspv_prepare_module(gpuspv_context *ctx, const gpuspv_module *table);
+
+END_HIDDEN
 
 #endif

@@ -232,16 +232,38 @@ void gpuspv_unload_all(gpuspv_context *ctx)
     gpuspv_free_fault_pages(ctx);
 }
 
-typedef struct named_module {
+typedef struct variant_search {
+    gpuspv_context *ctx;
     const char *name;
-    const gpuspv_module *table;
-} named_module;
+    const gpuspv_module *first, *differing;
+    gpuspv_status status; /* of the first, as is the target */
+    const char *target;
+} variant_search;
+
+/* Gives what follows `qualifier::`, or else the name as it is. */
+static const char *unqualified(const char *name, const char *qualifier)
+{
+    const size_t length = strlen(qualifier);
+    const bool has_it = !strncmp(name, qualifier, length) && !strncmp(name + length, "::", 2);
+    return has_it ? name + length + 2 : name;
+}
 
 static void match_module(const gpuspv_module *table, void *user)
 {
-    named_module *wanted = user;
-    if (!wanted->table && strcmp(table->name, wanted->name) == 0) {
-        wanted->table = table;
+    variant_search *search = user;
+    const char *in_library = unqualified(search->name, table->library);
+    if (table == search->first ||
+        (strcmp(search->name, table->name) && strcmp(in_library, table->name) &&
+         strcmp(unqualified(in_library, table->source), table->name))) {
+        return;
+    }
+    loaded_module *loaded;
+    const gpuspv_status status = find_module(search->ctx, table, &loaded);
+    const char *target = status == GPUSPV_OK ? loaded->variant->target : "";
+    if (!search->first) {
+        *search = (variant_search){search->ctx, search->name, table, NULL, status, target};
+    } else if (strcmp(target, search->target) != 0) {
+        search->differing = table;
     }
 }
 
@@ -251,16 +273,23 @@ gpuspv_status gpuspv_chosen_variant(gpuspv_context *ctx, const char *module, con
     if (!module || !target) {
         return REFUSE(ctx, "gpuspv_chosen_variant: an argument is null");
     }
-    named_module wanted = {module, NULL};
+    variant_search search = {.ctx = ctx, .name = module};
     for (const loaded_module *each = ctx->modules; each; each = each->next) {
-        match_module(each->table, &wanted);
+        match_module(each->table, &search);
     }
-    ctx->program(match_module, &wanted);
-    if (!wanted.table) {
+    ctx->program(match_module, &search);
+    if (!search.first) {
         return REFUSE(ctx, "gpuspv_chosen_variant: this context knows no module %s", module);
     }
-    loaded_module *loaded;
-    TRY(find_module(ctx, wanted.table, &loaded));
-    *target = loaded->variant->target;
+    if (search.differing) {
+        const gpuspv_module *one = search.first, *other = search.differing;
+        return REFUSE(ctx,
+                      "gpuspv_chosen_variant: modules named %s run different variants; ask for "
+                      "%s::%s::%s or %s::%s::%s",
+                      module, one->library, one->source, one->name, other->library, other->source,
+                      other->name);
+    }
+    TRY(search.status);
+    *target = search.target;
     return GPUSPV_OK;
 }

@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+BEGIN_HIDDEN
+
 typedef struct kernel_total {
     const char *module, *name;
     uint64_t launches, timed_launches;
@@ -43,5 +45,7 @@ void gpuspv_print_table(const gpuspv_context *ctx);
 /* Leaves a valid trace in the file, which is open from then on. */
 gpuspv_status gpuspv_open_trace(gpuspv_context *ctx, const char *path);
 void gpuspv_close_trace(const gpuspv_context *ctx);
+
+END_HIDDEN
 
 #endif

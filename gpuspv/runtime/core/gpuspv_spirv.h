@@ -6,6 +6,8 @@
 
 #include "gpuspv_launch.h"
 
+BEGIN_HIDDEN
+
 enum {
     SPIRV_VERSION = 1, /* positions in the header */
     SPIRV_BOUND = 3,
@@ -87,5 +89,7 @@ void gpuspv_spirv_extend_interface(spirv_words *to, size_t start, const uint32_t
 
 /* Whether an instruction belongs to the opening of a function, where no other code may go. */
 bool gpuspv_spirv_opens_function(const uint32_t *instruction);
+
+END_HIDDEN
 
 #endif

@@ -80,7 +80,7 @@ static void check_bindings(const gpuspv_device_info *device, const char *kernel,
     uint32_t buffers = 0, sets = 0;
     for (uint32_t i = 0; i < entry->param_count; i++) {
         const gpuspv_param *param = &entry->params[i];
-        if (vulkan && !IS_WORKGROUP(param) && param->set != GPUSPV_PUSH) {
+        if (vulkan && !IS_WORKGROUP(param) && param->set < GPUSPV_SPECIALIZED) {
             sets = MAX_OF(sets, param->set + 1);
             buffers += IS_BUFFER(param) || !is_bound_earlier(entry, param);
         } else {

@@ -5,6 +5,16 @@
 #include "gpuspv.h"
 #include "gpuspv_host_math.h"
 
+/* Only glue calls these functions. GPUSPV_SHARED_RUNTIME says that it may lie in another library.
+ */
+#ifdef GPUSPV_SHARED_RUNTIME
+#define GPUSPV_FOR_GLUE GPUSPV_EXPORT
+#elif defined(__GNUC__) && !defined(_WIN32) && !defined(__CYGWIN__)
+#define GPUSPV_FOR_GLUE __attribute__((visibility("hidden")))
+#else
+#define GPUSPV_FOR_GLUE
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -130,47 +140,50 @@ typedef struct gpuspv_call {
 
 /* ---- Entering and leaving ---- */
 
-gpuspv_call gpuspv_begin(gpuspv_context *ctx);
+GPUSPV_FOR_GLUE gpuspv_call gpuspv_begin(gpuspv_context *ctx);
 
 /* For the form that takes buffers, and does not wait for its work. */
-gpuspv_call gpuspv_begin_on_device(gpuspv_context *ctx);
+GPUSPV_FOR_GLUE gpuspv_call gpuspv_begin_on_device(gpuspv_context *ctx);
 
 /* Attach the caller's pointers or buffers to memrefs. Those that overlap share one memory. */
-gpuspv_status gpuspv_borrow(gpuspv_call *call, size_t count, gpuspv_memref *const *memrefs,
-                            void *const *pointers);
-gpuspv_status gpuspv_borrow_buffers(gpuspv_call *call, size_t count, gpuspv_memref *const *memrefs,
-                                    gpuspv_buffer *const *buffers);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_borrow(gpuspv_call *call, size_t count,
+                                            gpuspv_memref *const *memrefs, void *const *pointers);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_borrow_buffers(gpuspv_call *call, size_t count,
+                                                    gpuspv_memref *const *memrefs,
+                                                    gpuspv_buffer *const *buffers);
 
 /* From now on, gpuspv_borrow_buffers takes what is not one of the context's buffers for a host
  * pointer. Python uses this to mix NumPy arrays with device arrays. */
-gpuspv_status gpuspv_allow_host_pointers(gpuspv_context *ctx);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_allow_host_pointers(gpuspv_context *ctx);
 
 /* Make a block or a buffer for the caller to free. They copy the memref unless its memory can be
  * that result. */
-gpuspv_status gpuspv_give(gpuspv_call *call, const gpuspv_memref *memref, void **pointer);
-gpuspv_status gpuspv_give_buffer(gpuspv_call *call, const gpuspv_memref *memref,
-                                 gpuspv_buffer **buffer);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_give(gpuspv_call *call, const gpuspv_memref *memref,
+                                          void **pointer);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_give_buffer(gpuspv_call *call, const gpuspv_memref *memref,
+                                                 gpuspv_buffer **buffer);
 
 /* Brings the caller's memory up to date, and frees the call's own. */
-gpuspv_status gpuspv_end(gpuspv_call *call, gpuspv_status status);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_end(gpuspv_call *call, gpuspv_status status);
 
 /* ---- Layouts ---- */
 
 /* A row-major memref, as yet without memory. */
-gpuspv_memref gpuspv_dense(size_t element_bytes, int64_t rank, const int64_t *sizes);
+GPUSPV_FOR_GLUE gpuspv_memref gpuspv_dense(size_t element_bytes, int64_t rank,
+                                           const int64_t *sizes);
 
 /* Another layout on the same memory. */
-gpuspv_memref gpuspv_strided(gpuspv_memref base, int64_t offset, int64_t rank, const int64_t *sizes,
-                             const int64_t *strides);
+GPUSPV_FOR_GLUE gpuspv_memref gpuspv_strided(gpuspv_memref base, int64_t offset, int64_t rank,
+                                             const int64_t *sizes, const int64_t *strides);
 
 /* Puts `view` on the bytes of `source`, `shift` bytes in. */
-gpuspv_status gpuspv_view_memref(gpuspv_call *call, gpuspv_memref *view,
-                                 const gpuspv_memref *source, int64_t shift);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_view_memref(gpuspv_call *call, gpuspv_memref *view,
+                                                 const gpuspv_memref *source, int64_t shift);
 
 /* The size of a dimension, or zero if there is no such dimension. */
-int64_t gpuspv_dim(const gpuspv_memref *memref, int64_t dimension);
+GPUSPV_FOR_GLUE int64_t gpuspv_dim(const gpuspv_memref *memref, int64_t dimension);
 
-int64_t gpuspv_address(const gpuspv_memref *memref);
+GPUSPV_FOR_GLUE int64_t gpuspv_address(const gpuspv_memref *memref);
 
 /* ---- Allocation ---- */
 
@@ -187,32 +200,35 @@ struct gpuspv_global {
 };
 
 /* New memory is all zeros. */
-gpuspv_status gpuspv_allocate(gpuspv_call *call, gpuspv_memref *memref, gpuspv_owner owner,
-                              size_t alignment);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_allocate(gpuspv_call *call, gpuspv_memref *memref,
+                                              gpuspv_owner owner, size_t alignment);
 
 /* For a memref whose every byte is written before it is read. */
-gpuspv_status gpuspv_allocate_uninitialized(gpuspv_call *call, gpuspv_memref *memref,
-                                            gpuspv_owner owner, size_t alignment);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_allocate_uninitialized(gpuspv_call *call,
+                                                            gpuspv_memref *memref,
+                                                            gpuspv_owner owner, size_t alignment);
 
-gpuspv_status gpuspv_deallocate(gpuspv_call *call, const gpuspv_memref *memref);
-gpuspv_status gpuspv_get_global(gpuspv_call *call, gpuspv_memref *memref, gpuspv_global *global);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_deallocate(gpuspv_call *call, const gpuspv_memref *memref);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_get_global(gpuspv_call *call, gpuspv_memref *memref,
+                                                gpuspv_global *global);
 
 /* Frees the stack memory that is newer than `top`, an earlier value of the stack's list. */
-void gpuspv_unwind(gpuspv_call *call, const gpuspv_memory *top);
+GPUSPV_FOR_GLUE void gpuspv_unwind(gpuspv_call *call, const gpuspv_memory *top);
 
 /* ---- Access from the host ---- */
 
-gpuspv_status gpuspv_copy_memref(gpuspv_call *call, const gpuspv_memref *to,
-                                 const gpuspv_memref *from);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_copy_memref(gpuspv_call *call, const gpuspv_memref *to,
+                                                 const gpuspv_memref *from);
 
 /* Sets each element to the `element_bytes` at `value`. */
-gpuspv_status gpuspv_fill_memref(gpuspv_call *call, const gpuspv_memref *memref, const void *value);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_fill_memref(gpuspv_call *call, const gpuspv_memref *memref,
+                                                 const void *value);
 
 /* The slow paths of a load and a store of `bytes` at byte `at` of the memory. */
-gpuspv_status gpuspv_prepare_load(gpuspv_call *call, const gpuspv_memref *memref, uint64_t at,
-                                  size_t bytes);
-gpuspv_status gpuspv_prepare_store(gpuspv_call *call, const gpuspv_memref *memref, uint64_t at,
-                                   size_t bytes);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_prepare_load(gpuspv_call *call, const gpuspv_memref *memref,
+                                                  uint64_t at, size_t bytes);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_prepare_store(gpuspv_call *call, const gpuspv_memref *memref,
+                                                   uint64_t at, size_t bytes);
 
 static inline bool gpuspv_is_alive(const gpuspv_memref *memref)
 {
@@ -263,11 +279,12 @@ typedef struct gpuspv_binding {
 } gpuspv_binding;
 
 /* Puts a launch's memrefs on the device, unless they are there already. */
-gpuspv_status gpuspv_bind(gpuspv_call *call, size_t count, gpuspv_binding *bindings);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_bind(gpuspv_call *call, size_t count,
+                                          gpuspv_binding *bindings);
 
 /* Waits for kernels, so that their output and their failures come before what follows. A call
  * that only queues does not. */
-gpuspv_status gpuspv_synchronize(gpuspv_call *call);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_synchronize(gpuspv_call *call);
 
 /* ---- MLIR's C interface ---- */
 
@@ -286,14 +303,15 @@ typedef struct gpuspv_unranked {
 } gpuspv_unranked;
 
 /* Lets foreign code read and write a memref. */
-gpuspv_status gpuspv_expose(gpuspv_call *call, const gpuspv_memref *memref,
-                            gpuspv_descriptor *descriptor);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_expose(gpuspv_call *call, const gpuspv_memref *memref,
+                                            gpuspv_descriptor *descriptor);
 
 /* Takes over a memref that foreign code returned. An unranked one's descriptor is freed. */
-gpuspv_status gpuspv_adopt(gpuspv_call *call, gpuspv_memref *memref, size_t element_bytes,
-                           int64_t rank, const void *descriptor);
-gpuspv_status gpuspv_adopt_unranked(gpuspv_call *call, gpuspv_memref *memref, size_t element_bytes,
-                                    gpuspv_unranked unranked);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_adopt(gpuspv_call *call, gpuspv_memref *memref,
+                                           size_t element_bytes, int64_t rank,
+                                           const void *descriptor);
+GPUSPV_FOR_GLUE gpuspv_status gpuspv_adopt_unranked(gpuspv_call *call, gpuspv_memref *memref,
+                                                    size_t element_bytes, gpuspv_unranked unranked);
 
 #ifdef __cplusplus
 }

@@ -30,25 +30,25 @@ typedef struct gpuspv_array {
 } gpuspv_array;
 
 /* `argument` is an unranked memref when `rank` is negative, and otherwise a descriptor. */
-gpuspv_array gpuspv_array_of(gpuspv_scalar scalar, size_t bytes, int64_t rank,
-                             const void *argument);
+GPUSPV_FOR_GLUE gpuspv_array gpuspv_array_of(gpuspv_scalar scalar, size_t bytes, int64_t rank,
+                                             const void *argument);
 
-void gpuspv_print_shape(gpuspv_array array);
-void gpuspv_print_array(gpuspv_array array);
-void gpuspv_fill_floats(gpuspv_array array, double value);
-void gpuspv_fill_integers(gpuspv_array array, int64_t value);
+GPUSPV_FOR_GLUE void gpuspv_print_shape(gpuspv_array array);
+GPUSPV_FOR_GLUE void gpuspv_print_array(gpuspv_array array);
+GPUSPV_FOR_GLUE void gpuspv_fill_floats(gpuspv_array array, double value);
+GPUSPV_FOR_GLUE void gpuspv_fill_integers(gpuspv_array array, int64_t value);
 
 /* Uniform values, the same ones in every run. */
-void gpuspv_fill_random(gpuspv_array array, double low, double high, bool whole);
+GPUSPV_FOR_GLUE void gpuspv_fill_random(gpuspv_array array, double low, double high, bool whole);
 
 /* Whether each element is within 1e-4, plus a thousandth, of the expected one. */
-bool gpuspv_allclose(gpuspv_array actual, gpuspv_array expected);
-void gpuspv_print_allclose(gpuspv_array actual, gpuspv_array expected);
+GPUSPV_FOR_GLUE bool gpuspv_allclose(gpuspv_array actual, gpuspv_array expected);
+GPUSPV_FOR_GLUE void gpuspv_print_allclose(gpuspv_array actual, gpuspv_array expected);
 
 /* The number of elements that differ, or -1 if the shapes do. */
-int64_t gpuspv_verify(gpuspv_array actual, gpuspv_array expected);
+GPUSPV_FOR_GLUE int64_t gpuspv_verify(gpuspv_array actual, gpuspv_array expected);
 
-int64_t gpuspv_nanoseconds(void);
+GPUSPV_FOR_GLUE int64_t gpuspv_nanoseconds(void);
 
 #ifdef __cplusplus
 }

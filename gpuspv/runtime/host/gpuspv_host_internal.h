@@ -9,6 +9,8 @@
 
 #include "gpuspv_host.h"
 
+BEGIN_HIDDEN
+
 static inline size_t gpuspv_length(gpuspv_span span)
 {
     return span.end - span.first;
@@ -229,5 +231,7 @@ gpuspv_status gpuspv_leave_globals(gpuspv_call *call);
 /* ---- gpuspv_host_launch.c ---- */
 
 void gpuspv_free_views(gpuspv_call *call);
+
+END_HIDDEN
 
 #endif

@@ -6,6 +6,8 @@
 #include "gpuspv_interop.h"
 #include "gpuspv_opencl_api.h"
 
+BEGIN_HIDDEN
+
 enum {
     OPENCL_PENDING = 4096, /* the most commands in the queue, so that memory stays flat */
     OPENCL_STAGING_BYTES = 4 * SMALL_WRITE_BYTES
@@ -100,5 +102,7 @@ gpuspv_status gpuspv_opencl_describe(opencl_context *cl, cl_device_id id,
                                      gpuspv_device_info *device);
 /* Finds how `cl->device` takes SPIR-V, and what tells its compiled programs from others'. */
 gpuspv_status gpuspv_opencl_configure(opencl_context *cl, cl_platform_id *platform);
+
+END_HIDDEN
 
 #endif

@@ -5,6 +5,8 @@
 #include "gpuspv_opencl.h"
 #include "gpuspv_spirv.h"
 
+BEGIN_HIDDEN
+
 /* A sub-buffer cannot start at any byte, nor overlap another that is written. So a kernel gets
  * whole buffers, and its shifted form takes the start in each, in bytes, as further arguments. */
 typedef enum opencl_form {
@@ -38,5 +40,7 @@ gpuspv_status gpuspv_opencl_adapt(gpuspv_context *ctx, const loaded_module *modu
 
 /* Builds `module->programs[form]`, unless it is there. */
 gpuspv_status gpuspv_opencl_build(opencl_context *cl, opencl_module *module, opencl_form form);
+
+END_HIDDEN
 
 #endif

@@ -6,6 +6,8 @@
 #include "gpuspv_interop.h"
 #include "gpuspv_vulkan_api.h"
 
+BEGIN_HIDDEN
+
 enum {
     VULKAN_FAMILIES = 64, /* the most queue families that are looked at */
     VULKAN_BATCHES = 3,
@@ -212,5 +214,7 @@ extern const struct launcher gpuspv_vulkan_launcher;
 /* ---- gpuspv_vulkan_descriptors.c ---- */
 
 void gpuspv_vulkan_free_pools(vulkan_context *vk, vulkan_pool *pools);
+
+END_HIDDEN
 
 #endif

@@ -11,14 +11,18 @@ static void gather_constants(vulkan_kernel *kernel)
 {
     const loaded_kernel *base = &kernel->base;
     memcpy(kernel->constants, base->block, sizeof base->block);
-    for (uint32_t i = 0, next = 3; next < kernel->constant_count; i++) {
+    for (uint32_t i = 0, next = FIRST_PARAM_CONSTANT; next < kernel->constant_count; i++) {
         const gpuspv_param *param = &base->entry->params[i];
         const param_value *value = &base->values[i];
-        if (HAS_CONSTANT(param)) {
-            kernel->constants[next++] =
+        const uint32_t count = constants_of(param);
+        if (IS_NUMBER(param)) {
+            memcpy(&kernel->constants[next], value, count * sizeof *kernel->constants);
+        } else if (count) {
+            kernel->constants[next] =
                 (uint32_t)(IS_WORKGROUP(param) ? value->workgroup_bytes / WORD_BYTES
                                                : value->buffer.start % WORD_BYTES);
         }
+        next += count;
     }
 }
 
@@ -90,7 +94,7 @@ static gpuspv_status gather_numbers(vulkan_context *vk, vulkan_kernel *kernel, c
     const gpuspv_entry *entry = kernel->base.entry;
     for (uint32_t i = 0; i < entry->param_count; i++) {
         const gpuspv_param *param = &entry->params[i];
-        if (IS_NUMBER(param)) {
+        if (IS_NUMBER(param) && param->set != GPUSPV_SPECIALIZED) {
             char *block =
                 param->set == GPUSPV_PUSH ? push : kernel->bindings[kernel->binding_of[i]].mapped;
             memcpy(block + param->offset, &kernel->base.values[i], param->bytes);
@@ -195,13 +199,15 @@ static gpuspv_status prepare(gpuspv_context *ctx, loaded_kernel *base)
     const gpuspv_entry *entry = base->entry;
     bool is_fixed = entry->block[0] != 0;
     for (uint32_t i = 0; i < entry->param_count; i++) {
-        is_fixed = is_fixed && !IS_WORKGROUP(&entry->params[i]);
+        const gpuspv_param *param = &entry->params[i];
+        is_fixed = is_fixed && (IS_BUFFER(param) || !constants_of(param));
     }
     if (!is_fixed) {
         return GPUSPV_OK;
     }
     memcpy(base->block, entry->block, sizeof base->block);
-    memset(kernel->constants, 0, kernel->constant_count * sizeof *kernel->constants);
+    memset(kernel->constants + FIRST_PARAM_CONSTANT, 0,
+           (kernel->constant_count - FIRST_PARAM_CONSTANT) * sizeof *kernel->constants);
     memcpy(kernel->constants, entry->block, sizeof entry->block);
     kernel->overwritten = 0;
     kernel->form = &kernel->plain;

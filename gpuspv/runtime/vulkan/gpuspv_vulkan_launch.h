@@ -5,6 +5,8 @@
 #include "gpuspv_spirv.h"
 #include "gpuspv_vulkan.h"
 
+BEGIN_HIDDEN
+
 /* Vulkan cannot start a buffer at any byte, nor a grid at any workgroup. A launch that needs
  * either runs a shifted form of its kernel, which reads these words from one more binding. */
 enum {
@@ -13,6 +15,11 @@ enum {
     SHIFT_GRID = 6,      /* for each axis, the workgroups of all dispatches */
     SHIFT_BUFFERS = 9,   /* for each buffer, its start in cells of 1, 2, 4, 8 and 16 bytes */
     CELL_SIZES = 5
+};
+
+enum {
+    IS_CPU_SPEC_ID = 1023,
+    FIRST_PARAM_CONSTANT = 4 /* after the block, and whether the device is a CPU */
 };
 
 typedef struct vulkan_binding {
@@ -55,13 +62,19 @@ typedef struct vulkan_kernel {
 
     /* Of the launch in progress. The first three choose its pipeline. */
     vulkan_form *form;
-    uint32_t *constants;  /* the block, then one for each param that has a constant */
+    uint32_t *constants;  /* the values of `constant_ids` */
     uint64_t overwritten; /* the buffers that it only reads, but writes through another param */
     VkDescriptorBufferInfo *ranges;
 } vulkan_kernel;
 
-/* Whether a param has a specialization constant. */
-#define HAS_CONSTANT(param) (!IS_NUMBER(param) && (param)->offset)
+/* How many specialization constants a param has. Their ids start at its `offset`. */
+static inline uint32_t constants_of(const gpuspv_param *param)
+{
+    if (!IS_NUMBER(param)) {
+        return param->offset != 0;
+    }
+    return param->set == GPUSPV_SPECIALIZED ? param->bytes / 4 : 0;
+}
 
 /* ---- gpuspv_vulkan_shader.c ---- */
 
@@ -93,5 +106,7 @@ void gpuspv_vulkan_free_pipelines(vulkan_context *vk, vulkan_form *form);
 gpuspv_status gpuspv_vulkan_find_sets(vulkan_context *vk, vulkan_kernel *kernel,
                                       const VkDescriptorSet **handles);
 void gpuspv_vulkan_free_sets(vulkan_form *form);
+
+END_HIDDEN
 
 #endif

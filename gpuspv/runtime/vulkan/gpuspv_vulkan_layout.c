@@ -37,16 +37,17 @@ static void place_params(vulkan_kernel *kernel)
     for (uint32_t axis = 0; axis < 3; axis++) {
         add_constant(kernel, axis);
     }
+    add_constant(kernel, IS_CPU_SPEC_ID);
     for (uint32_t i = 0; i < entry->param_count; i++) {
         const gpuspv_param *param = &entry->params[i];
-        if (HAS_CONSTANT(param)) {
-            add_constant(kernel, param->offset);
+        for (uint32_t word = 0; word < constants_of(param); word++) {
+            add_constant(kernel, param->offset + word);
         }
         if (IS_BUFFER(param)) {
             kernel->binding_of[i] = add_binding(kernel, param);
         } else if (param->set == GPUSPV_PUSH) {
             kernel->push_bytes = MAX_OF(kernel->push_bytes, param->offset + param->bytes);
-        } else if (IS_NUMBER(param)) {
+        } else if (IS_NUMBER(param) && param->set != GPUSPV_SPECIALIZED) {
             kernel->binding_of[i] = add_binding(kernel, param);
             vulkan_binding *binding = &kernel->bindings[kernel->binding_of[i]];
             binding->staged_bytes = MAX_OF(binding->staged_bytes, param->offset + param->bytes);
@@ -84,7 +85,7 @@ gpuspv_status gpuspv_vulkan_load_kernel(gpuspv_context *ctx, loaded_kernel *base
 {
     vulkan_context *vk = (vulkan_context *)ctx;
     vulkan_kernel *kernel = (vulkan_kernel *)base;
-    const size_t most = base->entry->param_count + 3;
+    const size_t most = 2 * (size_t)base->entry->param_count + FIRST_PARAM_CONSTANT;
     kernel->binding_of = calloc(most, sizeof *kernel->binding_of);
     kernel->bindings = calloc(most, sizeof *kernel->bindings);
     kernel->buffers = calloc(most, sizeof *kernel->buffers);
@@ -96,6 +97,7 @@ gpuspv_status gpuspv_vulkan_load_kernel(gpuspv_context *ctx, loaded_kernel *base
         return gpuspv_out_of_memory(ctx);
     }
     place_params(kernel);
+    kernel->constants[FIRST_PARAM_CONSTANT - 1] = ctx->device.kind == GPUSPV_DEVICE_CPU;
     list_buffers(kernel, true);
     kernel->written_count = kernel->buffer_count;
     list_buffers(kernel, false);
