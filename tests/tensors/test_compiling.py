@@ -1,5 +1,6 @@
 """What the tensor pass makes, seen without a device: its errors, its memory and its artefacts."""
 
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import gpuspv
 from gpuspv import compiler
 from gpuspv.diagnostics import CompileError, Source
 from gpuspv.mlir.ir.types import shape_of
+from tests.support.commands import run
+from tests.support.tools import CACHE
 from tests.tensors.harness import launches_in
 
 FUSION = Path(__file__).with_name("programs").joinpath("fusion.mlir").read_text()
@@ -114,3 +117,48 @@ def test_an_unknown_op_in_tensor_code_spares_the_file_s_other_kernels():
     assert [each.record["module"] for each in gpuspv.compile(text)] == ["g_kernels"]
     with pytest.raises(CompileError, match=r"2:6: error: unknown op 'vendor\.sort'"):
         compiler.host_program(compiler.read(text, glue=True))
+
+
+LOOPS = {
+    "scf": """
+        %y = scf.for %i = %zero to %steps step %one iter_args(%t = %x) -> (!t) {
+          %next = arith.addf %t, %x : !t
+          scf.yield %next : !t
+        }""",
+    "cf": """
+          cf.br ^head(%x, %zero : !t, index)
+        ^head(%y: !t, %i: index):
+          %next = arith.addf %y, %x : !t
+          %more = arith.cmpi ult, %i, %steps : index
+          cf.cond_br %more, ^step, ^done
+        ^step:
+          %j = arith.addi %i, %one : index
+          cf.br ^head(%next, %j : !t, index)
+        ^done:""",
+}
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("kind", LOOPS)
+def test_a_loop_frees_what_each_step_leaves(kind, tmp_path):
+    (tmp_path / "loop.mlir").write_text(f"""
+        !t = tensor<1000000xf32>
+        func.func @main() -> f32 {{
+          %x = arith.constant dense<1.0> : !t
+          %zero = arith.constant 0 : index
+          %one = arith.constant 1 : index
+          %steps = arith.constant 200 : index
+          {LOOPS[kind]}
+          %last = tensor.extract %y[%one] : !t
+          return %last : f32
+        }}""")
+    script = (
+        "import gpuspv, resource\n"
+        "print(gpuspv.load('loop.mlir').main(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    )
+    cache = {"GPUSPV_CACHE_DIR": str(CACHE / "runner")}
+    last, kibibytes = run(
+        sys.executable, "-c", script, cwd=tmp_path, api="vulkan", env=cache
+    ).stdout.split()
+    assert float(last) == 201
+    assert int(kibibytes) < 600_000  # The steps' tensors together take 800 MB.

@@ -17,7 +17,12 @@ def _command(tool: str, passes: str) -> str:
     return f'run: {tool} --pass-pipeline="builtin.module({passes})" FILE -o linalg.mlir'
 
 
+_NO_LOWERING = (
+    "front ends have no linalg for sorts, scans, general scatters and fused attention: keep those "
+    "out of the exported model, or write them as kernels"
+)
 _ADVICE = {
+    **dict.fromkeys(("tm_tensor", "iree_linalg_ext"), (_NO_LOWERING,)),
     "tosa": (_command("mlir-opt", _TOSA),),
     "torch": (
         f"for a model from ONNX, {_command('iree-opt', _IMPORTED)}",

@@ -19,6 +19,7 @@ from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.passes.tensors.branches import split_edges
 from gpuspv.passes.tensors.graph import Graph, Handover, Stored, Tensor
 from gpuspv.passes.tensors.mapping import is_mapped, unmap
 from gpuspv.passes.tensors.rules import bufferization, composite, views  # noqa: F401 - for rules
@@ -42,7 +43,8 @@ def graphs_of(
     """
     blocks = list(region.blocks)
     if len(blocks) > 1:
-        blocks = list(dict.fromkeys([*Dominators(region).order, *blocks]))
+        split_edges(region)
+        blocks = list(dict.fromkeys([*Dominators(region).order, *region.blocks]))
     return [_Block(function, Graph(block, on_device), homes).translate() for block in blocks]
 
 

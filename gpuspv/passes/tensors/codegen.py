@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, StringAttr, SymbolRefAttr
@@ -15,6 +16,7 @@ from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.symbols import symbols_used_by
 from gpuspv.mlir.syntax.attributes import UNIT
+from gpuspv.passes.tensors.branches import last_uses
 from gpuspv.passes.tensors.buffers import Buffer
 from gpuspv.passes.tensors.emitter import Emitter
 from gpuspv.passes.tensors.graph import Graph, Handover, Stored, Work
@@ -39,6 +41,12 @@ class Codegen:
         self._views: dict[Buffer, tuple[int, Op]] = {}
         """Each buffer in the arena, with its start. The arena's size is known only at the end."""
         self._globals: dict[int, SSAValue] = {}
+
+    def blocks(self, graphs: Sequence[Graph]) -> None:
+        for graph in graphs:
+            self.block(graph)
+        for graph, buffer in last_uses(graphs) if len(graphs) > 1 else ():
+            self._release(graph, buffer.root, Builder.before(cast(Op, graph.block.last_op)))
 
     def block(self, graph: Graph) -> None:
         steps = plan(graph, cast("list[Step]", graph.steps))
@@ -111,8 +119,7 @@ class Codegen:
         emitter = self._emitter(graph, Builder.before(op), step.buffers)
         for position, stored in step.operands.items() if op.name != "scf.forall" else ():
             op.operands[position] = _shaped(emitter, stored, as_memref(op.inputs[position].type))
-        for inner in step.graphs:
-            self.block(inner)
+        self.blocks(step.graphs)
 
     def _allocate(self, graph: Graph, buffer: Buffer, emitter: Emitter) -> SSAValue:
         b, count = emitter.builder, buffer.size.number

@@ -43,10 +43,12 @@ def fuse(graph: Graph) -> list[Buffer]:
 
 def fuse_all(graphs: Sequence[Graph]) -> list[Buffer]:
     """The same for the blocks of an op, where a buffer may outlive the block that made it."""
-    used = [buffer for graph in reversed(graphs) for buffer in fuse(graph)]
-    for buffer in used:
-        buffer.escapes |= buffer.owner in graphs
-    return list(dict.fromkeys(used))
+    owners = set(graphs)
+    for graph in reversed(graphs):
+        graph.borrowed = list(dict.fromkeys(fuse(graph)))
+        for buffer in graph.borrowed:
+            buffer.escapes |= buffer.owner in owners
+    return list(dict.fromkeys(buffer for graph in graphs for buffer in graph.borrowed))
 
 
 class _Group:

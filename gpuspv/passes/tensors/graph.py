@@ -153,6 +153,8 @@ class Graph:
     def __init__(self, block: Block, on_device: bool) -> None:
         self.block, self.on_device = block, on_device
         self.steps: list[Computed | Work | Handover] = []
+        self.borrowed: list[Buffer] = []
+        """The buffers of other graphs that it uses. Fusion finds them."""
         self.received: list[Buffer] = []
         """The buffers that it owns but did not allocate: results, and what a loop carries."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Block, SSAValue
@@ -14,6 +14,7 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.passes.tensors.graph import Graph, Stored, Tensor
 
 _ALLOCATIONS = ("memref.alloc", "memref.alloca", "gpu.alloc")
+_READERS = ("bufferization.to_tensor", "memref.dim", "memref.load")
 _VIEWS = tuple(
     f"memref.{name}"
     for name in ("subview", "cast", "view", "transpose", "expand_shape", "collapse_shape")
@@ -94,6 +95,26 @@ class PendingWrites:
     def _flush(self, memref: SSAValue, before: Op) -> None:
         write = self._writes.pop(memref)
         self._graph.write(write.place, write.contents, write.target, before)
+
+
+def stays_unchanged(reader: Op, memref: SSAValue) -> bool:
+    """Tell whether nothing writes or frees a memref after an op, through it or its views."""
+    root = _root(memref)
+    if _origin(root) == "unknown" or getattr(root.owner, "name", "") == "memref.get_global":
+        return False
+    views = [root]
+    for view in views:  # It grows as more are found.
+        for use in view.uses:
+            user = cast(Op, use.operation)
+            if user.name in _VIEWS:
+                views += user.results
+            elif user.name not in _READERS and (
+                any(isinstance(type, MemRefType) for type in user.result_types)
+                or user.parent is not reader.parent
+                or not user.is_before_in_block(reader)
+            ):
+                return False
+    return True
 
 
 def _may_alias(one: SSAValue, other: SSAValue) -> bool:

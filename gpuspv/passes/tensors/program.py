@@ -86,8 +86,7 @@ def _lower_function(function: Function, names: Scope, on_device: bool) -> None:
     if unknown is None:
         graphs, codegen = graphs_of(function, op.body, on_device), Codegen(function, names)
         fuse_all(graphs)
-        for graph in graphs:
-            codegen.block(graph)
+        codegen.blocks(graphs)
         codegen.finish()
     elif any(inner.name == "gpu.launch" for inner in op.nested()):
         raise unknown.problem

@@ -121,6 +121,22 @@ func.func @branching_blocks(%x: !v, %n: i32) -> !v {
   cf.br ^head(%next, %less : !v, i32)
 }
 
+// A tensor that is updated in place in one block, and used only in others.
+// with: which = 0
+// with: which = 1
+// with: which = 2
+// gives: [put(m @ m, 0, x), m, -put(m @ m, 0, x)][which]
+func.func @switching(%m: !m, %x: !v, %which: i32) -> !m {
+  %square = call @square(%m) : (!m) -> !m
+  %changed = tensor.insert_slice %x into %square[0, 0] [1, 6] [1, 1] : !v into !m
+  cf.switch %which : i32, [default: ^negate, 0: ^done(%changed : !m), 1: ^done(%m : !m)]
+^negate:
+  %negative = arith.negf %changed : !m
+  return %negative : !m
+^done(%result: !m):
+  return %result : !m
+}
+
 func.func private @doubled(%x: !v, %n: index) -> !v {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -55,6 +55,18 @@ func.func @between_both(%x: !v, %y: !v) -> !v {
   return %result : !v
 }
 
+// Memrefs that nothing writes are read where they are.
+// leaves: y = m @ x
+// launches: 1
+func.func @no_copies(%m: !m, %x: !v, %y: !v) {
+  %left = bufferization.to_tensor %m restrict : !m to tensor<6x6xf32>
+  %right = bufferization.to_tensor %x restrict : !v to !t
+  %zero = arith.constant dense<0.0> : !t
+  %product = linalg.matvec ins(%left, %right : tensor<6x6xf32>, !t) outs(%zero : !t) -> !t
+  bufferization.materialize_in_destination %product in writable %y : (!t, !v) -> ()
+  return
+}
+
 // A memory is freed once, and not if it is retained.
 // gives: True, False, x[0]
 func.func @ownership(%x: !v) -> (i1, i1, f32) {

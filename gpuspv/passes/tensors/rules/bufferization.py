@@ -16,7 +16,7 @@ from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.syntax.attributes import UNIT
 from gpuspv.passes.tensors.graph import Tensor
-from gpuspv.passes.tensors.memrefs import as_memref
+from gpuspv.passes.tensors.memrefs import as_memref, stays_unchanged
 from gpuspv.passes.tensors.rules.elements import constant_tensor
 from gpuspv.passes.tensors.translation import Translation, rule
 
@@ -55,6 +55,8 @@ def _snapshot(t: Translation, op: Op, memref: SSAValue) -> Tensor:
         if definition.get("constant") is not None and hasattr(value, "type"):
             return constant_tensor(t, op, value)
     t.pending.flush(op)
+    if "restrict" in op.properties and stays_unchanged(op, memref):
+        return t.memref(op, memref)
     return t.graph.copy(op, t.memref(op, memref))
 
 
