@@ -110,6 +110,14 @@ def with_sign_word(value: Value, sign: Value) -> Value:
     return lanewise(replace, value, sign)
 
 
+def flip_sign(value: Value, flip: Value) -> Value:
+    """Negate a scalar f32 or f64 if the top bit of a word is set."""
+    if value.type.bits == 32:
+        return (sign_word(value) ^ flip & SIGN).bitcast(value.type)
+    low, high = words(value)
+    return from_words(value.type, low, high ^ flip & SIGN)
+
+
 def copy_sign(value: Value, sign: Value) -> Value:
     return with_sign_word(value, sign_word(sign))
 

@@ -13,12 +13,21 @@ from gpuspv.lowering.numerics.combining import apply
 from gpuspv.lowering.quirks import expanded_exponentials, rounding_by_floor, widened_half_functions
 from gpuspv.spirv.values import Value
 
+_MAY_APPROXIMATE = frozenset({"afn", "nnan", "ninf"})
 _SMALLEST_NORMAL_WORDS = {
     "f16": floats.F16_SMALLEST_NORMAL,
     "bf16": 1 << 23,
     "f32": 1 << 23,
     "f64": 1 << 20,
 }
+
+
+def may_approximate(context: Context, kind: Kind) -> bool:
+    return kind.bits < 64 and context.fast_math >= _MAY_APPROXIMATE
+
+
+def _on_opencl(context: Context, kind: Kind, function: str) -> str:
+    return f"native_{function}" if may_approximate(context, kind) else function
 
 
 @elementwise("math.fma")
@@ -43,7 +52,8 @@ def _register_exponential(name: str) -> None:
             from gpuspv.lowering.numerics.elementary.exponential import exp, exp2
 
             return exp(x) if name == "exp" else exp2(x)
-        return floats.round_to(kind, _keeping_nan(context, x, x.extended(name.title(), name)))
+        result = x.extended(name.title(), _on_opencl(context, kind, name))
+        return floats.round_to(kind, _keeping_nan(context, x, result))
 
 
 def _keeping_nan(context: Context, x: Value, result: Value) -> Value:
@@ -67,14 +77,15 @@ def _nan_below_zero(context: Context, x: Value, root: Value) -> Value:
 @elementwise("math.sqrt")
 def square_root(context: Context, kind: Kind, x: Value) -> Value:
     x = floats.widen(x)
-    return floats.round_to(kind, _nan_below_zero(context, x, floats.square_root(x)))
+    root = x.extended("Sqrt", _on_opencl(context, kind, "sqrt"))
+    return floats.round_to(kind, _nan_below_zero(context, x, root))
 
 
 @elementwise("math.rsqrt")
 def reciprocal_square_root(context: Context, kind: Kind, x: Value) -> Value:
     x = floats.widen(x)
     if context.spirv.is_opencl:
-        return floats.round_to(kind, x.extended(None, "rsqrt"))
+        return floats.round_to(kind, x.extended(None, _on_opencl(context, kind, "rsqrt")))
     root = 1 / floats.square_root(x) if kind.bits == 64 else x.extended("InverseSqrt", None)
     if "ninf" not in context.fast_math:
         root = x.eq(0).select(floats.copy_sign(x.type.constant(math.inf), x), root)

@@ -1,7 +1,8 @@
 """The ops of `math` that OpenCL has as instructions, and that Vulkan needs expanded.
 
 Vulkan has instructions for some, but only for f32, and it lets them be far off or undefined for
-ordinary operands. They stand in when an op's fast-math flags allow that.
+ordinary operands. They stand in when an op's fast-math flags allow that, as do OpenCL's `native_`
+functions.
 """
 
 from __future__ import annotations
@@ -23,13 +24,13 @@ from gpuspv.lowering.numerics.elementary import (
     trigonometric,
 )
 from gpuspv.lowering.numerics.elementary.formats import clamp
+from gpuspv.lowering.ops.math_basics import may_approximate
 from gpuspv.lowering.ops.math_integers import at_least_a_word
 from gpuspv.lowering.quirks import expanded_exponentials, scalar_trigonometry
 from gpuspv.spirv.values import Value
 
 Function = Callable[..., Value]
 
-_MAY_APPROXIMATE = frozenset({"afn", "nnan", "ninf"})
 _MULTIPLIED_OUT = (1, 2, 3, 4)
 """The constant exponents for which a product is quicker than a power, and nearly as precise."""
 
@@ -59,20 +60,16 @@ _EXPANSIONS: dict[str, Function] = {
 }
 
 _APPROXIMATIONS: dict[str, Function] = {
-    "atan": lambda x: x.extended("Atan", None),
-    "cos": lambda x: x.extended("Cos", None),
-    "log": lambda x: x.extended("Log", None),
-    "log10": lambda x: x.extended("Log2", None) * math.log10(2),
-    "log2": lambda x: x.extended("Log2", None),
-    "sin": lambda x: x.extended("Sin", None),
-    "tan": lambda x: x.extended("Tan", None),
+    "cos": lambda x: x.extended("Cos", "native_cos"),
+    "log": lambda x: x.extended("Log", "native_log"),
+    "log10": lambda x: x.extended("Log2", "native_log2") * math.log10(2),
+    "log2": lambda x: x.extended("Log2", "native_log2"),
+    "sin": lambda x: x.extended("Sin", "native_sin"),
+    "tan": lambda x: x.extended("Tan", "native_tan"),
+    "atan": lambda x: x.extended("Atan", "atan"),
     # A driver may divide one exponential by another, and both overflow.
-    "tanh": lambda x: clamp(x, -10, 10).extended("Tanh", None),
+    "tanh": lambda x: clamp(x, -10, 10).extended("Tanh", "tanh"),
 }
-
-
-def _may_approximate(context: Context, kind: Kind) -> bool:
-    return kind.bits < 64 and context.fast_math >= _MAY_APPROXIMATE
 
 
 def _call_opencl(name: str, x: Value, *others: Value) -> Value:
@@ -85,10 +82,10 @@ def _call_opencl(name: str, x: Value, *others: Value) -> Value:
 
 def _evaluate(name: str, context: Context, kind: Kind, *operands: Value) -> Value:
     first, *others = map(floats.widen, operands)
-    if context.spirv.is_opencl:
-        result = _call_opencl(name, first, *others)
-    elif name in _APPROXIMATIONS and _may_approximate(context, kind):
+    if name in _APPROXIMATIONS and may_approximate(context, kind):
         result = _APPROXIMATIONS[name](first)
+    elif context.spirv.is_opencl:
+        result = _call_opencl(name, first, *others)
     else:
         result = _EXPANSIONS[name](first, *others)
     return floats.round_to(kind, result)
@@ -106,7 +103,7 @@ for _name in _EXPANSIONS:
 
 @elementwise("math.sincos")
 def sine_and_cosine(context: Context, kind: Kind, x: Value) -> tuple[Value, Value]:
-    if context.spirv.is_opencl or _may_approximate(context, kind):
+    if context.spirv.is_opencl or may_approximate(context, kind):
         return _evaluate("sin", context, kind, x), _evaluate("cos", context, kind, x)
     sine, cosine = trigonometric.sincos(floats.widen(x))
     return floats.round_to(kind, sine), floats.round_to(kind, cosine)
@@ -125,10 +122,11 @@ def real_power(context: Context, kind: Kind, base: Value, exponent: Value) -> Va
     if product := _multiplied_out(base, exponent):
         return floats.round_to(kind, product)
     exponent = floats.widen(exponent)
+    if may_approximate(context, kind):
+        return floats.round_to(kind, power.approximate_powf(base, exponent))
     if context.spirv.is_opencl:
         return floats.round_to(kind, base.extended(None, "pow", exponent))
-    compute = power.approximate_powf if _may_approximate(context, kind) else power.powf
-    return floats.round_to(kind, compute(base, exponent))
+    return floats.round_to(kind, power.powf(base, exponent))
 
 
 @elementwise("math.fpowi")

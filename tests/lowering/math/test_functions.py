@@ -44,6 +44,23 @@ def test_every_function_is_within_its_bound(t, lanes, target):
     assert not found, "\n".join(found)
 
 
+@on_floats([(F32, BARE_VULKAN)])
+def test_the_short_paths_for_ordinary_operands(t, target):
+    rng, count = np.random.default_rng(5), 1 << 17
+    bases = np.float32(2 ** (rng.uniform(-1, 1, count) * rng.choice([1, 4, 16, 126], count)))
+    angles = np.float32(rng.uniform(-1, 1, count) * rng.choice([4, 100, 4100], count))
+    exponents = np.float32(rng.uniform(-8.1, 8.1, count))
+    cases = {"powf": [bases, exponents], "log": [bases], "sin": [angles], "cos": [angles]}
+    batch = Batch(count)
+    for name, operands in cases.items():
+        batch.add(f"math.{name} {', '.join(batch.load(t, x) for x in operands)} : f32", t, name)
+    found = []
+    for name, actual in batch.run(target).items():
+        exact, bound = evaluate(name, t, cases[name]), bound_of(name, t, target, cases[name][0])
+        found += mistakes(name, t, target, cases[name], actual, exact, bound)
+    assert not found, "\n".join(found)
+
+
 def whole_exponents(t, integer):
     """Return the exponents of `samples.pairs` as integers, and some of the largest."""
     _, reals = samples.pairs(t)
@@ -164,6 +181,16 @@ def test_only_fast_math_chooses_vulkans_loose_instructions(flags, options, is_fa
     loose = {"Atan", "Cos", "Log", "Log2", "Pow", "Sin", "Tan", "Tanh"}
     assert words & loose == (loose if is_fast else set())
     assert words >= {"Exp", "Fma", "InverseSqrt", "Sqrt"}
+
+
+def test_fast_math_chooses_opencls_native_functions():
+    def native_functions(flags):
+        text = disassemble(Program(fast_batch(F32, flags)[0].source(), OPENCL).artefact.binary)
+        return {word.removeprefix("native_") for word in text.split() if "native_" in word}
+
+    assert native_functions("fastmath<nnan,ninf>") == set()
+    wanted = {"cos", "exp", "log", "log2", "powr", "rsqrt", "sin", "sqrt", "tan"}
+    assert native_functions("fastmath<fast>") == wanted
 
 
 TWO_WIDTHS = """

@@ -10,6 +10,7 @@ from gpuspv.lowering.numerics.elementary.formats import (
     clamp,
     format_of,
     keep_nan,
+    multiply_add,
     nearest_whole,
     odd_function,
     polynomial,
@@ -28,18 +29,16 @@ class _Exponential:
     """exp(x + correction), as 2**exponent * (1 + head + tail)."""
 
     def __init__(self, x: Value, correction: Value | None = None) -> None:
-        form = format_of(x)
-        saturated = (form.bias + form.precision + 4) * _LN_2
-        x = clamp(x, -saturated, saturated)
-        steps = nearest_whole(x * (1 / _LN_2))
+        """Where x may be large enough to overflow or underflow, pass it through `_saturated`."""
+        steps = nearest_whole(x if correction is None else x + correction, 1 / _LN_2)
         ln_2_high, ln_2_low = coefficients.LN_2[x.type.bits]
-        rest = steps * -ln_2_low
-        if correction is not None:
-            rest += correction
+        rest = (
+            steps * -ln_2_low if correction is None else multiply_add(steps, -ln_2_low, correction)
+        )
         self.exponent = to_integer(steps)
-        self.head = x - steps * ln_2_high
+        self.head = multiply_add(steps, -ln_2_high, x)
         reduced = self.head + rest
-        self.tail = rest + reduced * reduced * polynomial(reduced, coefficients.EXP)
+        self.tail = multiply_add(reduced * reduced, polynomial(reduced, coefficients.EXP), rest)
 
     def mantissa(self) -> Value:
         leading = 1 + self.head
@@ -54,14 +53,26 @@ class _Exponential:
         return (half - 0.5 + half * self.head + half * self.tail) * 2
 
 
+def _saturated(x: Value) -> Value:
+    form = format_of(x)
+    limit = (form.bias + form.precision + 4) * _LN_2
+    return clamp(x, -limit, limit)
+
+
+def normal_exp_of_pair(x: Pair) -> Value:
+    """Only for a result that is a normal number."""
+    exponential = _Exponential(x.high, x.low)
+    return exponential.mantissa() * power_of_two(x.high.type, exponential.exponent)
+
+
 def exp_of_pair(x: Pair) -> Value:
     # Where the result saturates, the low part may be large too.
-    return _Exponential(x.high, clamp(x.low, -1, 1)).value()
+    return _Exponential(_saturated(x.high), clamp(x.low, -1, 1)).value()
 
 
 @subroutine
 def exp(x: Value) -> Value:
-    return keep_nan(x, _Exponential(x).value())
+    return keep_nan(x, _Exponential(_saturated(x)).value())
 
 
 @subroutine
@@ -85,7 +96,7 @@ def expm1(x: Value) -> Value:
 @subroutine
 def sinh(x: Value) -> Value:
     size = floats.absolute(x)
-    exponential = _Exponential(size)
+    exponential = _Exponential(_saturated(size))
     growth = exponential.minus_one()
     moderate = (growth + growth / (growth + 1)) * 0.5
     is_one_sided = size > format_of(x).precision
@@ -94,7 +105,7 @@ def sinh(x: Value) -> Value:
 
 @subroutine
 def cosh(x: Value) -> Value:
-    half = _Exponential(floats.absolute(x)).value(halvings=1)
+    half = _Exponential(_saturated(floats.absolute(x))).value(halvings=1)
     return keep_nan(x, half + 0.25 / half)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gpuspv.lowering.numerics import floats
+from gpuspv.spirv.builder import Arm
 from gpuspv.spirv.values import Operand, Type, Value
 
 Table = Mapping[int, Sequence[float]]
@@ -27,11 +28,31 @@ def format_of(x: Value) -> Format:
     return _FORMATS[x.type.bits]
 
 
+def multiply_add(a: Value, b: Operand, c: Operand) -> Value:
+    """Return a * b + c in one instruction, which may round once or twice."""
+    return a.type.builder.exact(a.extended("Fma", "fma", b, c))
+
+
+def unless_rare(is_rare: Value, usual: Sequence[Value], general: Arm) -> list[Value]:
+    """Compute results again, by a longer way, for the operands that the short one gets wrong."""
+    return is_rare.type.builder.if_else(is_rare, general, lambda: usual)
+
+
+def is_beyond(x: Value, limit: float) -> Value:
+    """Tell whether |x| exceeds a limit, or is NaN."""
+    return ~(floats.absolute(x) <= limit)
+
+
+def is_positive_normal(x: Value) -> Value:
+    form = format_of(x)
+    return floats.sign_word(x) - (1 << form.shift) < 2 * form.bias << form.shift
+
+
 def polynomial(x: Value, table: Table) -> Value:
     *lower, highest = table[x.type.bits]
     total = x.type.constant(highest)
     for coefficient in reversed(lower):
-        total = total * x + coefficient
+        total = multiply_add(total, x, coefficient)
     return total
 
 
@@ -40,9 +61,9 @@ def clamp(x: Value, lowest: Operand, highest: Operand) -> Value:
     return x.extended("FClamp", "fclamp", lowest, highest)
 
 
-def nearest_whole(x: Value) -> Value:
-    """Near a tie, either neighbour may come out."""
-    return floats.floor(x + 0.5)
+def nearest_whole(x: Value, factor: float = 1) -> Value:
+    """Round x * factor. Near a tie, either neighbour may come out."""
+    return floats.floor(multiply_add(x, factor, 0.5))
 
 
 def to_integer(x: Value) -> Value:
@@ -86,13 +107,15 @@ def decompose(x: Value) -> tuple[Value, Value]:
     """Write a positive, finite x as mantissa * 2**exponent, within sqrt(2) times 1 either way."""
     form = format_of(x)
     is_subnormal = x < 2.0 ** (1 - form.bias)
-    normal = is_subnormal.select(x * 2.0**form.precision, x)
-    word = floats.sign_word(normal)
-    root_of_half = int(math.ldexp(form.bias - 2 + math.sqrt(2), form.shift))
-    exponent = (word - root_of_half).sar(form.shift)
-    word -= exponent << form.shift
-    if x.type.bits == 32:
-        mantissa = word.bitcast(x.type)
-    else:
-        mantissa = floats.from_words(x.type, floats.words(normal)[0], word)
+    mantissa, exponent = decompose_normal(is_subnormal.select(x * 2.0**form.precision, x))
     return mantissa, is_subnormal.select(exponent - form.precision, exponent)
+
+
+def decompose_normal(x: Value) -> tuple[Value, Value]:
+    form, word = format_of(x), floats.sign_word(x)
+    root_of_half = int(math.ldexp(form.bias - 2 + math.sqrt(2), form.shift))
+    above = word - root_of_half
+    word -= above & -(1 << form.shift)
+    if x.type.bits == 32:
+        return word.bitcast(x.type), above.sar(form.shift)
+    return floats.from_words(x.type, floats.words(x)[0], word), above.sar(form.shift)

@@ -9,13 +9,17 @@ from gpuspv.lowering.numerics.elementary import coefficients
 from gpuspv.lowering.numerics.elementary.formats import (
     Table,
     decompose,
+    decompose_normal,
     format_of,
+    is_positive_normal,
     keep_nan,
+    multiply_add,
     odd_function,
     polynomial,
     to_float,
+    unless_rare,
 )
-from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.elementary.pairs import Pair, halves
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
@@ -28,17 +32,39 @@ def _reduce(x: Value) -> tuple[Pair, Value]:
     return Pair(steps * ln_2_high, steps * ln_2_low), mantissa - 1
 
 
-def _log(x: Value, correction: Value | None = None) -> Value:
-    """Return log(x) + correction, for a positive, finite x."""
-    multiple, excess = _reduce(x)
+def _log(mantissa: Value, exponent: Value, correction: Value | None = None) -> Value:
+    """Return the logarithm of a number that has been decomposed, plus a correction."""
+    steps, excess = to_float(exponent, mantissa.type), mantissa - 1
+    ln_2_high, ln_2_low = coefficients.LN_2[mantissa.type.bits]
     ratio = excess / (excess + 2)
     square = ratio * ratio
-    series = square * (2 / 3 + square * polynomial(square, coefficients.LOG))
+    series = multiply_add(square, polynomial(square, coefficients.LOG), 2 / 3)
     # 2 * ratio is excess - ratio * excess, which keeps the quotient's error out of the main term.
-    rest = multiple.low - ratio * (excess - series)
+    rest = multiply_add(ratio, multiply_add(square, series, -excess), steps * ln_2_low)
     if correction is not None:
         rest += correction
-    return multiple.high + (excess + rest)
+    return multiply_add(steps, ln_2_high, excess + rest)
+
+
+def short_log(x: Value) -> Pair:
+    """Return the logarithm of a positive, normal f32, with bits to spare for a small power.
+
+    The high part has half a float's bits, so that its products with other halves are exact.
+    """
+    mantissa, exponent = decompose_normal(x)
+    steps, excess = to_float(exponent, x.type), mantissa - 1
+    ln_2_high, ln_2_low = coefficients.LN_2[x.type.bits]
+    # The ratio is excess / (2 + excess): a short head, and a tail from its exact remainder.
+    reciprocal, (excess_head, excess_tail) = 1 / (mantissa + 1), halves(excess)
+    head = halves(excess * reciprocal)[0]
+    remainder = multiply_add(head, -excess_head, multiply_add(head, -2, excess))
+    tail = multiply_add(head, -excess_tail, remainder) * reciprocal
+    ratio = head + tail
+    square = ratio * ratio
+    series = multiply_add(square, polynomial(square, coefficients.LOG), 2 / 3)
+    rest = multiply_add(ratio * square, series, multiply_add(tail, 2, steps * ln_2_low))
+    high = halves(multiply_add(steps, ln_2_high, head * 2) + rest)[0]
+    return Pair(high, multiply_add(head, 2, multiply_add(steps, ln_2_high, -high)) + rest)
 
 
 def log_as_pair(x: Value) -> Pair:
@@ -71,7 +97,10 @@ def _in_base(x: Value, log_of_e: Table) -> Value:
 
 @subroutine
 def log(x: Value) -> Value:
-    return _at_edges(x, _log(x))
+    usual = [_log(*decompose_normal(x))]
+    return unless_rare(~is_positive_normal(x), usual, lambda: [_at_edges(x, _log(*decompose(x)))])[
+        0
+    ]
 
 
 @subroutine
@@ -87,7 +116,7 @@ def log10(x: Value) -> Value:
 @subroutine
 def log1p(x: Value) -> Value:
     total = Pair.sum(x, x.type.constant(1))
-    logarithm = _at_edges(total.high, _log(total.high, total.low / total.high))
+    logarithm = _at_edges(total.high, _log(*decompose(total.high), total.low / total.high))
     is_tiny = floats.absolute(x) < 2.0 ** -format_of(x).precision
     return (is_tiny | floats.is_nan(x)).select(x, logarithm)
 

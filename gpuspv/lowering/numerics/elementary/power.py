@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.numerics.elementary.exponential import exp_of_pair
+from gpuspv.lowering.numerics.elementary.exponential import exp_of_pair, normal_exp_of_pair
 from gpuspv.lowering.numerics.elementary.formats import (
     clamp,
     decompose,
     format_of,
     from_sign_word,
+    is_beyond,
+    is_positive_normal,
     keep_nan,
+    multiply_add,
     power_of_two,
     to_float,
+    unless_rare,
 )
-from gpuspv.lowering.numerics.elementary.logarithm import log_as_pair
-from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.elementary.logarithm import log_as_pair, short_log
+from gpuspv.lowering.numerics.elementary.pairs import Pair, halves
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
+_LARGEST_SHORT_EXPONENT = 8
+_NORMAL_LOG = 86
+"""An f32 whose logarithm is no larger than this is a normal number."""
 _NEWTON_STEPS = {32: 3, 64: 4}
 
 
@@ -33,13 +39,14 @@ def _finish(base: Value, exponent: Value, is_odd: Value, size: Value) -> Value:
     return exponent.eq(0).select(1, keep_nan(base, signed))
 
 
-def _real_power(base: Value, exponent: Value, size_of: Callable[[Value, Value], Value]) -> Value:
+def _any_power(base: Value, exponent: Value) -> Value:
     # So large an exponent saturates with every base but one, and is even, as C takes infinity.
     saturated = 2.0 ** (format_of(base).precision + 12)
     limited = clamp(exponent, -saturated, saturated)
     is_whole = floats.is_whole(limited)
     is_odd = is_whole & ~floats.is_whole(limited * 0.5)
-    result = _finish(base, limited, is_odd, size_of(floats.absolute(base), limited))
+    size = exp_of_pair(log_as_pair(floats.absolute(base)) * Pair(limited, base.type.constant(0)))
+    result = _finish(base, limited, is_odd, size)
     is_complex = (base < 0) & floats.is_finite(base) & ~is_whole
     is_one = base.eq(1) & ~floats.is_nan(base)
     return is_one.select(1, keep_nan(exponent, is_complex.select(math.nan, result)))
@@ -47,16 +54,21 @@ def _real_power(base: Value, exponent: Value, size_of: Callable[[Value, Value], 
 
 @subroutine
 def powf(base: Value, exponent: Value) -> Value:
-    def size_of(size: Value, exponent: Value) -> Value:
-        return exp_of_pair(log_as_pair(size) * Pair(exponent, exponent.type.constant(0)))
+    if base.type.bits == 64:
+        return _any_power(base, exponent)
+    logarithm, (head, tail) = short_log(base), halves(exponent)
+    low = multiply_add(exponent, logarithm.low, tail * logarithm.high)
+    product = Pair(head * logarithm.high, low)
+    is_large = is_beyond(exponent, _LARGEST_SHORT_EXPONENT) | is_beyond(product.high, _NORMAL_LOG)
+    is_rare, usual = is_large | ~is_positive_normal(base), [normal_exp_of_pair(product)]
+    return unless_rare(is_rare, usual, lambda: [_any_power(base, exponent)])[0]
 
-    return _real_power(base, exponent, size_of)
 
-
-@subroutine
 def approximate_powf(base: Value, exponent: Value) -> Value:
-    """Vulkan's instruction, which is defined only for a positive base, extended to any."""
-    return _real_power(base, exponent, lambda size, power: size.extended("Pow", None, power))
+    """The driver's quick instruction, which takes no negative base, extended to any."""
+    size = floats.absolute(base).extended("Pow", "native_powr", exponent)
+    is_odd = ~floats.is_whole(exponent * 0.5)
+    return exponent.eq(0).select(1, (is_odd & (base < 0)).select(-size, size))
 
 
 @subroutine

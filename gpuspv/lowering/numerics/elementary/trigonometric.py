@@ -9,11 +9,14 @@ from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.elementary import coefficients
 from gpuspv.lowering.numerics.elementary.formats import (
     format_of,
+    is_beyond,
     keep_nan,
+    multiply_add,
     nearest_whole,
     polynomial,
     to_float,
     to_integer,
+    unless_rare,
 )
 from gpuspv.lowering.numerics.elementary.pairs import Pair
 from gpuspv.lowering.numerics.integers import full_product
@@ -23,10 +26,10 @@ from gpuspv.spirv.values import Type, Value
 
 def _reduce_moderate(size: Value) -> tuple[Value, Value]:
     """Return a count of right angles, and the angle that is left: at most about pi / 4."""
-    right_angles = nearest_whole(size * (2 / math.pi))
+    right_angles = nearest_whole(size, 2 / math.pi)
     rest = size
     for step in coefficients.HALF_PI_STEPS[size.type.bits]:
-        rest -= right_angles * step
+        rest = multiply_add(right_angles, -step, rest)
     return to_integer(right_angles), rest
 
 
@@ -94,23 +97,20 @@ def _fixed_to_pair(type_: Type, words: Sequence[Value]) -> Pair:
 
 @subroutine
 def sincos(x: Value) -> tuple[Value, Value]:
-    size, is_finite = floats.absolute(x), floats.is_finite(x)
-    is_large = is_finite & (size > 2.0 ** (format_of(x).precision // 2))
-    right_angles, angle = x.type.builder.if_else(
-        is_large, lambda: _reduce_large(size), lambda: _reduce_moderate(size)
-    )
+    def reduce_any() -> list[Value]:
+        is_finite = floats.is_finite(x)
+        right_angles, angle = _reduce_large(floats.absolute(is_finite.select(x, 2.0**32)))
+        return [right_angles, is_finite.select(angle, math.nan)]
+
+    is_large = is_beyond(x, 2.0 ** (format_of(x).precision // 2))
+    right_angles, angle = unless_rare(is_large, _reduce_moderate(floats.absolute(x)), reduce_any)
     square = angle * angle
-    sine = angle + angle * (square * polynomial(square, coefficients.SIN))
-    cosine = 1 + square * polynomial(square, coefficients.COS)
+    sine = multiply_add(angle, square * polynomial(square, coefficients.SIN), angle)
+    cosine = multiply_add(square, polynomial(square, coefficients.COS), 1)
     is_swapped = (right_angles & 1).ne(0)
-
-    def finish(value: Value, flip: Value) -> Value:
-        signed = floats.with_sign_word(value, floats.sign_word(value) ^ flip)
-        return is_finite.select(signed, math.nan)
-
     return (
-        finish(is_swapped.select(cosine, sine), right_angles << 30 ^ floats.sign_word(x)),
-        finish(is_swapped.select(sine, cosine), right_angles + 1 << 30),
+        floats.flip_sign(is_swapped.select(cosine, sine), right_angles << 30 ^ floats.sign_word(x)),
+        floats.flip_sign(is_swapped.select(sine, cosine), right_angles + 1 << 30),
     )
 
 
