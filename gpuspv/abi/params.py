@@ -15,6 +15,9 @@ PUSH_CONSTANT_BYTES = 128
 FIRST_MEMORY_SPEC_ID = 3
 """Specialization constants 0, 1 and 2 are the workgroup size."""
 
+IS_CPU_SPEC_ID = 1023
+"""The runtime sets this constant to 1 on a CPU."""
+
 FIRST_START_SPEC_ID = 1024
 """Plus an argument's position, it is that buffer's `start_spec_id`."""
 

@@ -61,6 +61,8 @@ class LoopHints(NamedTuple):
     """Whether to ask the driver to unroll it."""
     has_pure_test: bool = False
     """Whether its test only computes from its state."""
+    control: str | None = None
+    """The source's own hint, `Unroll` or `DontUnroll`, which a driver need not follow."""
 
 
 NO_HINTS = LoopHints()
@@ -311,7 +313,7 @@ class Builder(Declarations):
         hints: LoopHints,
     ) -> list[Value]:
         test, advance = counting(bounds, body, is_signed)
-        hints = LoopHints(hints.pace, hints.unrolls, has_pure_test=True)
+        hints = hints._replace(has_pure_test=True)
         return self._loop([bounds[0], *initial], test, advance, hints)[1:]
 
     def _loop(
@@ -325,7 +327,7 @@ class Builder(Declarations):
         for value in initial:
             state.append(self._phi((value, value), (before, latch)))
             pending.append(len(self.code) - 2)  # The body decides what comes round the latch.
-        control = ENUMS["LoopControl"]["Unroll"] if hints.unrolls else _NO_CONTROL
+        control = ENUMS["LoopControl"]["Unroll" if hints.unrolls else hints.control or "None"]
         self.code += instruction("LoopMerge", merge, latch, control)
         self._fall_into(test_label)
         goes_on, passed = test(state)

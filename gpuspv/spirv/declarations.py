@@ -23,6 +23,7 @@ class Declarations(Writer):
         self._types: dict[Hashable, Type] = {}
         self._constants: dict[tuple[int, ...], Value] = {}
         self._builtins: dict[str, Value] = {}
+        self._specializations: dict[int, Value] = {}
         self.u32 = self.integer(32)
 
     def declare_type(
@@ -179,9 +180,10 @@ class Declarations(Writer):
         return list(map(ids.__getitem__, patterns))
 
     def specialization(self, spec_id: int, default: int) -> Value:
-        constant = self.declare("SpecConstant", self.u32, default)
-        self.decorate(constant.id, "SpecId", spec_id)
-        return constant
+        if spec_id not in self._specializations:
+            self._specializations[spec_id] = self.declare("SpecConstant", self.u32, default)
+            self.decorate(self._specializations[spec_id].id, "SpecId", spec_id)
+        return self._specializations[spec_id]
 
     def global_variable(
         self, storage: str, pointee: Type, name: str, initial: Value | None = None

@@ -19,9 +19,10 @@ from gpuspv.lowering.collectives.convergence import (
 )
 from gpuspv.lowering.collectives.predication import must_predicate, under
 from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.loop_control import loop_control
 from gpuspv.lowering.quirks import hidden_loops
 from gpuspv.mlir.ir.op import Op, ops_of
-from gpuspv.spirv.builder import Body, Bounds, LoopHints, Pace, Step, Test, counting
+from gpuspv.spirv.builder import Body, Bounds, LoopHints, Pace, Step, Test, counting, trip_count
 from gpuspv.spirv.values import Type, Value
 
 
@@ -39,8 +40,11 @@ def count(
         test, body = counting(bounds, step, is_signed)
         return _test_first(context, op, [bounds[0], *initial], test, body, unrolls)[1:]
     spirv, predicate = context.spirv, context.predicate
+    control = loop_control(op, trip_count(bounds)) if op.attributes else None
     is_shared = hidden_loops.QUIRK.applies(spirv) and _has_shared_steps(context, op)
-    hints = LoopHints(Pace.SHARED if is_shared else Pace.OWN, unrolls)
+    # A loop that may or may not be unrolled is safe only at each thread's own pace.
+    pace = Pace.SHARED if is_shared and control != "Unroll" else Pace.OWN
+    hints = LoopHints(pace, unrolls and control != "DontUnroll", control=control)
     with under(context, None):
         return spirv.count(bounds, initial, step, is_signed, hints, predicate)
 
@@ -64,7 +68,9 @@ def loop(
     testing = ops_of(op.regions[0].blocks[0])[:-1]
     if not must_predicate(context, op, _ends_alike):
         is_pure = all(each.name.startswith(("arith.", "index.")) for each in testing)
-        return context.spirv.loop(initial, test, body, LoopHints(Pace.OWN, unrolls, is_pure))
+        control = loop_control(op)
+        hints = LoopHints(Pace.OWN, unrolls and control != "DontUnroll", is_pure, control)
+        return context.spirv.loop(initial, test, body, hints)
     if collectives(context).isdisjoint(testing):
         return _test_first(context, op, initial, test, body, unrolls)
 

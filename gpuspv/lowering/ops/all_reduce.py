@@ -11,6 +11,7 @@ from gpuspv.lowering.collectives.active_count import count_active
 from gpuspv.lowering.collectives.predication import under
 from gpuspv.lowering.collectives.reducing import Reduction, Widening
 from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.core.device_type import on_cpu
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.access import load_scalar, store_scalar
@@ -43,7 +44,45 @@ def all_reduce(context: Context, op: Op, value: Value) -> Value:
     has_own = context.spirv.needs.allows(lanes.ARITHMETIC) and reduction.is_in_arithmetic
     if has_own and not lanes.prefers_plain_ops(context):
         return reduction.narrow(_over_subgroups(context, scratch, reduction, term))
-    return reduction.narrow(_over_invocations(context, scratch, term))
+    if context.spirv.is_opencl or not scratch.takes_one_round:
+        return reduction.narrow(_over_invocations(context, scratch, term))
+    # A CPU pays for each barrier, and a GPU for the threads that idle during a run.
+    (total,) = context.spirv.if_else(
+        on_cpu(context.spirv).ne(0),
+        lambda: [_over_invocations(context, scratch, term)],
+        lambda: [_as_tree(context, op, scratch, reduction, term)],
+    )
+    return reduction.narrow(total)
+
+
+def _as_tree(
+    context: Context, op: Op, scratch: _Scratch, reduction: Reduction, term: Value
+) -> Value:
+    """The lower half of the invocations take in the terms of the upper half, again and again."""
+    spirv, number, count = context.spirv, lanes.invocation_number(context), scratch.capacity
+
+    def halve(state: list[Value]) -> list[Value]:
+        span, total = state
+
+        def take_in() -> list[Value]:
+            merged = reduction.combine(total, scratch.load(number + span))
+            scratch.store(number, merged)
+            return [merged]
+
+        has_partner = number < (span if count.bit_count() == 1 else _least(span, count - span))
+        (total,) = spirv.if_else(has_partner, take_in, lambda: [total])
+        scratch.barrier()
+        return [span >> 1, total]
+
+    scratch.store(number, term)
+    scratch.barrier()
+    initial = [number.type.constant(1 << (count - 1).bit_length() - 1), term]
+    spirv.loop(initial, lambda state: (state[0].ne(0), state), halve, LoopHints(has_pure_test=True))
+    total = scratch.load(0)
+    is_only_one = context.backend.survey.named([op.name]) == [op]
+    if not (is_only_one and op.parent is context.kernel.op.body.first_block):
+        scratch.barrier()  # The next reduction overwrites the first cell.
+    return total
 
 
 def _by_region(context: Context, op: Op, widening: Widening, value: Value) -> Value:
@@ -136,7 +175,7 @@ class _Scratch:
         self._combine = combine
         known = lanes.invocations(context).known
         self.capacity = _MOST_TERMS_IF_UNKNOWN if known is None else min(known, _MOST_TERMS)
-        self._takes_one_round = known == self.capacity
+        self.takes_one_round = known == self.capacity
         shared = context.state(_Cells)
         if kind not in shared:
             name, cells = f"{context.kernel.signature.name}_reduce_{kind.name}", self.capacity + 1
@@ -159,7 +198,7 @@ class _Scratch:
             following = first + capacity
             return following < count, [following]
 
-        if self._takes_one_round:
+        if self.takes_one_round:
             spirv.if_else(has_term, lambda: self.store(position, term))
             self.barrier()
             fold_round(count, partial(self.store, capacity))

@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 import pytest
 
+from gpuspv.lowering.core import device_type
 from tests.lowering.collectives.threads import (
     DTYPES,
     assert_same,
@@ -192,3 +193,13 @@ def test_threads_are_counted_only_in_a_loop_that_some_may_skip(target):
     assert "OpAtomicExchange" in built(in_a_loop_from_thread("x", ""), target)[1]
     assert "OpAtomicExchange" not in built(in_a_loop_from_thread("x", "uniform"), target)[1]
     assert "OpAtomicExchange" not in built(in_a_loop_from_thread("y", ""), target)[1]
+
+
+@pytest.mark.parametrize("target", [BARE_VULKAN], ids=target_id)
+def test_the_tree_that_a_gpu_takes(target, monkeypatch):
+    # The runtime tells a kernel that it is on a CPU, unless the kernel listens elsewhere.
+    monkeypatch.setattr(device_type, "IS_CPU_SPEC_ID", device_type.IS_CPU_SPEC_ID - 1)
+    for block in (2, 1, 1), (1, 7, 1), (33, 1, 1), (256, 1, 1):
+        test_fixed_blocks(target, block)
+    test_every_kind_and_type(target, "f32")
+    test_in_a_loop_and_in_a_function(target)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from gpuspv.lowering.core.device_type import on_cpu
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.elementary.formats import decompose, format_of, power_of_two, scale
 from gpuspv.lowering.numerics.elementary.pairs import Pair
 from gpuspv.lowering.numerics.integers import signed_maximum, signed_minimum
+from gpuspv.lowering.quirks import hidden_fma_test
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
@@ -16,9 +18,10 @@ def fma(a: Value, b: Value, c: Value) -> Value:
 
     Under NoContraction it must decide the same way every time, so one product of constants tells.
     """
-    spirv, step = a.type.builder, 2.0 ** (1 - format_of(a).precision)
-    factor = a.type.constant(1 + step)
-    is_fused = _instruction(factor, factor, a.type.constant(-1 - 2 * step)).ne(0)
+    spirv, factor = a.type.builder, a.type.constant(1 + 2.0 ** (3 - format_of(a).precision))
+    if hidden_fma_test.QUIRK.applies(spirv):
+        factor = hidden_fma_test.varied(factor, [a, b, c], on_cpu(spirv))
+    is_fused = _instruction(factor, factor, -(factor * factor)).ne(0)
     arms = (lambda: [_instruction(a, b, c)]), (lambda: [_expansion(a, b, c)])
     return spirv.if_else(is_fused, *arms)[0]
 
