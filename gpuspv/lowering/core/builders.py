@@ -11,7 +11,7 @@ from gpuspv.spirv.builder import Builder
 
 # Files in quirks/ and their classes. Each class sees a call before those below it.
 _LAYERS = {
-    "vulkan": {"flagged_exits": "FlaggedExits"},
+    "vulkan": {"one_armed_branches": "OneArmedBranches", "flagged_exits": "FlaggedExits"},
     "opencl": {
         "opaque_switches": "OpaqueSwitches",
         "hidden_loops": "HiddenLoops",
