@@ -24,8 +24,9 @@ from gpuspv.passes.tensors.indices import ZERO, points
 from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.launches import Launches
 from gpuspv.passes.tensors.mapping import empty_launch
-from gpuspv.passes.tensors.memory import Arena, Step, plan
+from gpuspv.passes.tensors.memory import Arena, plan
 from gpuspv.passes.tensors.memrefs import as_memref, reinterpret
+from gpuspv.passes.tensors.preparation import prepared_steps
 from gpuspv.passes.tensors.scalars import Apply, Load, Outside
 from gpuspv.passes.tensors.schedules.interface import THREADS, launched_groups
 from gpuspv.passes.tensors.translation import Function
@@ -49,7 +50,7 @@ class Codegen:
             self._release(graph, buffer.root, Builder.before(cast(Op, graph.block.last_op)))
 
     def block(self, graph: Graph) -> None:
-        steps = plan(graph, cast("list[Step]", graph.steps))
+        steps = plan(graph, list(prepared_steps(graph)))
         for step, ended in steps:
             if isinstance(step, Work):
                 b = Builder(step.place, graph.block, step.anchor)

@@ -19,9 +19,10 @@ from gpuspv.passes.tensors.buffers import Buffer
 from gpuspv.passes.tensors.expressions import Expr, walk
 from gpuspv.passes.tensors.indices import Axis, Division, Index, Quotient, unflatten
 from gpuspv.passes.tensors.kernel import Kernel, Store
-from gpuspv.passes.tensors.scalars import Fold, Loop, Operator, Outside, Reduce
+from gpuspv.passes.tensors.scalars import Fold, Loop, Operator, Outside, Reduce, Selection
 
-IN_BOUNDS = "gpuspv.in_bounds"
+PROVED_ACCESS: dict[str, Attribute] = {"gpuspv.in_bounds": UNIT}
+_PROVED = Index | Axis | Division | Outside | Selection
 
 Step = Callable[..., Sequence[Value] | None]
 """A loop's body. It takes the carried values, and returns their next ones."""
@@ -156,9 +157,9 @@ class Emitter:
 
     def marks(self, indices: Sequence[Index]) -> dict[str, Attribute]:
         """Return the attributes of an access, which say whether it needs no check."""
-        proved = Index | Axis | Division | Outside
-        is_proved = self._sizes_are_checked and all(isinstance(e, proved) for e in walk(indices))
-        return {IN_BOUNDS: UNIT} if is_proved else {}
+        parts = walk(indices, lambda e: e.operands[:2] if isinstance(e, Selection) else e.operands)
+        is_proved = self._sizes_are_checked and all(isinstance(e, _PROVED) for e in parts)
+        return PROVED_ACCESS if is_proved else {}
 
     def point(self, kernel: Kernel) -> None:
         """Do the work of the point that the kernel's axes are bound to."""
@@ -206,6 +207,11 @@ class Emitter:
             case scalars.Choice():
                 holds = reduce(and_, (known[condition] for condition in expr.needed))
                 return b.if_else(holds, *map(self._branch, expr.operands[:2]))[0]
+            case Selection():
+                then, otherwise, condition = (known[operand] for operand in expr.operands)
+                return condition.select(then, otherwise)
+            case scalars.Conjunction():
+                return reduce(and_, (known[condition] for condition in expr.operands))
             case Reduce():
                 return self.reduce([expr], [expr.initial])[0]
         raise AssertionError(f"{type(expr).__name__} has no value here")

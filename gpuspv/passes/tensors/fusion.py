@@ -84,7 +84,8 @@ class _Site(NamedTuple):
     group: _Group
     loops: frozenset[Expr] = frozenset()
     """The axes of the reductions around it."""
-    is_guarded: bool = False
+    guards: tuple[Expr, ...] = ()
+    """The choices and arms around it. Each arm has its own copy of the code."""
 
     def count(self, read: Read) -> int:
         """Return how often the read is done."""
@@ -173,7 +174,10 @@ class _Fusion:
             elif isinstance(expr, Loop):
                 inner = site._replace(loops=site.loops.union(expr.axes))
             elif isinstance(expr, Choice):
-                inner = site._replace(is_guarded=True)
+                for arm in expr.operands[:2]:
+                    waiting.append((arm, site._replace(guards=(*site.guards, expr, arm))))
+                waiting += ((condition, site) for condition in expr.needed)
+                continue
             needed = expr.needed
             waiting += ((each, site if each in needed else inner) for each in expr.operands)
 
@@ -212,7 +216,7 @@ def _shares_rows(tensor: Computed, reduction: _Reduction, reads: _Reads) -> bool
     if len({tuple(read.operands[n] for n in dimensions) for read, _ in reads}) > 1:
         return False
     rows = _axes_along(reads[0][0], dimensions)
-    if group.work.kernel.ordered or any(site.is_guarded for _, site in reads):
+    if group.work.kernel.ordered or any(site.guards for _, site in reads):
         return False
     if not rows <= group.axes or group.rows not in (None, rows):
         return False

@@ -19,7 +19,7 @@ from gpuspv.mlir.syntax.attributes import UNIT
 from gpuspv.passes.tensors.emitter import Emitter
 from gpuspv.passes.tensors.indices import ONE, Index
 from gpuspv.passes.tensors.kernel import Kernel
-from gpuspv.passes.tensors.schedules import interface, plain
+from gpuspv.passes.tensors.schedules import interface, rows
 
 _THREADS = Index.of(interface.THREADS)
 
@@ -83,5 +83,5 @@ class Launches:
             regions=[Region()],
         )
         Builder(place, self._module.body.block).insert(function)
-        interface.write_body(function, kernel, plain.thread_per_row(kernel))
+        interface.write_body(function, kernel, rows.thread_per_row(kernel))
         return SymbolRefAttr(self._module.string("sym_name") or "", [name])

@@ -216,6 +216,18 @@ def choose(conditions: Sequence[Expr], then: Expr, otherwise: Expr) -> Expr:
     return Choice.make(then.type, (then, otherwise, *open)) if open else then
 
 
+class Conjunction(Expr):
+    """Whether all its operands hold."""
+
+    __slots__ = ()
+
+
+class Selection(Expr):
+    """Its first operand if the third holds, or else its second. It computes both."""
+
+    __slots__ = ()
+
+
 class Loop(Expr):
     """A value that takes a loop over some axes."""
 

@@ -7,15 +7,15 @@ workgroups of `THREADS`, and the kernel's first body does just that. The `gpu.fu
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from xdsl.ir import Attribute, Block, SSAValue
 
 from gpuspv.mlir.analysis.kernels import GRID_SCALE
-from gpuspv.mlir.builder import Builder
+from gpuspv.mlir.builder import Builder, Operand
 from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import Spelt
@@ -24,7 +24,7 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.syntax.enums import keywords
 from gpuspv.passes.tensors.emitter import Emitter
 from gpuspv.passes.tensors.expressions import walk
-from gpuspv.passes.tensors.indices import Index, points
+from gpuspv.passes.tensors.indices import ZERO, Axis, Index, points
 from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.scalars import Apply, Load, Outside
 
@@ -56,6 +56,50 @@ class Workgroup(Emitter):
         self.number = b.value("gpu.block_id", dimension="x", upper_bound=bound)
         """Which workgroup this is. The grid has only an x dimension."""
         self.thread = b.value("gpu.thread_id", dimension="x", upper_bound=schedule.threads)
+
+    def own(self, count: Index, work: Callable[[Index], None]) -> None:
+        """Do this workgroup's piece of work, if it has one. There are enough groups for all."""
+        if count.number is not None:
+            work(self.variable(self.number, count))
+        else:
+            has_work = self.number.ult(self.value(count))
+            self.when(has_work, lambda: work(self.variable(self.number, count)))
+
+    def each(self, count: Index, work: Callable[[Index], None]) -> None:
+        """Do this workgroup's share of some pieces of work, however many groups were launched."""
+        if count.number is not None:
+            self.own(count, work)
+        else:
+            piece = Axis(count)
+            groups = self.builder.value("gpu.grid_dim", dimension="x")
+            self.loop([piece], lambda: work(piece.index), share=(self.number, groups))
+
+    def variable(self, value: Operand, extent: Index | int) -> Index:
+        """Return an index that has a value, which is below `extent`."""
+        axis = Axis(extent)
+        self.bind(axis, value)
+        return axis.index
+
+    def clamped(self, position: Index, size: Index) -> Index:
+        return self.variable(self.value(position).min(self.value(size - 1)), size)
+
+    def inside(self, position: Index, size: Index, extent: int, work: Callable[[], None]) -> None:
+        """Do some work unless a position, in a tile of this extent, lies past the edge."""
+        if size % extent is ZERO or position.is_below(size):
+            with self.scope():
+                work()
+        else:
+            self.when(self.value(position).ult(self.value(size)), work)
+
+    def bind_all(self, indices: Mapping[Axis, Index]) -> None:
+        for axis, index in indices.items():
+            self.bind(axis, self.value(index))
+
+    def private(self, type: Attribute) -> SSAValue:
+        """Return a new memref of the thread's own."""
+        block = self._function.body.block
+        with self.builder.inside(block, cast(Op, block.first_op)):
+            return self.builder.op("memref.alloca", type=type).results[0]
 
     def shared(self, element: Attribute, shape: Sequence[int]) -> SSAValue:
         """Return a new memref in workgroup memory."""

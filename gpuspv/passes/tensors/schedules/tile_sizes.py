@@ -1,0 +1,106 @@
+"""Chooses a product's register tile, by estimating the time of each that the device has room for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product as combinations
+from typing import NamedTuple
+
+from gpuspv.mlir.ir import types
+from gpuspv.passes.tensors.expressions import Expr, walk
+from gpuspv.passes.tensors.indices import Axis
+from gpuspv.passes.tensors.products import Dimension, Product
+from gpuspv.passes.tensors.scalars import Load
+from gpuspv.passes.tensors.schedules.device import Device, Processor
+from gpuspv.passes.tensors.schedules.interface import THREADS
+from gpuspv.passes.tensors.schedules.register_tiles import Tile
+from gpuspv.passes.tensors.schedules.vectors import LANES
+
+
+class _Costs(NamedTuple):
+    """In cycles of one thread, for one step of a reduction."""
+
+    left: float
+    right: float
+    multiply_add: float
+    loop: float
+    groups: int
+    """How many workgroups the device may run at once."""
+
+
+# Measured on lavapipe, where a load is a gather unless all lanes have one address.
+_CPU_LANES = _Costs(left=2.5, right=18, multiply_add=0.6, loop=25, groups=8)
+# Measured on PoCL. These are for each column, and not for each vector.
+_CPU_VECTORS = _Costs(left=0.5, right=0.1, multiply_add=0.125, loop=1, groups=8)
+_SCATTERED_LOAD = 1
+# A GPU does about four multiply-adds in the time of one load from its cache.
+_GPU = _Costs(left=2, right=4, multiply_add=1, loop=2, groups=64)
+
+_REGISTERS_OF_GPU = 32
+"""For results of 32 bits. Intel's GPUs have 64 for each of a subgroup's 16 threads."""
+
+
+def best_tile(product: Product, device: Device) -> tuple[Product, Tile]:
+    """Return a tile, and the product with the dimension along which its columns lie as `n`."""
+    choices = _CHOICES.get(device.processor, _on_gpu)(product, device)
+    return min(choices, key=lambda choice: _time(*choice))[:2]
+
+
+_Choices = Iterator[tuple[Product, Tile, _Costs]]
+
+
+def _on_cpu_lanes(product: Product, device: Device) -> _Choices:
+    lanes = min(device.subgroup_size, device.most_threads)
+    for each in (product, product.transposed()):
+        for rows, columns in combinations((1, 2, 4, 7, 8, 12, 16), (1, 2, 3, 4)):
+            steps = max(2, min(8, 128 // (rows * columns)))
+            is_rolled = rows * columns > 4
+            yield each, Tile(rows, columns, 1, lanes, steps=steps, is_rolled=is_rolled), _CPU_LANES
+
+
+def _on_cpu_vectors(product: Product, _: Device) -> _Choices:
+    is_float = all(each.loop.type.name in ("f32", "f64") for each in product.contractions)
+    is_integer = all(each.loop.type in (types.I32, types.I64) for each in product.contractions)
+    vector = LANES if is_float or is_integer else 1
+    for each in (product, product.transposed()):
+        costs = _CPU_VECTORS
+        if not _is_contiguous(each.contractions[0].right, each.n):
+            costs = costs._replace(right=_SCATTERED_LOAD)
+        for rows, vectors in combinations(range(1, 7), (1, 2, 3, 4, 8)):
+            if rows * vectors * _words(product) <= 20:
+                yield each, Tile(rows, vectors * vector, vector=vector, is_rolled=True), costs
+
+
+def _on_gpu(product: Product, device: Device) -> _Choices:
+    threads = min(THREADS, device.most_threads)
+    most = _REGISTERS_OF_GPU // _words(product) // len(product.contractions)
+    for rows, columns, threads_m in combinations((1, 2, 4, 8), (1, 2, 4), (1, 2, 4, 8)):
+        if rows * columns <= max(1, most) and threads % threads_m == 0:
+            costs = _GPU if threads_m == 1 else _GPU._replace(left=_GPU.right)
+            yield product, Tile(rows, columns, threads_m, threads // threads_m, steps=2), costs
+
+
+_CHOICES = {Processor.CPU_LANES: _on_cpu_lanes, Processor.CPU_VECTORS: _on_cpu_vectors}
+
+
+def _time(product: Product, tile: Tile, costs: _Costs) -> float:
+    groups = product.batch.estimate
+    groups *= -(-product.m.estimate // tile.height) * -(-product.n.estimate // tile.width)
+    loads = tile.rows * costs.left + tile.columns * costs.right
+    step = loads + tile.rows * tile.columns * costs.multiply_add + costs.loop / tile.steps
+    return max(groups, costs.groups) * step
+
+
+def _words(product: Product) -> int:
+    """Return the 32-bit registers that a result takes."""
+    return 2 if any(types.byte_size(each.loop.type) > 4 for each in product.contractions) else 1
+
+
+def _is_contiguous(factor: Expr, dimension: Dimension) -> bool:
+    """Tell whether the factors of one vector are neighbours in memory."""
+    first = Axis(dimension.size.ceildiv(LANES)).index * LANES
+    ends = [
+        [expr.operands[-1] for expr in walk([copy]) if isinstance(expr, Load)]
+        for copy in dimension.copies(factor, [first, first + LANES - 1])
+    ]
+    return all((last - first).number in (0, LANES - 1) for first, last in zip(*ends, strict=False))
