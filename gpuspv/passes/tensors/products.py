@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gpuspv.passes.tensors.expressions import Expr, Variable, rewrite, substitute, walk
-from gpuspv.passes.tensors.indices import Axis, Index, estimated_points, points, unflatten
+from gpuspv.passes.tensors.indices import ONE, Axis, Index, estimated_points, points, unflatten
 from gpuspv.passes.tensors.kernel import Kernel
-from gpuspv.passes.tensors.scalars import Apply, Loop, Operator, Reduce
+from gpuspv.passes.tensors.scalars import Apply, Load, Loop, Operator, Reduce
 
 
 class Dimension(NamedTuple):
@@ -50,6 +50,11 @@ class Contraction(NamedTuple):
     def is_swapped(self) -> bool:
         """Whether the op takes `right` first."""
         return self.loop.term.operands[0] is not self.left
+
+    @property
+    def is_sum_of_products(self) -> bool:
+        names = self.loop.combiner.name, self.operator.name
+        return names in (("arith.addf", "arith.mulf"), ("arith.addi", "arith.muli"))
 
     @property
     def depth(self) -> int:
@@ -112,6 +117,12 @@ def product_in(kernel: Kernel) -> Product | None:
                 break
     batch = tuple(axis for axis in kernel.axes if axis not in m + n)
     return Product(kernel, Dimension(batch), Dimension(m), Dimension(n), contractions)
+
+
+def runs_along_memory(roots: Sequence[Expr], axis: Axis) -> bool:
+    """Tell whether each step of an axis moves the loads that it affects to the next element."""
+    loads = (expr for expr in walk(roots) if isinstance(expr, Load) and axis in expr.free)
+    return all(load.operands[-1].stride(axis) is ONE for load in loads)
 
 
 def _has_factors(loop: Reduce) -> bool:

@@ -6,12 +6,14 @@ from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.passes.tensors.expressions import walk
 from gpuspv.passes.tensors.indices import ONE, estimated_points
 from gpuspv.passes.tensors.kernel import Kernel
-from gpuspv.passes.tensors.products import Product, product_in
+from gpuspv.passes.tensors.products import Product, product_in, runs_along_memory
 from gpuspv.passes.tensors.scalars import Load, Reduce
 from gpuspv.passes.tensors.schedules import rows, single_threads
 from gpuspv.passes.tensors.schedules.device import Device, Processor
 from gpuspv.passes.tensors.schedules.interface import FUSED, THREADS, Fused, Schedule, reschedule
-from gpuspv.passes.tensors.schedules.register_tiles import register_tiles
+from gpuspv.passes.tensors.schedules.register_tiles import RegisterTiles
+from gpuspv.passes.tensors.schedules.workgroup_tiles import workgroup_tiles
+from gpuspv.passes.tensors.schedules.matrices import matrix_tiles
 from gpuspv.passes.tensors.schedules.tile_sizes import best_tile
 from gpuspv.passes.tensors.schedules.vectors import LANES
 
@@ -40,7 +42,8 @@ def choose(kernel: Kernel, device: Device) -> Schedule | None:
         return None
     product = product_in(kernel)
     if product is not None and _suits_tiles(product, device):
-        return register_tiles(*best_tile(product, device))
+        staged = matrix_tiles(product, device) or workgroup_tiles(product, device)
+        return staged or RegisterTiles.schedule(*best_tile(product, device))
     if device.processor is Processor.CPU_VECTORS:
         return _for_cpu_vectors(kernel)
     if not kernel.loops or not all(isinstance(loop, Reduce) for loop in kernel.loops):
@@ -92,10 +95,8 @@ def _for_gpu(kernel: Kernel, device: Device) -> Schedule | None:
 
 def _runs_along_memory(kernel: Kernel) -> bool:
     """Tell whether each reduction's neighbouring terms are neighbours in memory."""
-    for loop in kernel.loops:
-        for axis in loop.axes[-1:]:
-            loads = (e for e in walk(loop.operands) if isinstance(e, Load) and axis in e.free)
-            is_short = axis.extent.estimate < 2 * LANES
-            if is_short or any(load.operands[-1].stride(axis) is not ONE for load in loads):
-                return False
-    return True
+    innermost = ((loop, axis) for loop in kernel.loops for axis in loop.axes[-1:])
+    return all(
+        axis.extent.estimate >= 2 * LANES and runs_along_memory(loop.operands, axis)
+        for loop, axis in innermost
+    )

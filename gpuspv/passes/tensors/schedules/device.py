@@ -6,7 +6,10 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from gpuspv.options import Options
-from gpuspv.targets import TargetEnv
+from gpuspv.targets import CooperativeMatrix, TargetEnv
+
+_CAPABILITIES = {"f16": "Float16", "f32": "Shader", "f64": "Float64", "i8": "Int8", "ui8": "Int8"}
+"""What a cooperative matrix of factors needs."""
 
 
 class Processor(Enum):
@@ -25,6 +28,9 @@ class Device(NamedTuple):
     processor: Processor
     most_threads: int
     subgroup_size: int
+    """The largest."""
+    shared_bytes: int
+    matrices: tuple[CooperativeMatrix, ...]
 
 
 def device_of(env: TargetEnv, options: Options) -> Device:
@@ -34,4 +40,18 @@ def device_of(env: TargetEnv, options: Options) -> Device:
         processor = Processor.CPU_LANES if env.api == "vulkan" else Processor.CPU_VECTORS
     else:
         processor = Processor.GPU if env.device_type else Processor.UNKNOWN
-    return Device(processor, threads, env.limit("subgroup_size") or 32)
+    subgroup_size = env.limit("max_subgroup_size") or env.limit("subgroup_size") or 32
+    shared_bytes = env.limit("max_compute_shared_memory_size") or 16384
+    return Device(processor, threads, subgroup_size, shared_bytes, _usable_matrices(env))
+
+
+def _usable_matrices(env: TargetEnv) -> tuple[CooperativeMatrix, ...]:
+    if "CooperativeMatrixKHR" not in env.capabilities or env.version < (1, 3):
+        return ()
+    return tuple(
+        shape
+        for shape in env.limit("cooperative_matrix_properties_khr") or ()
+        if shape.scope == "Subgroup" and not shape.acc_sat
+        if shape.a_type == shape.b_type and shape.c_type == shape.result_type
+        if _CAPABILITIES.get(shape.a_type) in env.capabilities
+    )

@@ -95,9 +95,9 @@ class Workgroup(Emitter):
         for axis, index in indices.items():
             self.bind(axis, self.value(index))
 
-    def private(self, type: Attribute) -> SSAValue:
+    def private(self, element: Attribute, shape: Sequence[int]) -> SSAValue:
         """Return a new memref of the thread's own."""
-        block = self._function.body.block
+        block, type = self._function.body.block, types.memref_type(element, shape)
         with self.builder.inside(block, cast(Op, block.first_op)):
             return self.builder.op("memref.alloca", type=type).results[0]
 

@@ -13,7 +13,7 @@ from gpuspv.passes.tensors.products import Dimension, Product
 from gpuspv.passes.tensors.scalars import Load
 from gpuspv.passes.tensors.schedules.device import Device, Processor
 from gpuspv.passes.tensors.schedules.interface import THREADS
-from gpuspv.passes.tensors.schedules.register_tiles import Tile
+from gpuspv.passes.tensors.schedules.tiles import Tile
 from gpuspv.passes.tensors.schedules.vectors import LANES
 
 
@@ -84,11 +84,9 @@ _CHOICES = {Processor.CPU_LANES: _on_cpu_lanes, Processor.CPU_VECTORS: _on_cpu_v
 
 
 def _time(product: Product, tile: Tile, costs: _Costs) -> float:
-    groups = product.batch.estimate
-    groups *= -(-product.m.estimate // tile.height) * -(-product.n.estimate // tile.width)
     loads = tile.rows * costs.left + tile.columns * costs.right
     step = loads + tile.rows * tile.columns * costs.multiply_add + costs.loop / tile.steps
-    return max(groups, costs.groups) * step
+    return max(tile.estimated_groups(product), costs.groups) * step
 
 
 def _words(product: Product) -> int:

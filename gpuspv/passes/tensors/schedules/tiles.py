@@ -1,0 +1,185 @@
+"""What all schedules of a product share: the grid of tiles, multiply-adds and the epilogue."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from xdsl.ir import SSAValue
+
+from gpuspv.mlir.builder import Value
+from gpuspv.mlir.ir import types
+from gpuspv.passes.tensors.emitter import PROVED_ACCESS
+from gpuspv.passes.tensors.indices import ONE, ZERO, Axis, Index, unflatten
+from gpuspv.passes.tensors.products import Contraction, Dimension, Product
+from gpuspv.passes.tensors.schedules.interface import Schedule, Workgroup
+from gpuspv.passes.tensors.schedules.vectors import widened
+
+_FUSED_TYPES = ("f32", "f64")
+
+Totals = Sequence[Value]
+"""A thread's results, or vectors of them, row after row."""
+Action = Callable[[], None]
+
+
+class Tile(NamedTuple):
+    """A thread's rows are neighbours. Its columns are `threads_n` apart."""
+
+    rows: int
+    columns: int
+    """Of the results of one thread."""
+    threads_m: int = 1
+    threads_n: int = 1
+    vector: int = 1
+    """The columns that are computed as one value."""
+    steps: int = 1
+    """The most steps of a reduction in one round of its loop."""
+    is_rolled: bool = False
+    """Whether the epilogue is a loop over an array of the results, and not a copy for each."""
+
+    @property
+    def height(self) -> int:
+        return self.rows * self.threads_m
+
+    @property
+    def width(self) -> int:
+        return self.columns * self.threads_n
+
+    @property
+    def threads(self) -> int:
+        return self.threads_m * self.threads_n
+
+    def estimated_groups(self, product: Product) -> int:
+        along_m, along_n = -product.m.estimate // self.height, -product.n.estimate // self.width
+        return product.batch.estimate * along_m * along_n
+
+
+class TileEmitter:
+    """Emits one workgroup's tile, whose first result is at `top` and `left`."""
+
+    def __init__(
+        self, group: Workgroup, product: Product, tile: Tile, top: Index, left: Index
+    ) -> None:
+        self.group, self.product, self.tile, self.top, self.left = group, product, tile, top, left
+        self.thread = ZERO if tile.threads == 1 else group.variable(group.thread, tile.threads)
+        self.row = self.thread // tile.threads_n * tile.rows
+        self.column = self.thread % tile.threads_n
+        """Of the thread's first result, within the tile."""
+        self._epilogue, self._variables = product.epilogue()
+
+    @classmethod
+    def schedule(cls, product: Product, tile: Tile, *details: object) -> Schedule:
+        """Give each workgroup a tile. Neighbouring ones share a part of the larger factor."""
+        along_m, along_n = product.m.size.ceildiv(tile.height), product.n.size.ceildiv(tile.width)
+        order = 1 if product.m.estimate > product.n.estimate else -1
+        shape = [product.batch.size, *(along_m, along_n)[::order]]
+        count = product.batch.size * along_m * along_n
+
+        def piece(group: Workgroup, number: Index) -> None:
+            batch, *numbers = (
+                ZERO if size is ONE else group.variable(group.value(index), size)
+                for index, size in zip(unflatten(number, shape), shape, strict=True)
+            )
+            group.bind_all(product.batch.at(batch))
+            m, n = numbers[::order]
+            cls(group, product, tile, m * tile.height, n * tile.width, *details).emit()
+
+        # A dynamic `m` may be one, and a workgroup for each row of tiles would then be too few.
+        height = min(tile.height, product.m.size.number or max(1, tile.height // 2))
+        results = height * min(tile.width, product.n.estimate)
+        return Schedule(tile.threads, count, lambda g: g.each(count, partial(piece, g)), results)
+
+    def emit(self) -> None:
+        self.finish([self.totals(each) for each in self.product.contractions])
+
+    def totals(self, contraction: Contraction) -> Totals:
+        raise NotImplementedError
+
+    def multiply_add(
+        self, contraction: Contraction, left: Iterable[Value], right: Sequence[Value], old: Totals
+    ) -> Totals:
+        """Add the outer product of one step's factors to the totals."""
+        group, lanes = self.group, self.tile.vector
+        operator = widened(contraction.operator, lanes)
+        combiner = widened(contraction.loop.combiner, lanes)
+        is_fused = contraction.is_sum_of_products and contraction.loop.type.name in _FUSED_TYPES
+        new = []
+        for factors, total in zip(((x, y) for x in left for y in right), old, strict=True):
+            if is_fused:
+                new.append(group.builder.value("math.fma", *factors, total, fastmath="<contract>"))
+            else:
+                term = group.apply(operator, *factors[:: -1 if contraction.is_swapped else 1])[0]
+                new.append(group.apply(combiner, total, term)[0])
+        return new
+
+    def finish(self, totals: Sequence[Totals]) -> None:
+        """Run the epilogue at each of the thread's results that exists."""
+        tile = self.tile
+        if tile.is_rolled:
+            arrays = list(map(self._in_array, totals))
+            self.finish_in_loops(
+                lambda row, column: [self.load(a, row * tile.columns + column) for a in arrays]
+            )
+            return
+
+        def point(row: int, column: int) -> None:
+            self._point([each[row * tile.columns + column] for each in totals])
+
+        def line(column: int) -> None:
+            self.group.hoist(self._epilogue.roots)
+            for row in range(tile.rows):
+                self._at_row(Index.of(row), partial(point, row, column))
+
+        for column in range(tile.columns):
+            self._at_column(Index.of(column), partial(line, column))
+
+    def finish_in_loops(self, totals_at: Callable[[Index, Index], Sequence[Value]]) -> None:
+        """The same, for totals that are looked up by the thread's own row and column."""
+        group, row, column = self.group, Axis(self.tile.rows), Axis(self.tile.columns)
+
+        def along_m(then: Action) -> None:
+            group.loop([row], lambda: self._at_row(row.index, then))
+
+        def along_n(then: Action) -> None:
+            group.loop([column], lambda: self._at_column(column.index, then))
+
+        is_n_inside = self.product.stores_along_n and self.tile.threads == 1
+        outer, inner = (along_m, along_n) if is_n_inside else (along_n, along_m)
+
+        def line() -> None:
+            group.hoist(self._epilogue.roots)
+            inner(lambda: self._point(totals_at(row.index, column.index)))
+
+        outer(line)
+
+    def load(self, array: SSAValue, position: Index) -> Value:
+        at = [self.group.value(position)]
+        return self.group.builder.value("memref.load", array, at, attributes=PROVED_ACCESS)
+
+    def _in_array(self, totals: Totals) -> SSAValue:
+        b, tile = self.group.builder, self.tile
+        array = self.group.private(types.element_of(totals[0].type), [tile.rows * tile.columns])
+        for number, total in enumerate(totals):
+            name = "memref.store" if tile.vector == 1 else "vector.store"
+            b.op(name, total, array, [number * tile.vector], attributes=PROVED_ACCESS)
+        return array
+
+    def _at_row(self, row: Index, then: Action) -> None:
+        self._at(self.product.m, self.top + self.row + row, self.tile.height, then)
+
+    def _at_column(self, column: Index, then: Action) -> None:
+        position = self.left + self.column + column * self.tile.threads_n
+        self._at(self.product.n, position, self.tile.width, then)
+
+    def _at(self, dimension: Dimension, position: Index, extent: int, then: Action) -> None:
+        def work() -> None:
+            self.group.bind_all(dimension.at(position))
+            then()
+
+        self.group.inside(position, dimension.size, extent, work)
+
+    def _point(self, totals: Sequence[Value]) -> None:
+        for variable, total in zip(self._variables, totals, strict=True):
+            self.group.bind(variable, total)
+        self.group.point(self._epilogue)
