@@ -1,6 +1,6 @@
 """Kernels at awkward sizes, large enough for every schedule, each with its result from NumPy.
 
-Elements are small integers, so that sums are exact in any order and results can be compared exactly.
+Elements are small integers, so that sums are exact in any order.
 """
 
 import re

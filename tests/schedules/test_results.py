@@ -1,5 +1,7 @@
 """Every kind of device's schedules give NumPy's results on every driver."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
@@ -23,7 +25,9 @@ def target_for(preset, device_type):
 def check(names, driver, target):
     text = "\n".join(CASES[name].text.replace("@main(", f"@{name}(") for name in names)
     calls = [(name, CASES[name].arguments) for name in names]
-    for name, outcome in zip(names, call_all(text, calls, driver, target=target), strict=True):
+    with patch.dict(TARGETS, {driver: target}):
+        outcomes = call_all(text, calls, driver)
+    for name, outcome in zip(names, outcomes, strict=True):
         assert not isinstance(outcome, str), f"{name}: {outcome}"
         (found,), case = outcome[0], CASES[name]
         if case.is_exact:

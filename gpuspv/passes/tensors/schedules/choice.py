@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from gpuspv.mlir.ir.op import Op, ops_of
-from gpuspv.passes.tensors.expressions import walk
-from gpuspv.passes.tensors.indices import ONE, estimated_points
+from gpuspv.passes.tensors.indices import estimated_points
 from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.products import Product, product_in, runs_along_memory
-from gpuspv.passes.tensors.scalars import Load, Reduce
+from gpuspv.passes.tensors.scalars import Reduce
 from gpuspv.passes.tensors.schedules import rows, single_threads
 from gpuspv.passes.tensors.schedules.device import Device, Processor
 from gpuspv.passes.tensors.schedules.interface import FUSED, THREADS, Fused, Schedule, reschedule
-from gpuspv.passes.tensors.schedules.register_tiles import RegisterTiles
-from gpuspv.passes.tensors.schedules.workgroup_tiles import workgroup_tiles
 from gpuspv.passes.tensors.schedules.matrices import matrix_tiles
+from gpuspv.passes.tensors.schedules.register_tiles import RegisterTiles
 from gpuspv.passes.tensors.schedules.tile_sizes import best_tile
 from gpuspv.passes.tensors.schedules.vectors import LANES
+from gpuspv.passes.tensors.schedules.workgroup_tiles import workgroup_tiles
 
 _LEAST_WORK = 1024
 """A kernel with fewer points and terms takes less time than its launch, on any schedule."""

@@ -119,7 +119,9 @@ class MatrixTiles(StagingEmitter):
             new: Totals = totals
             for k in range(0, tile.steps, shape.k_size):
                 xs = [load(stage.left, m * tile.steps + k, tile.steps, left) for m in self._rows]
-                ys = [load(stage.right, n + k * tile.width, tile.width, right) for n in self._columns]
+                ys = [
+                    load(stage.right, n + k * tile.width, tile.width, right) for n in self._columns
+                ]
                 new = [
                     b.value("gpu.subgroup_mma_compute", x, y, total, type=total.type)
                     for (x, y), total in zip(combinations(xs, ys), new, strict=True)

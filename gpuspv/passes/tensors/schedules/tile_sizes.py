@@ -1,4 +1,4 @@
-"""Chooses a product's register tile, by estimating the time of each that the device has room for."""
+"""Chooses a product's register tile, by estimating the time of each that fits the device."""
 
 from __future__ import annotations
 

@@ -59,13 +59,20 @@ class StagingEmitter(TileEmitter):
     def rounds(
         self, contraction: Contraction, stage: Stage, initial: Totals, use: Callable[..., Totals]
     ) -> Totals:
-        """Fill the stage and `use` it, for each `tile.steps` of a sum. Past an edge it has zeros."""
+        """Fill the stage and `use` it, for each `tile.steps` of a sum. Past an edge lie zeros."""
         group, product, tile = self.group, self.product, self.tile
         k = Dimension(contraction.loop.axes)
         round = Axis(k.size.ceildiv(tile.steps))
         copies: list[tuple[Expr, SSAValue, Index]] = []
         for factor, side, first, extent, array, strides in (
-            (contraction.left, product.m, self.top, tile.height, stage.left, (stage.left_stride, 1)),
+            (
+                contraction.left,
+                product.m,
+                self.top,
+                tile.height,
+                stage.left,
+                (stage.left_stride, 1),
+            ),
             (contraction.right, product.n, self.left, tile.width, stage.right, (1, tile.width)),
         ):
             is_along_k = runs_along_memory([factor], k.axes[-1])
@@ -85,7 +92,9 @@ class StagingEmitter(TileEmitter):
         def body(*totals: Value) -> Totals:
             b, values = group.builder, [group.value(value) for value, _, _ in copies]
             for value, (_, array, position) in zip(values, copies, strict=True):
-                b.op("memref.store", value, array, [group.value(position)], attributes=PROVED_ACCESS)
+                b.op(
+                    "memref.store", value, array, [group.value(position)], attributes=PROVED_ACCESS
+                )
             b.op("gpu.barrier")
             new = use(*totals)
             b.op("gpu.barrier")
