@@ -162,3 +162,17 @@ def test_linking_leaves_the_import_as_it_was():
     clashing = module(declared("f"), function("helper", 300), kernel(calls=["f", "helper"]))
     assert results(read(clashing, a=library), "vulkan1.0") == [321]
     assert results(read(CALLS_F, a=library), "vulkan1.0") == [21]
+
+
+def test_the_passes_see_the_kinds_of_op_that_only_an_import_has():
+    needs_passes = """%i = arith.index_cast %x : i32 to index
+    %next = affine.apply affine_map<(i) -> (i + 20)>(%i)
+    %n32 = arith.index_cast %next : index to i32
+    %lanes = vector.broadcast %n32 : i32 to vector<3xi32>
+    %y = vector.reduction <add>, %lanes : vector<3xi32> into i32
+    %holds = arith.cmpi ugt, %y, %x : i32
+    cf.assert %holds, "no"
+    """
+    library = function("f") + function("v", 1, needs=needs_passes, of="f")
+    for text in (CALLS_F, declared("f") + launching(in_place(calls=["f"]))):
+        assert results(read(text, a=library), *BOTH) == [61, 61]
