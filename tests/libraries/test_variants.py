@@ -180,6 +180,29 @@ def test_a_variant_of_outlined_code_may_use_a_mutable_global():
     assert artefact.record["bodies"] == {"f": "v"}
 
 
+@pytest.mark.parametrize("in_module", [False, True])
+def test_a_variant_may_hold_linalg_ops(in_module):
+    fill = """%cells = memref.alloca() : memref<2xi32>
+    %c1 = arith.constant 1 : index
+    linalg.fill ins(%x : i32) outs(%cells : memref<2xi32>)
+    %y = memref.load %cells[%c1] : memref<2xi32>"""
+    family = function("f", 1, visibility="private") + function("v", 20, needs=fill, of="f")
+    text = module(family, CALLER) if in_module else family + launching(in_place(calls=["f"]))
+    assert results(read(text), PLAIN) == [20]
+
+
+def test_a_variant_inherits_specialized_arguments():
+    def with_step(text, mark=""):
+        text = text.replace("(%m: memref<i32>)", f"(%m: memref<i32>, %step: i32 {mark})")
+        return text.replace("arith.maxsi %x, %x", "arith.addi %x, %step")
+
+    base, variant = kernel(adds=1), kernel("v", 20, of="k")
+    unit = read(module(with_step(base, "{gpuspv.specialize}"), with_step(variant)))
+    [artefact] = build(unit, PLAIN)
+    assert "spec_id" in artefact.record["kernels"][0]["params"][-1]
+    assert result(unit, artefact, more=[300]) == 320
+
+
 BOUND = "(%m: memref<i32> {spirv.interface_var_abi = #spirv.interface_var_abi<(0, 3)>})"
 
 

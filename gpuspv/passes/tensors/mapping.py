@@ -9,6 +9,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import Block, Region
 
+from gpuspv.mlir.analysis.references import variants_in
 from gpuspv.mlir.builder import Builder, Operand
 from gpuspv.mlir.dialects import create
 from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
@@ -74,11 +75,12 @@ def empty_launch(b: Builder, sizes: Sequence[Operand]) -> Op:
 
 
 def reached_from(code: Iterable[Op], symbols: Mapping[str, Op]) -> set[Op]:
-    """Return the functions and globals that some ops use, themselves or through calls."""
-    waiting = list(code)
+    """Return the functions and globals that some ops use, through calls and variants too."""
+    waiting, variants = list(code), variants_in(symbols)
     found: set[Op] = set()
     while waiting:
-        used = {symbols[name] for _, name in symbols_used_by(waiting.pop())} - found
+        names = (name for _, name in symbols_used_by(waiting.pop()))
+        used = {symbols[each] for name in names for each in (name, *variants.get(name, ()))} - found
         found |= used
         waiting += used
     return found
