@@ -82,6 +82,7 @@ class _Block(Translation):
             if has_tensors and not name.startswith(_PASSES_TENSORS):
                 note = "bufferization.to_buffer and to_tensor turn one into the other"
                 raise op.error(f"'{name}' takes no tensors; give it memrefs", note)
+            self.function.sizes.follow(op)
             if op.effect not in _HARMLESS or op.row.terminator:
                 self.pending.flush(op)
             if name == "scf.forall.in_parallel":

@@ -5,14 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl.ir import Block, SSAValue
-from xdsl.ir.affine import (
-    AffineBinaryOpExpr,
-    AffineBinaryOpKind,
-    AffineConstantExpr,
-    AffineDimExpr,
-    AffineExpr,
-    AffineSymExpr,
-)
 
 from gpuspv.mlir.builder import Builder
 from gpuspv.mlir.ir import types
@@ -22,21 +14,15 @@ from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.passes.tensors.arithmetic import results_of
 from gpuspv.passes.tensors.expressions import Expr
 from gpuspv.passes.tensors.graph import Tensor
-from gpuspv.passes.tensors.indices import ZERO, Index
+from gpuspv.passes.tensors.indices import ONE, ZERO, Index
 from gpuspv.passes.tensors.scalars import Memory, Operator, choose, constant, within
+from gpuspv.passes.tensors.sizes import evaluate
 from gpuspv.passes.tensors.translation import Translation, unproved
 
 _COMPUTES = (Effect.PURE, Effect.GUARDED, Effect.NESTED)
 _TENSOR_QUERIES = ("tensor.extract", "tensor.dim")
 _MOST_CHOICES = 6
 """In one body. Each may double its code, so further branches stay as they are written."""
-_ARITHMETIC = {
-    AffineBinaryOpKind.Add: Index.__add__,
-    AffineBinaryOpKind.Mul: Index.__mul__,
-    AffineBinaryOpKind.Mod: Index.__mod__,
-    AffineBinaryOpKind.FloorDiv: Index.__floordiv__,
-    AffineBinaryOpKind.CeilDiv: Index.ceildiv,
-}
 
 
 def only_computes(op: Op) -> bool:
@@ -45,22 +31,10 @@ def only_computes(op: Op) -> bool:
     return all(each.effect in _COMPUTES or each.name == "linalg.index" for each in inner)
 
 
-def evaluate(expr: AffineExpr, dimensions: Sequence[Index], symbols: Sequence[Index] = ()) -> Index:
-    if isinstance(expr, AffineDimExpr):
-        return dimensions[expr.position]
-    if isinstance(expr, AffineSymExpr):
-        return symbols[expr.position]
-    if isinstance(expr, AffineConstantExpr):
-        return Index.of(expr.value)
-    assert isinstance(expr, AffineBinaryOpExpr)
-    left, right = (evaluate(side, dimensions, symbols) for side in (expr.lhs, expr.rhs))
-    return _ARITHMETIC[expr.kind](left, right)
-
-
 def dimension_of(tensor: Tensor, dimension: Index) -> Index:
     size: Expr = ZERO
     for number, each in enumerate(tensor.shape):
-        size = choose([within(dimension - number, Index.of(1))], each, size)
+        size = choose([within(dimension - number, ONE)], each, size)
     return Index.of(size)
 
 
@@ -126,6 +100,8 @@ class Body:
                 return [left + right if name == "arith.addi" else left - right]
             if not (left.operands and right.operands):
                 return [left * right]
+        if name == "arith.select" and self._is_idle_broadcast(op):
+            return [self._get(op.inputs[2])]
         if name == "arith.select" and op.inputs[0].type is types.I1 and _picks_element(op):
             condition, *arms = map(self._get, op.inputs)
             return [choose([condition], *arms)]
@@ -135,6 +111,15 @@ class Body:
             condition = self._get(op.inputs[0])
             return [choose([condition], *pair) for pair in zip(then, otherwise, strict=True)]
         return self._apply(op)
+
+    def _is_idle_broadcast(self, select: Op) -> bool:
+        """Tell whether an op is `size == 1 ? 0 : index`, of an index that is below that size."""
+        test = select.inputs[0].owner
+        if not isinstance(test, Op) or test.name != "arith.cmpi":
+            return False
+        size, one, zero, index = map(self._get, (*test.inputs, *select.inputs[1:]))
+        is_plain = test.words("predicate") == ("eq",) and one is ONE and zero is ZERO
+        return is_plain and Index.of(index).is_below(Index.of(size))
 
     def _check(self, op: Op) -> None:
         has_tensors = any(types.is_tensor(value.type) for value in (*op.inputs, *op.results))

@@ -29,6 +29,7 @@ from gpuspv.passes.tensors.scalars import (
     constant,
     within,
 )
+from gpuspv.passes.tensors.sizes import Sizes
 
 Rule = Callable[["Translation", Op], Tensor | Sequence[Tensor] | None]
 """Returns what an op's tensor results stand for."""
@@ -54,6 +55,7 @@ class Function:
         self.tensors: dict[SSAValue, Tensor] = {}
         self.scalars: dict[SSAValue, Expr] = {}
         """The results of tensor ops that are known without running anything."""
+        self.sizes = Sizes()
         self.replacements: dict[SSAValue, SSAValue] = {}
         self.retyped: list[SSAValue] = []
         """The tensor values that stay, as memrefs."""
@@ -112,6 +114,8 @@ class Translation:
             return self.function.scalars[value]
         if (attribute := constant_of(value)) is not None:
             return constant(attribute)
+        if value.type is types.INDEX and value in self.function.sizes:
+            return self.function.sizes[value]
         outside = Outside.make(value.type, (), value)
         return Index.of(outside) if value.type is types.INDEX else outside
 
@@ -142,7 +146,10 @@ class Translation:
         """Give the result of an op such as `tensor.dim`."""
         (result,) = op.results
         self.function.scalars[result] = expr
-        self.function.replacements[result] = self.emit(Builder.before(op), expr).ssa
+        value = self.function.replacements[result] = self.emit(Builder.before(op), expr).ssa
+        is_size = isinstance(expr, Index) and all(isinstance(f, Size) for f in expr.operands)
+        if (known := expr if is_size else self.function.sizes.of(value)) is not None:
+            self.function.sizes[result] = cast(Index, known)
 
     def require(self, op: Op, holds: Expr, fault: str) -> None:
         """Have host code check what kernels then rely on."""

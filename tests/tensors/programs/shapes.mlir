@@ -126,3 +126,38 @@ func.func @from_scalars(%n: index, %big: index, %v: i32, %x: tensor<3xf32>)
   %bits = tensor.bitcast %x : tensor<3xf32> to tensor<3xi32>
   return %counted, %changed, %bits : tensor<?xindex>, tensor<2x2xi32>, tensor<3xi32>
 }
+
+// The way in which PyTorch's front end writes `x.reshape(n, -1, 4)` and a dynamic broadcast.
+// with: x = (3, 8)
+// with: x = (1, 8)
+// gives: x.reshape(-1, 2, 4) - x.reshape(-1, 2, 4).sum(2, keepdims=True)
+// launches: 1
+func.func @sizes_worked_out_again(%x: tensor<?x8xf32>) -> tensor<?x?x4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %none = arith.constant 0 : i64
+  %four = arith.constant 4 : i64
+  %eight = arith.constant 8 : i64
+  %rows = tensor.dim %x, %c0 : tensor<?x8xf32>
+  %n = arith.index_cast %rows : index to i64
+  %is_inferred = arith.cmpi slt, %n, %none : i64
+  %given = arith.select %is_inferred, %four, %n : i64
+  %all = arith.muli %n, %eight : i64
+  %others = arith.muli %given, %four : i64
+  %inferred = arith.divsi %all, %others : i64
+  %shape = tensor.from_elements %given, %inferred, %four : tensor<3xi64>
+  %y = tensor.reshape %x(%shape) : (tensor<?x8xf32>, tensor<3xi64>) -> tensor<?x?x4xf32>
+  %groups = arith.index_cast %inferred : i64 to index
+  %zero = arith.constant 0.0 : f32
+  %zeros = tensor.splat %zero[%rows, %groups] : !any
+  %sums = linalg.reduce { arith.addf } ins(%y : tensor<?x?x4xf32>) outs(%zeros : !any) dimensions = [2]
+  %wide = tensor.generate %rows, %groups {
+  ^bb0(%i: index, %j: index, %k: index):
+    %is_single = arith.cmpi eq, %rows, %c1 : index
+    %row = arith.select %is_single, %c0, %i : index
+    %sum = tensor.extract %sums[%row, %j] : !any
+    tensor.yield %sum : f32
+  } : tensor<?x?x4xf32>
+  %z = arith.subf %y, %wide : tensor<?x?x4xf32>
+  return %z : tensor<?x?x4xf32>
+}

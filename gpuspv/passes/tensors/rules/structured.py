@@ -14,12 +14,13 @@ from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.affine import dimensions_of
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.syntax.enums import CASES, keywords
-from gpuspv.passes.tensors.bodies import Body, evaluate, only_computes
+from gpuspv.passes.tensors.bodies import Body, only_computes
 from gpuspv.passes.tensors.expressions import Expr, Variable
 from gpuspv.passes.tensors.graph import Shape, Stored, Tensor, Work
 from gpuspv.passes.tensors.indices import Axis, Index, axes_of, counters, points
 from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.scalars import COMBINERS, Apply, Fold, Operator, Pick, Reduce
+from gpuspv.passes.tensors.sizes import evaluate
 from gpuspv.passes.tensors.translation import Translation, unproved
 
 

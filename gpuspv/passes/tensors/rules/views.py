@@ -124,8 +124,10 @@ def _reshape(t: Translation, op: Op) -> Tensor:
         asked = b.op("tensor.extract", op.inputs[1], [dimension])
         extract(t, asked)
         t.function.erased.append(asked)
-        value = b.wrap(t.function.replacements.get(asked.results[0], asked.results[0]))
-        return t.size(op, value.cast("index_cast", types.INDEX).ssa)
+        value = b.wrap(asked.results[0]).cast("index_cast", types.INDEX).ssa
+        if value.owner is not asked:
+            t.function.sizes.follow(cast(Op, value.owner))
+        return t.size(op, value)
 
     stated = types.sizes_of(op.results[0].type) or (None,) * rank.number
     shape = tuple(size(*each) for each in enumerate(stated))
