@@ -88,7 +88,7 @@ _DEFAULTS = Options()
 
 
 def compile(
-    source: os.PathLike[str] | str | ModuleOp,
+    source: os.PathLike[str] | str | Source | ModuleOp,
     targets: Iterable[str] | str | None = None,
     *,
     imports: Sequence[Source] = (),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 _LINE_WIDTH = 200
@@ -28,6 +28,11 @@ class Source(NamedTuple):
 
     name: str
     text: str
+    origin: Callable[[int], tuple[str, int]] | None = None
+    """If a template made the text: the file and line that each of its lines came from."""
+
+    def file_and_line(self, line: int) -> tuple[str, int]:
+        return self.origin(line) if self.origin else (self.name, line)
 
     def place(self, offset: int) -> Place:
         text = self.text
@@ -38,8 +43,8 @@ class Source(NamedTuple):
         shown = text[first : min(end, first + _LINE_WIDTH)].rstrip("\r")
         if first + _LINE_WIDTH < end:
             shown += "..."
-        line = text.count("\n", 0, start) + 1
-        return Place(self.name, line, offset - start + 1, shown, first - start)
+        file, line = self.file_and_line(text.count("\n", 0, start) + 1)
+        return Place(file, line, offset - start + 1, shown, first - start)
 
     def error(self, offset: int, message: str, *notes: str) -> CompileError:
         return CompileError(Diagnostic(message, self.place(offset), notes))

@@ -11,19 +11,22 @@ from typing import Any, NamedTuple
 from gpuspv import compiler
 from gpuspv.abi.interface import Interface
 from gpuspv.abi.manifest import Artefact
+from gpuspv.build.sources import SourceFile, imported
 from gpuspv.build.tasks import Task
-from gpuspv.diagnostics import CompileError, Source
+from gpuspv.diagnostics import CompileError
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.options import Options
 from gpuspv.targets import Target
 
-_Outcomes = dict[tuple[DeviceModule, Target], Artefact | CompileError]
+_Outcome = Artefact | CompileError | None
 
 
 class Compiled(NamedTuple):
     unit: compiler.Unit
     artefacts: list[Artefact]
     """By module, then by target, without those that failed."""
+    left_out: list[tuple[DeviceModule, Target]]
+    """The members of a group that a module does without."""
     interface: Interface | None
     host_program: dict[str, Any]
     error: CompileError | None
@@ -31,14 +34,15 @@ class Compiled(NamedTuple):
 
 
 def run(
-    source: Source,
+    source: SourceFile,
+    imports: tuple[SourceFile, ...],
     targets_for: Callable[[DeviceModule], Sequence[Target]],
     options: Options,
     glue: bool,
     cores: int = 1,
 ) -> Compiled:
     """Compile a source, with its host side if `glue` is set. Raises if it fails as a whole."""
-    unit = compiler.read(source, glue=glue, options=options)
+    unit = compiler.read(source.source(), glue, options, imported(imports))
     wanted = {module: targets for module in unit.modules if (targets := targets_for(module))}
     if cores > 1:
         outcomes = _lower_in_workers(unit, wanted, options, cores)
@@ -56,12 +60,14 @@ def run(
         raise compiler.merge([*errors, error]) from None
     artefacts = [outcome for outcome in outcomes if isinstance(outcome, Artefact)]
     merged = compiler.merge(errors) if errors else None
-    return Compiled(unit, artefacts, interface, host_program, merged)
+    pairs = ((module, target) for module in wanted for target in wanted[module])
+    left_out = [pair for pair, outcome in zip(pairs, outcomes, strict=True) if outcome is None]
+    return Compiled(unit, artefacts, left_out, interface, host_program, merged)
 
 
 def _lower_in_workers(
     unit: compiler.Unit, wanted: dict[DeviceModule, Sequence[Target]], options: Options, cores: int
-) -> list[Artefact | CompileError]:
+) -> list[_Outcome]:
     from gpuspv.build.pool import forked_map
 
     shares = [(module, group) for module in wanted for group in _split(wanted[module])]
@@ -70,7 +76,7 @@ def _lower_in_workers(
     results = forked_map(
         lambda share: compiler.build(unit, share[0], share[1], options), tasks, cores
     )
-    outcomes: _Outcomes = {}
+    outcomes: dict[tuple[DeviceModule, Target], _Outcome] = {}
     for (module, group), result in zip(shares, results, strict=True):
         for position, target in enumerate(group):
             outcomes[module, target] = (

@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from gpuspv import compiler
 from gpuspv.abi import manifest
 from gpuspv.abi.interface import Interface
-from gpuspv.build import jobs
+from gpuspv.abi.stems import stem_of
+from gpuspv.build import jobs, sources
+from gpuspv.build.defines import Defines
 from gpuspv.build.outputs import LEDGER, Outputs
 from gpuspv.build.recognition import SourceOutputs, is_c_file
+from gpuspv.build.sources import SourceFile
 from gpuspv.build.tasks import Task, attempt
 from gpuspv.cli.terminal import file_error, with_progress
 from gpuspv.diagnostics import CompileError, Diagnostic
-from gpuspv.mlir import reader
 from gpuspv.options import Options
 from gpuspv.targets import Target
 
@@ -30,12 +32,21 @@ _LONG_BUILD_BYTES = 32 << 10
 _OBJECTS_PER_COLLECTION = 500_000
 
 
+class Settings(NamedTuple):
+    targets: Sequence[Target]
+    """Empty when each module's own targets apply."""
+    options: Options
+    imports: tuple[SourceFile, ...]
+    defines: Defines
+
+
 class _Made(NamedTuple):
     """All that comes of one source."""
 
     files: dict[str, bytes]
     """By name, the manifest last."""
     interface: Interface | None
+    inputs: list[str]
 
 
 class Batch:
@@ -43,22 +54,24 @@ class Batch:
         self,
         files: Sequence[Path],
         folder: Path,
-        targets: Sequence[Target],
-        options: Options,
+        settings: Settings,
         library: Library | None,
         emit_mlir: bool,
     ) -> None:
         self._folder = folder
         self._outputs = Outputs(str(folder))
-        self._targets = targets
-        self._options = options
+        self._settings = settings
         self._library = library
         self._emit_mlir = emit_mlir
         self.sources = self._distinct(files)
+        self.inputs: list[str] = []
+        """The sources, the imports and what they include, once it has run."""
 
     def outputs(self) -> list[str]:
         """Return the outputs whose names do not depend on what the sources hold."""
-        names = [name for source in self.sources for name in self._fixed_outputs(source.stem)]
+        names = [
+            name for source in self.sources for name in self._fixed_outputs(stem_of(source.name))
+        ]
         if self._library:
             return [self._library.header, *names, *self._library.runtime_files, LEDGER]
         return [*names, LEDGER] if self._emit_mlir else names
@@ -67,7 +80,9 @@ class Batch:
         """Return what a build system can depend on, to have all the outputs."""
         if self._library:
             return [self._folder / self._library.header]
-        return [self._folder / manifest.manifest_file(source.stem) for source in self.sources]
+        return [
+            self._folder / manifest.manifest_file(stem_of(source.name)) for source in self.sources
+        ]
 
     def run(self, cores: int | None) -> None:
         """Build all that can be built, then raise the errors of the rest."""
@@ -81,22 +96,32 @@ class Batch:
                 if self._library:
                     self._library.fail(self._outputs)
                 raise compiler.merge(errors)
+            made = [outcome for outcome in outcomes if isinstance(outcome, _Made)]
+            self.inputs = [path for each in made for path in each.inputs]
+            self.inputs += (path for file in self._settings.imports for path in file.paths())
             if self._library:
-                interfaces = [outcome for outcome in outcomes if isinstance(outcome, dict)]
-                self._library.finish(self._outputs, self.sources, interfaces, self._options)
+                stems = {stem_of(source.name) for source in self.sources}
+                interfaces = [each.interface for each in made if each.interface]
+                self._library.finish(self._outputs, stems, interfaces, self._locate_clashes)
+
+    def _locate_clashes(self) -> None:
+        _, options, imports, defines = self._settings
+        texts = (sources.load(source, defines).source() for source in self.sources)
+        compiler.locate_clashes(texts, options, sources.imported(imports))
 
     def _distinct(self, files: Sequence[Path]) -> list[Path]:
         """Drop repeats, and refuse sources whose outputs would replace another's, or a source."""
         by_stem: dict[str, Path] = {}
         errors = []
         for file in files:
-            first = by_stem.setdefault(file.stem.casefold(), file)
+            first = by_stem.setdefault(stem_of(file.name).casefold(), file)
             if first is not file and first.resolve() != file.resolve():
-                message = f"{first} and {file} would both write {manifest.manifest_file(file.stem)}"
+                name = manifest.manifest_file(stem_of(file.name))
+                message = f"{first} and {file} would both write {name}"
                 errors.append(Diagnostic(message, notes=("rename one, or use two -o folders",)))
         for file in by_stem.values() if self._emit_mlir else ():
-            output = self._folder / manifest.host_module_file(file.stem)
-            source = by_stem.get(output.stem.casefold())
+            output = self._folder / manifest.host_module_file(stem_of(file.name))
+            source = by_stem.get(stem_of(output.name).casefold())
             if source is not None and source.resolve() == output.resolve():
                 message = f"the host module of {file} would replace the source {source}"
                 errors.append(Diagnostic(message, notes=("use another -o folder",)))
@@ -119,16 +144,19 @@ class Batch:
         outcomes = pool.forked_map(
             lambda source: self._make(source, cores if source in large else 1), tasks, cores
         )
-        sources = (task.argument for task in tasks)
-        return zip(sources, with_progress(outcomes, len(tasks)), strict=True)
+        in_order = (task.argument for task in tasks)
+        return zip(in_order, with_progress(outcomes, len(tasks)), strict=True)
 
     def _make(self, source: Path, cores: int = 1) -> _Made:
         if gc.get_count()[0] > _OBJECTS_PER_COLLECTION:
             gc.collect(0)  # The IR of earlier sources, which is full of cycles.
-        unit, artefacts, interface, host_program, error = jobs.run(
-            reader.load(source),
-            lambda module: self._targets or module.targets,
-            self._options,
+        targets, options, imports, defines = self._settings
+        file = sources.load(source, defines)
+        unit, artefacts, _, interface, host_program, error = jobs.run(
+            file,
+            imports,
+            lambda module: targets or module.targets,
+            options,
             glue=self._library is not None,
             cores=cores,
         )
@@ -137,29 +165,29 @@ class Batch:
         files = {artefact.record["file"]: artefact.binary for artefact in artefacts}
         if self._library and interface:
             text = self._library.glue.source(interface, host_program, artefacts)
-            files[self._library.glue_file(source.stem)] = text.encode()
+            files[self._library.glue_file(stem_of(source.name))] = text.encode()
         if self._emit_mlir:
-            text = compiler.host_module(unit, self._targets, artefacts)
-            files[manifest.host_module_file(source.stem)] = text.encode()
+            text = compiler.host_module(unit, targets, artefacts)
+            files[manifest.host_module_file(stem_of(source.name))] = text.encode()
         text = manifest.dumps(unit.file_name, (artefact.record for artefact in artefacts))
-        files[manifest.manifest_file(source.stem)] = text.encode()
-        return _Made(files, interface)
+        files[manifest.manifest_file(stem_of(source.name))] = text.encode()
+        return _Made(files, interface, file.paths())
 
-    def _store(self, source: Path, made: _Made | CompileError) -> Interface | CompileError | None:
-        """Bring one source's outputs up to date, or leave none. Returns its part of the header."""
-        earlier = SourceOutputs(str(self._folder), source.stem)
+    def _store(self, source: Path, made: _Made | CompileError) -> _Made | CompileError:
+        """Bring one source's outputs up to date, or leave none."""
+        earlier = SourceOutputs(str(self._folder), stem_of(source.name))
 
         def recognise(name: str, data: bytes) -> bool:
             if name.endswith(".c"):
                 return is_c_file(name, data)
             return earlier(name, data)
 
-        names = {*earlier.artefacts, *self._fixed_outputs(source.stem)}
+        names = {*earlier.artefacts, *self._fixed_outputs(stem_of(source.name))}
         if isinstance(made, _Made):
             evident = (name for name in made.files if name.endswith((".spv", ".json")))
             try:
                 self._outputs.update(made.files, names - made.files.keys(), recognise, evident)
-                return made.interface
+                return made._replace(files={})
             except (CompileError, OSError) as error:
                 names |= made.files.keys()
                 made = file_error(error) if isinstance(error, OSError) else error

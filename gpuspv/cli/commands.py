@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from gpuspv import __version__
+from gpuspv.build.defines import freeze, parse_assignment
 from gpuspv.cli.terminal import table
 from gpuspv.options import BUILD_DEFAULTS, RUN_DEFAULTS, Options
 
 if TYPE_CHECKING:
-    from gpuspv.targets import Target
+    from gpuspv.cli.batch import Settings
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -36,9 +37,26 @@ _target_option = click.option(
     "target_texts",
     multiple=True,
     metavar="TARGET",
-    help="[NAME=]PRESET[+Capability]..., [NAME=]#spirv.target_env<...>, or native for this "
-    "machine's best device. Repeat it, the preferred target first. Without it, each source "
-    "chooses.",
+    help="[NAME=]PRESET[+Capability]..., [NAME=]#spirv.target_env<...>, portable for most "
+    "devices, or native for this one. Repeat it, the preferred target first. Without it, "
+    "each source chooses.",
+)
+_import_option = click.option(
+    "--import",
+    "imports",
+    multiple=True,
+    type=_PATH,
+    metavar="FILE",
+    help="Take from this file the functions and tables that a module only declares.",
+)
+_define_option = click.option(
+    "--define",
+    "-D",
+    "defines",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=lambda _, __, texts: dict(map(parse_assignment, texts)),
+    help="A value for .mlir.j2 templates.",
 )
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -67,6 +85,8 @@ def gpuspv() -> None:
 @gpuspv.command("compile")
 @click.argument("files", nargs=-1, required=True, type=_PATH)
 @_target_option
+@_import_option
+@_define_option
 @click.option("--output", "-o", type=_PATH, metavar="DIR", help="Where to write.")
 @click.option("--glue", metavar="NAME", help="Also write NAME.h, the glue and the runtime.")
 @click.option(
@@ -94,6 +114,8 @@ def gpuspv() -> None:
 def compile_command(
     files: tuple[Path, ...],
     target_texts: tuple[str, ...],
+    imports: tuple[Path, ...],
+    defines: dict[str, Any],
     output: Path | None,
     glue: str | None,
     templates: tuple[Path, ...],
@@ -107,7 +129,7 @@ def compile_command(
 ) -> None:
     """Write a .spv per gpu.module and target, and a manifest per file."""
     if print_ir_after is not None:
-        _print_ir(print_ir_after, files, target_texts, Options(**options))
+        _print_ir(print_ir_after, files, _settings(target_texts, imports, defines, options))
         return
     if output is None:
         raise click.UsageError("Missing option '--output' / '-o'.")
@@ -122,8 +144,9 @@ def compile_command(
         from gpuspv.cli.library import Library
 
         library = Library(glue, output, templates)
-    targets = _parse_targets(target_texts)
-    batch = Batch(files, output, targets, Options(**options), library, emit == "mlir")
+    # Build systems ask for the list before they have made any input.
+    settings = _settings(target_texts, () if list_outputs else imports, defines, options)
+    batch = Batch(files, output, settings, library, emit == "mlir")
     if list_outputs:
         click.echo("\n".join(batch.outputs()))
     elif depfile is None:
@@ -134,57 +157,85 @@ def compile_command(
         dependency_file.check(depfile)
         batch.run(jobs)
         made = [depfile_target] if depfile_target else batch.main_outputs()
-        dependency_file.write(depfile, made, files, templates if library else None, output)
+        dependency_file.write(depfile, made, batch.inputs, templates if library else None, output)
 
 
-def _parse_targets(texts: tuple[str, ...]) -> list[Target]:
+def _settings(
+    target_texts: tuple[str, ...],
+    imports: tuple[Path, ...],
+    defines: dict[str, Any],
+    options: dict[str, Any],
+) -> Settings:
     from gpuspv.build.native import resolve_native
+    from gpuspv.build.sources import load_imports
+    from gpuspv.cli.batch import Settings
     from gpuspv.targets import parse_targets
 
-    return parse_targets(resolve_native(texts))
+    values = freeze(defines)
+    targets = parse_targets(resolve_native(target_texts))
+    return Settings(targets, Options(**options), load_imports(imports, values), values)
 
 
-def _print_ir(
-    after: str, files: tuple[Path, ...], target_texts: tuple[str, ...], options: Options
-) -> None:
+def _print_ir(after: str, files: tuple[Path, ...], settings: Settings) -> None:
     from gpuspv import compiler
+    from gpuspv.build.sources import imported, load
 
     if after not in compiler.PASS_NAMES:
         problem = f"{after!r} is not one of {', '.join(compiler.PASS_NAMES)}."
         raise click.BadParameter(problem, param_hint="'--print-ir-after'")
-    targets = _parse_targets(target_texts)
-    texts = (compiler.ir_after(after, file, targets, options) for file in files)
+    targets, options, imports, defines = settings
+    sources = (load(file, defines).source() for file in files)
+    texts = (
+        compiler.ir_after(after, each, targets, options, imported(imports)) for each in sources
+    )
     click.echo("\n// -----\n\n".join(texts), nl=False)
 
 
 @gpuspv.command("run")
 @click.argument("file", type=_PATH)
 @_target_option
+@_import_option
+@_define_option
 @click.option("--entry", default="main", show_default=True, help="The host function to call.")
 @click.option("--link", multiple=True, type=_PATH, metavar="FILE", help="A C file to link in.")
 @_build_options(RUN_DEFAULTS)
 def run_command(
-    file: Path, target_texts: tuple[str, ...], entry: str, link: tuple[Path, ...], **options: Any
+    file: Path,
+    target_texts: tuple[str, ...],
+    imports: tuple[Path, ...],
+    defines: dict[str, Any],
+    entry: str,
+    link: tuple[Path, ...],
+    **options: Any,
 ) -> None:
     """Build a host function, and run it on a device."""
     from gpuspv.runner import run
 
-    run(file, target_texts, entry, link, Options(**options))
+    run(file, target_texts, entry, link, Options(**options), imports, defines)
 
 
 @gpuspv.command("inspect")
 @click.argument("file", type=_PATH)
 @_target_option
+@_import_option
+@_define_option
 @_json_option
 @click.option("--disassemble", "-d", is_flag=True, help="Also show the SPIR-V as text.")
 @_build_options(BUILD_DEFAULTS)
 def inspect_command(
-    file: Path, target_texts: tuple[str, ...], as_json: bool, disassemble: bool, **options: Any
+    file: Path,
+    target_texts: tuple[str, ...],
+    imports: tuple[Path, ...],
+    defines: dict[str, Any],
+    as_json: bool,
+    disassemble: bool,
+    **options: Any,
 ) -> None:
     """Show what a source, a manifest or a .spv holds and needs."""
     from gpuspv.cli import inspection
 
-    entries = inspection.inspect(file, target_texts, options, disassemble)
+    keywords = options | {"imports": imports, "defines": defines}
+    entries = inspection.inspect(file, target_texts, keywords, disassemble)
     if as_json:
         click.echo(json.dumps({"artefacts": entries}, indent=2))
     else:
@@ -211,7 +262,7 @@ def devices_command(as_json: bool) -> None:
 @_json_option
 def targets_command(as_json: bool) -> None:
     """List the target presets."""
-    from gpuspv.targets import PRESETS
+    from gpuspv.targets import GROUPS, PRESETS, members_of
 
     presets = [
         (name, "{}.{}".format(*env.version), sorted(env.capabilities), env)
@@ -227,6 +278,8 @@ def targets_command(as_json: bool) -> None:
     rows = [(name, version, " ".join(allowed)) for name, version, allowed, _ in presets]
     click.echo(table([("Preset", "SPIR-V", "Capabilities"), *rows]))
     click.echo("\nAdd what your devices have with +Capability, as in vulkan1.2+Int64+Float16.")
+    for group in GROUPS:
+        click.echo(f"The target {group} stands for {', '.join(t.name for t in members_of(group))}.")
     click.echo("The target native is the best device on this machine, with all that it has.")
 
 

@@ -19,12 +19,12 @@ def check(path: Path) -> None:
 def write(
     path: Path,
     targets: Sequence[Path],
-    sources: Sequence[Path],
+    sources: Sequence[str],
     template_dirs: Sequence[Path] | None,
     output: Path,
 ) -> None:
     """`template_dirs` is None if no glue is made."""
-    inputs = [*map(str, sources), *sorted(fingerprints.files_in(fingerprints.PACKAGE))]
+    inputs = [*sources, *sorted(fingerprints.files_in(fingerprints.PACKAGE))]
     if template_dirs is not None:
         inputs += sorted(fingerprints.files_in(templates.DIRECTORY))
         written = [*targets, path]

@@ -88,6 +88,7 @@ def _artefact_lines(entry: Entry) -> Iterator[str]:
     facts += (
         ("table", f"{each['name']}, {_table_bytes(each)} bytes") for each in entry.get("tables", ())
     )
+    facts += (("body", f"@{body} for @{name}") for name, body in entry.get("bodies", {}).items())
     yield table(facts, indent="  ")
     for kernel in entry["kernels"]:
         arguments = f"({', '.join(kernel['arguments'])})" if "arguments" in kernel else ""

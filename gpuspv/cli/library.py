@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from gpuspv import compiler, runtime
+from gpuspv import runtime
 from gpuspv.abi import manifest
 from gpuspv.abi.interface import Interface
 from gpuspv.build import recognition
 from gpuspv.build.outputs import Outputs
 from gpuspv.diagnostics import CompileError
 from gpuspv.glue import Glue
-from gpuspv.options import Options
 
 
 class Library:
@@ -40,27 +39,27 @@ class Library:
     def finish(
         self,
         outputs: Outputs,
-        sources: Sequence[Path],
+        stems: set[str],
         interfaces: Sequence[Interface],
-        options: Options,
+        locate_clashes: Callable[[], None],
     ) -> None:
         try:
             header = self.glue.header(interfaces).encode()
         except CompileError:
             self.fail(outputs)
-            compiler.locate_clashes(sources, options)
+            locate_clashes()
             raise
         files = {name: path.read_bytes() for name, path in self.runtime_files.items()}
         try:
-            stale = self._stale(outputs, sources)
+            stale = self._stale(outputs, stems)
             outputs.update(files | {self.header: header}, stale, recognition.is_c_file)
         except CompileError:
             self.fail(outputs)
             raise
 
-    def _stale(self, outputs: Outputs, sources: Sequence[Path]) -> set[str]:
+    def _stale(self, outputs: Outputs, stems: set[str]) -> set[str]:
         """Return the C that must not reach the program: a lost source's, or an older runtime's."""
-        departed = recognition.stems_in(self._folder) - {source.stem for source in sources}
+        departed = recognition.stems_in(self._folder) - stems
         # Glue has a second dot, and a header may be another library's.
         listed = (name for name in outputs.listed() if name.count(".") == 1)
         runtimes = {name for name in listed if name.startswith("gpuspv_") and name.endswith(".c")}

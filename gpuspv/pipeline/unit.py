@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from gpuspv.abi import stems
 from gpuspv.diagnostics import Source
 from gpuspv.mlir import reader
 from gpuspv.mlir.analysis.device import DeviceModule
@@ -42,4 +43,4 @@ def as_source(source: os.PathLike[str] | str | Source | ModuleOp) -> Source:
 def stem_of(source: Source) -> str:
     """Sources that are not files have names such as `<text>`."""
     is_file = not (source.name.startswith("<") and source.name.endswith(">"))
-    return Path(source.name).stem if is_file else source.name[1:-1]
+    return stems.stem_of(source.name) if is_file else source.name[1:-1]

@@ -11,6 +11,7 @@ from gpuspv.abi.host import external_name
 from gpuspv.abi.interface import Interface
 from gpuspv.abi.manifest import Artefact
 from gpuspv.build.cache import scratch
+from gpuspv.build.sources import imported
 from gpuspv.build.toolchain import SOURCE_SUFFIXES, CBuild, runtime_archive
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.glue import Glue
@@ -26,8 +27,8 @@ _LONGEST_OPTIMISED = 4000  # statements
 
 def read(request: Request) -> compiler.Unit:
     with reader.paused_collection():
-        source = reader.decode(request.name, request.text)
-        return compiler.read(source, glue=True, options=request.options)
+        source, imports = request.source.source(), imported(request.imports)
+        return compiler.read(source, glue=True, options=request.options, imports=imports)
 
 
 def source_facts(unit: compiler.Unit) -> SourceFacts:

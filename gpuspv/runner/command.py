@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -24,9 +24,11 @@ def run(
     entry: str = "main",
     link: Iterable[AnyPath] = (),
     options: Options | None = None,
+    imports: Iterable[AnyPath] = (),
+    defines: Mapping[str, Any] | None = None,
 ) -> None:
     """Call a function that takes no arguments, and print its results."""
-    request = make_request(path, targets, options or RUN_DEFAULTS, link)
+    request = make_request(path, targets, options or RUN_DEFAULTS, link, imports, defines)
     try:
         results = _call(request, entry)
     except RunError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from gpuspv.diagnostics import suggest
@@ -83,15 +83,21 @@ def load(
     targets: Iterable[str] | str | None = None,
     link: Iterable[AnyPath] | AnyPath = (),
     api: Api | None = None,
+    *,
+    imports: Iterable[AnyPath] | AnyPath = (),
+    defines: Mapping[str, Any] | None = None,
     **options: int,
 ) -> Program:
     """Build a file, unless the cache has it, and open a device for it.
 
     Without `targets`, it is built for those that it names if a device can run them, and otherwise
     for `native`. `link` names C or C++ files and libraries that define its external functions.
-    `api` is "vulkan" or "opencl". `options` are the fields of `Options`.
+    `api` is "vulkan" or "opencl". `imports` and `defines` are as for `gpuspv.compile`, and
+    `options` are the fields of `Options`.
     """
     if api not in (None, "vulkan", "opencl"):
         raise ValueError(f"api is 'vulkan', 'opencl' or None, not {api!r}")
-    request = make_request(path, targets, options_from(options, RUN_DEFAULTS), link)
+    request = make_request(
+        path, targets, options_from(options, RUN_DEFAULTS), link, imports, defines
+    )
     return Program(Selection(request, api).open())

@@ -16,6 +16,7 @@ from SCons.Node.FS import File
 from SCons.Util import flatten
 
 from gpuspv.abi.cnames import check_library_name
+from gpuspv.abi.stems import stem_of
 from gpuspv.diagnostics import CompileError
 from gpuspv.scons import project, settings
 from gpuspv.scons.c_folder import CFolder
@@ -24,7 +25,7 @@ from gpuspv.scons.library import Library
 from gpuspv.scons.ownership import LIBRARY_SUFFIX
 from gpuspv.scons.recipe import Directory, Environment, Node
 from gpuspv.scons.units import Group, Unit
-from gpuspv.targets import PRESETS
+from gpuspv.targets import GROUPS, PRESETS
 
 _USAGE = "the call is env.Spirv([folder,] sources, targets=[...])"
 
@@ -49,13 +50,13 @@ def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: 
     """Compile sources to `.spv` files, in the folder `target` if given. Returns the manifests."""
     if source is None:
         target, source = None, target
-    env = settings.with_keywords(env, keywords, settings.SPIRV_KEYWORDS)
+    env = settings.with_keywords(env, _with_plain_imports(keywords), settings.SPIRV_KEYWORDS)
     sources = _source_nodes(env, source)
     here = env.Dir(".")
     if target is None:
         elsewhere = _flat_folders(here, [node for node in sources if not node.is_under(here)])
         folders = {node: elsewhere.get(node, node.dir) for node in sources}
-    elif isinstance(target, str) and target.partition("+")[0] in PRESETS:
+    elif isinstance(target, str) and target.partition("+")[0] in (*PRESETS, *GROUPS):
         raise UserError(f"gpuspv: 'target' is the output folder; did you mean targets={target!r}?")
     else:
         folders = _flat_folders(_one_folder(env, target), sources)
@@ -66,7 +67,7 @@ def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: 
 @_located
 def spirv_library(env: Environment, target: Any, source: Any = None, **keywords: Any) -> NodeList:
     """Compile sources to objects for a program or library, with the header `<target>.h`."""
-    call_env = settings.with_keywords(env, keywords, settings.LIBRARY_KEYWORDS)
+    call_env = settings.with_keywords(env, _with_plain_imports(keywords), settings.LIBRARY_KEYWORDS)
     sources = _source_nodes(call_env, source)
     folder = _library_folder(call_env, target)
     files = _declare_c_folder(call_env, folder)
@@ -124,10 +125,20 @@ def _plain(items: Any) -> list[Any]:
     return [os.fspath(item) if isinstance(item, PurePath) else item for item in flatten([items])]
 
 
+def _with_plain_imports(keywords: dict[str, Any]) -> dict[str, Any]:
+    if keywords.get("imports") is None:
+        return keywords
+    return keywords | {"imports": _files_named(keywords["imports"])}
+
+
+def _files_named(items: Any) -> list[Any]:
+    return [item for item in _plain(items) if not graph.is_leftover_copy(item)]
+
+
 def _source_nodes(env: Environment, source: Any) -> list[Node]:
     if source is None:
         raise UserError("gpuspv: the call names no source")
-    items = [item for item in _plain(source) if not graph.is_leftover_copy(item)]
+    items = _files_named(source)
     nodes = [node.disambiguate() for node in env.arg2nodes(items, env.fs.Entry)]
     for node in nodes:
         if not isinstance(node, File):
@@ -136,7 +147,7 @@ def _source_nodes(env: Environment, source: Any) -> list[Node]:
 
 
 def _stem(source: Node) -> str:
-    return str(os.path.splitext(source.name)[0])
+    return stem_of(source.name)
 
 
 def _flat_folders(folder: Directory, sources: list[Node]) -> dict[Node, Directory]:
@@ -157,8 +168,8 @@ def _declare_units(
     env: Environment, folders: dict[Node, Directory], glue: bool
 ) -> tuple[Group, list[Unit]]:
     declared = project.current()
-    wanted = settings.read(env)  # Now, so that an error names the line of the call.
     group = Group(env, glue)
+    wanted = group.read_settings()  # Now, so that an error names the line of the call.
     units = []
     for source, folder in folders.items():
         stem = _stem(source)
@@ -166,7 +177,7 @@ def _declare_units(
         if unit is None:
             unit = declared.units[folder][stem] = Unit(group, source, folder, stem)
             group.units.append(unit)
-        elif unit.source is not source or settings.read(unit.group.env) != wanted:
+        elif unit.source is not source or unit.group.read_settings() != wanted:
             raise UserError(
                 f"gpuspv: '{unit.manifest}' is already built from '{unit.source}' in another way; "
                 'give this call a folder of its own, as in env.Spirv("folder", sources)'

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from threading import Lock
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from gpuspv.build.tasks import Task
 from gpuspv.diagnostics import CompileError
 from gpuspv.scons.failures import Failures
 from gpuspv.scons.index import Job, Result
-from gpuspv.scons.internals import graph
+from gpuspv.scons.input_files import InputFile
 from gpuspv.scons.recipe import Node
 from gpuspv.scons.settings import Settings
 
@@ -42,8 +41,11 @@ class Kept(NamedTuple):
 
 
 class Compilation:
-    def __init__(self, source: Node, stem: str, settings: Settings, glue: bool, run: Run) -> None:
-        self._source = source
+    def __init__(
+        self, files: list[InputFile], stem: str, settings: Settings, glue: bool, run: Run
+    ) -> None:
+        self._files = files
+        """The source, then its imports."""
         self._stem = stem
         self._settings = settings
         self._glue = glue
@@ -55,20 +57,20 @@ class Compilation:
         self.result: Result | None = None
         self.failed = False
 
-    @cached_property
+    @property
     def name(self) -> str:
-        return str(graph.origin(self._source))
+        return self._files[0].name
 
-    @cached_property
+    @property
     def text(self) -> bytes:
-        """Read once: what is signed is what is compiled, even if the file changes meanwhile."""
-        return bytes(graph.origin(self._source).get_contents())
+        return self._files[0].data
 
     def task(self, keeping: bool = True) -> Task:
         kept = (self.kept or {}) if keeping else {}
         built = frozenset((file, entry.module_digest, entry.env) for file, entry in kept.items())
-        targets, options = self._settings
-        job = Job(self.name, self.text, self._stem, targets, options, self._glue, built)
+        targets, options, *_ = self._settings
+        source, *imports = (file.file() for file in self._files)
+        job = Job(source, tuple(imports), self._stem, targets, options, self._glue, built)
         return Task(self.name, len(self.text), job)
 
     def index(self) -> bytes:

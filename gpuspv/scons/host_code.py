@@ -26,4 +26,7 @@ class HostCode:
 
 def _may_have_some(unit: Unit) -> bool:
     """Judge by the text, so that the runtime need not wait for any source to be compiled."""
-    return not graph.is_plain_source(unit.source) or b"func.func" in unit.compilation.text
+    source = unit.files[0]
+    return (
+        source.is_template or not graph.is_plain_source(source.node) or b"func.func" in source.data
+    )

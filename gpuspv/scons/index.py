@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from gpuspv.abi.manifest import Artefact, artefact_file
 from gpuspv.build import fingerprints
+from gpuspv.build.sources import SourceFile
 from gpuspv.diagnostics import CompileError
 from gpuspv.options import Options
 from gpuspv.targets import Target, parse_target
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
     from gpuspv.mlir.analysis.device import DeviceModule
 
 NamedEnv = tuple[str, str, str]
-"""A target's name, its variant, and the canonical text of its env."""
+"""A target's name, its variant, and the canonical text of its env, with its group if any."""
+
+IN_GROUP = " in the group "
 
 
 class ModuleSummary(TypedDict):
@@ -29,6 +32,8 @@ class ModuleSummary(TypedDict):
     key: str
     digest: str
     targets: list[NamedEnv]
+    left_out: list[str]
+    """The variants, among the members of a group, that it does without."""
 
 
 class Summary(TypedDict):
@@ -41,8 +46,8 @@ class Summary(TypedDict):
 
 
 class Job(NamedTuple):
-    name: str
-    text: bytes
+    source: SourceFile
+    imports: tuple[SourceFile, ...]
     stem: str
     targets: tuple[NamedEnv, ...]
     options: Options
@@ -60,22 +65,26 @@ class Result(NamedTuple):
 
 def run(job: Job) -> Result:
     from gpuspv.build import jobs
-    from gpuspv.mlir import reader
 
-    modules: list[ModuleSummary] = []
+    modules: dict[str, ModuleSummary] = {}
 
     def targets_for(module: DeviceModule) -> Sequence[Target]:
         digest = module.digest(job.options)
         own = [named_env(target) for target in module.targets]
-        modules.append({"name": module.name, "key": module.key, "digest": digest, "targets": own})
+        modules[module.key] = ModuleSummary(
+            name=module.name, key=module.key, digest=digest, targets=own, left_out=[]
+        )
         return [
             _target(name, variant, env)
             for name, variant, env in job.targets or own
             if (artefact_file(job.stem, module.key, variant), digest, env) not in job.built
         ]
 
-    compiled = jobs.run(reader.decode(job.name, job.text), targets_for, job.options, job.glue)
-    index = _write_index(modules, compiled.interface, compiled.host_program)
+    compiled = jobs.run(job.source, job.imports, targets_for, job.options, job.glue)
+    for module, target in compiled.left_out:
+        modules[module.key]["left_out"].append(target.variant)
+        modules[module.key]["left_out"].sort()  # The order of the targets is no input of an index.
+    index = _write_index(list(modules.values()), compiled.interface, compiled.host_program)
     artefacts = {
         artefact_file(job.stem, each.record["module_key"], each.record["variant"]): each
         for each in compiled.artefacts
@@ -108,9 +117,10 @@ def _write_index(
 
 @cache
 def named_env(target: Target) -> NamedEnv:
-    return target.name, target.variant, str(target.env)
+    return target.name, target.variant, f"{target.env}{target.group and IN_GROUP}{target.group}"
 
 
 @cache
 def _target(name: str, variant: str, env: str) -> Target:
-    return Target(name, parse_target(env).env, variant)
+    env, _, group = env.partition(IN_GROUP)
+    return Target(name, parse_target(env).env, variant, group)

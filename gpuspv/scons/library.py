@@ -33,10 +33,9 @@ class Library:
         self.header = files.declare(files.include, f"{self.name}.h", _Header(self))
         self.objects = [files.compile(self._declare_glue(unit)) for unit in group.units]
         group.env.Requires(self.objects, self.header)
-        self._base = group.env.Dir(".")
 
     def start(self) -> None:
-        self.templates = TemplateFolders(self.group.env, self._base, self.files.folder)
+        self.templates = TemplateFolders(self.group.env, self.group.base, self.files.folder)
         vars(self).pop("_glue", None)
 
     def tools(self) -> Inputs:
@@ -97,11 +96,11 @@ class _Header(Recipe):
             return glue.header([self.library.interface_of(unit) for unit in self.units])
         except CompileError:
             from gpuspv import compiler
-            from gpuspv.mlir.reader import decode
 
-            compiled = (unit.compilation for unit in self.units)
-            sources = (decode(each.name, each.text) for each in compiled)
-            compiler.locate_clashes(sources, self.library.group.settings.options)
+            group = self.library.group
+            sources = (unit.files[0].file().source() for unit in self.units)
+            imports = [each.file().source() for each in group.imports]
+            compiler.locate_clashes(sources, group.settings.options, imports)
             raise
 
 

@@ -28,6 +28,10 @@ class Recipe:
         """Return the user's files that `inputs` reads, although they are not among `needs`."""
         return []
 
+    def has_unlisted_inputs(self) -> bool:
+        """Return whether an edit may make it read a file that it has never named."""
+        return False
+
     def prepare(self) -> None:
         """Look at other nodes before `make`, which runs beside other steps and must not."""
 

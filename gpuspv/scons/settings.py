@@ -5,20 +5,23 @@ from __future__ import annotations
 import os
 import re
 from functools import cache
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from SCons.Errors import UserError
+from SCons.Node.FS import Base, File
 from SCons.Util import AppendPath, flatten
 from SCons.Variables.BoolVariable import FALSE_STRINGS, TRUE_STRINGS
 
+from gpuspv.build.defines import Defines, freeze
 from gpuspv.build.native import resolve_native
 from gpuspv.diagnostics import CompileError, suggest
 from gpuspv.options import Options
 from gpuspv.scons.index import NamedEnv, named_env
-from gpuspv.scons.recipe import Environment
+from gpuspv.scons.recipe import Directory, Environment, Node
 from gpuspv.targets import parse_targets
 
-SPIRV_KEYWORDS = ("targets", *Options._fields)
+SPIRV_KEYWORDS = ("targets", "imports", "defines", *Options._fields)
 LIBRARY_KEYWORDS = (*SPIRV_KEYWORDS, "templates", "runtime")
 
 MESSAGES = {
@@ -37,10 +40,13 @@ class Settings(NamedTuple):
     targets: tuple[NamedEnv, ...]
     """Empty when each module's own targets apply."""
     options: Options
+    imports: tuple[Node, ...]
+    defines: Defines
 
 
 def defaults() -> dict[str, Any]:
-    by_keyword = {"targets": [], "templates": [], "runtime": True, **Options()._asdict()}
+    by_keyword = {"targets": [], "imports": [], "defines": {}, "templates": [], "runtime": True}
+    by_keyword |= Options()._asdict()
     return {variable(keyword): value for keyword, value in by_keyword.items()} | MESSAGES
 
 
@@ -65,10 +71,15 @@ def with_keywords(
     return env.Override(overrides)
 
 
-def read(env: Environment) -> Settings:
+def read(env: Environment, base: Directory) -> Settings:
+    """The names of files are relative to `base`."""
     switches = {name: switch(env, name) for name in Options._fields if name != "mlir_version"}
     options = Options(**switches, mlir_version=_mlir_version(env))
-    return Settings(_parse(_target_texts(env)), options)
+    try:
+        defines = freeze(env.get(variable("defines")))
+    except CompileError as error:
+        raise UserError(str(error)) from None
+    return Settings(_parse(_target_texts(env)), options, _imports(env, base), defines)
 
 
 def switch(env: Environment, keyword: str) -> bool:
@@ -107,6 +118,16 @@ def share_program_path(env: Environment) -> None:
     os.environ["PATH"] = AppendPath(
         os.environ.get("PATH", ""), env["ENV"].get("PATH", ""), delete_existing=False
     )
+
+
+def _imports(env: Environment, base: Directory) -> tuple[Node, ...]:
+    items = flatten(env.get(variable("imports")) or [])
+    names = (os.fspath(item) if isinstance(item, PurePath) else item for item in items)
+    found = [base.Entry(env.subst(name)) if isinstance(name, str) else name for name in names]
+    for node in found:
+        if not isinstance(node, Base) or not isinstance(node.disambiguate(), File):
+            raise UserError(f"gpuspv: the import '{node}' is not a file")
+    return tuple(dict.fromkeys(found))
 
 
 def _mlir_version(env: Environment) -> int:

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from SCons.Errors import BuildError
 
 from gpuspv.abi import manifest
-from gpuspv.build import fingerprints
-from gpuspv.scons.index import is_index
+from gpuspv.scons.index import IN_GROUP, is_index
 from gpuspv.scons.internals import graph
 from gpuspv.scons.orphans import STEM
 from gpuspv.scons.recipe import Inputs, Node, Recipe
@@ -36,14 +35,30 @@ class IndexRecipe(_UnitRecipe):
     message = "GPUSPVREADCOMSTR"
 
     def needs(self) -> list[Node]:
-        self.unit.group.work_ahead()
-        return []
+        unit = self.unit
+        unit.group.work_ahead()
+        if not unit.group.run.cleans:
+            unit.is_readable()  # That finds the next generated include.
+        imports = (file.node for file in unit.group.imports)
+        return [*imports, *(node for file in unit.files for node in file.generated)]
+
+    def has_unlisted_inputs(self) -> bool:
+        return any(file.is_template for file in self.unit.files)
+
+    def prepare(self) -> None:
+        for file in self.unit.group.imports:
+            if file.node.missing():
+                raise BuildError(self.unit.index, f"the import `{file.name}' does not exist")
+        super().prepare()
 
     def inputs(self) -> Inputs:
         unit = self.unit
-        text = fingerprints.of_bytes(unit.compilation.text)
+        inputs = {name: value for file in unit.files for name, value in file.inputs().items()}
+        # The index says which members of a group each module does without.
+        if members := [name for name, _, env in unit.group.settings.targets if IN_GROUP in env]:
+            inputs["a group of targets"] = " ".join(sorted(members))
         role = "library" if unit.group.glue else "artefacts"
-        return {label(unit.source.name): text, STEM: unit.stem, "its use": role} | unit.group.tools
+        return inputs | {STEM: unit.stem, "its use": role} | unit.group.tools
 
     def make(self) -> bytes:
         return self.unit.compilation.index()
@@ -53,7 +68,7 @@ class IndexRecipe(_UnitRecipe):
 
     def dry_run(self) -> None:
         """Read the source in memory, so that a dry run lists the very artefacts to be made."""
-        if not graph.was_built(self.unit.source):
+        if not any(map(graph.was_built, [self.unit.source, *self.needs()])):
             self.make()
 
 

@@ -18,6 +18,7 @@ from gpuspv.build import fingerprints
 from gpuspv.scons import orphans, settings
 from gpuspv.scons.compilation import Compilation, Kept, Run
 from gpuspv.scons.index import ModuleSummary, Summary, read_summary
+from gpuspv.scons.input_files import InputFile
 from gpuspv.scons.internals import graph, nodes
 from gpuspv.scons.internals.nodes import Output
 from gpuspv.scons.ownership import INDEX_FOLDER
@@ -46,13 +47,22 @@ class Group:
     def __init__(self, env: Environment, glue: bool) -> None:
         self.env = env
         self.glue = glue
+        self.base = env.Dir(".")
+        """The folder of the SConscript that made the call."""
         self.units: list[Unit] = []
+
+    def read_settings(self) -> settings.Settings:
+        return settings.read(self.env, self.base)
 
     def start(self, run: Run, following: list[Group]) -> None:
         """`following` are groups that SCons will probably reach soon after this one."""
         self.run = run
         self._following = following
-        self.settings = settings.read(self.env)
+        self.settings = self.read_settings()
+        self.imports = [
+            InputFile(node, self.settings.defines, f"import {number}, ")
+            for number, node in enumerate(self.settings.imports, 1)
+        ]
         options = self.settings.options
         chosen = options._asdict().items()
         self.tools: Inputs = {
@@ -127,9 +137,8 @@ class Unit:
     def start(self, made_earlier: Iterable[str]) -> None:
         """Declare the last build's artefacts: a scanner may name them before the source is read."""
         group = self.group
-        self.compilation = Compilation(
-            self.source, self.stem, group.settings, group.glue, group.run
-        )
+        self.files = [InputFile(self.source, group.settings.defines), *group.imports]
+        self.compilation = Compilation(self.files, self.stem, group.settings, group.glue, group.run)
         self._settled = False
         self._load(self.index.get_contents())
         self.owned = {
@@ -142,7 +151,8 @@ class Unit:
 
     def forget(self) -> None:
         outputs = [self.index, *self._artefacts.values(), *self.dependents]
-        for node in (graph.origin(self.source), self.source, *outputs):
+        read = [file.node for file in self.files]
+        for node in (*map(graph.origin, read), *read, *outputs):
             graph.forget(node)
 
     def settle(self) -> bool:
@@ -161,9 +171,13 @@ class Unit:
             self.owned.update(self.pairs)
         return self._settled
 
+    def is_readable(self) -> bool:
+        """Return whether the source and its imports are there, with all that they include."""
+        return all(file.is_ready(self.index.recorded_inputs) for file in self.files)
+
     def is_stale(self) -> bool:
         """Return whether this build is sure to need the compiler for this source."""
-        if not graph.is_ready(self.source) or not graph.origin(self.source).exists():
+        if not self.is_readable() or not all(graph.origin(f.node).exists() for f in self.files):
             return False
         if not self.index.is_current():
             return not self.index.is_cached()
@@ -219,6 +233,7 @@ class Unit:
                 Pair(module, *target)
                 for module in summary["modules"]
                 for target in self.group.settings.targets or module["targets"]
+                if target[1] not in module["left_out"]
             ]
             self.pairs = {
                 manifest.artefact_file(self.stem, pair.module["key"], pair.variant): pair

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.cli.project import BROKEN, PADDING, SAXPY, module
+from tests.scons.project import importing, library_function
 from tests.support.commands import gpuspv, run
 from tests.support.tools import PYTHON_BIN
 
@@ -224,3 +225,22 @@ def test_the_ir_after_a_pass_is_printed_and_can_be_compiled(project):
     assert not project.out.exists()
     project.compile(*project.write(c=text))
     assert {"c.kernels.vulkan1.0.spv", "c.other.vulkan1.0.spv"} < project.outputs()
+
+
+def test_templates_and_imports_reach_every_command_and_the_depfile(project):
+    (project.folder / "a.mlir.j2").write_text(importing("one", "{{ NAME }}"))
+    (project.folder / "shared.mlir.j2").write_text(library_function("f", '{% include "n.j2" %}'))
+    (project.folder / "n.j2").write_text("12345")
+    arguments = ["a.mlir.j2", "-D", "NAME=f", *["--import", "shared.mlir.j2"] * 2]
+    extras = ["--glue", "demo", "--emit", "mlir", "--target", "portable"]
+    listed = project.compile(*arguments, *extras, "--import", "later", "--list-outputs").stdout
+    project.compile(*arguments, *extras, "--depfile", "a.d")
+    assert {name for name in project.outputs() if not name.endswith(".spv")} == {*listed.split()}
+    assert {"demo.a.c", "a.one.portable-opencl.spv"} < project.outputs()
+    assert (project.folder / "a.d").read_text().split()[2:7:2] == [
+        "a.mlir.j2",
+        "shared.mlir.j2",
+        "n.j2",
+    ]
+    for command in (["inspect", "-d"], ["compile", "--print-ir-after", "fold"]):
+        assert "12345" in gpuspv(*command, *arguments, cwd=project.folder).stdout

@@ -10,6 +10,7 @@ import pytest
 import gpuspv
 from gpuspv.build.cache import cached_file
 from gpuspv.runner import build
+from tests.scons.project import importing, library_function
 from tests.support import commands
 
 ASKING = """
@@ -136,3 +137,21 @@ def test_a_file_of_the_user_is_not_replaced(source, monkeypatch):
     with pytest.raises(gpuspv.CompileError, match="programs/taken' is in the way"):
         cached_file("taken", lambda path: path.write_text("made"))
     assert Path("programs/taken").read_text() == "mine"
+
+
+def test_defines_includes_and_imports_are_in_the_key(source, builds):
+    Path("a.mlir.j2").write_text(importing("m", "f") + returning('{{ N }}{% include "digit.j2" %}'))
+    Path("digit.j2").write_text("1")
+    Path("shared.mlir").write_text(library_function("f", 1))
+
+    def answer(number):
+        options = {"defines": {"N": number}, "imports": "shared.mlir"}
+        return gpuspv.load("a.mlir.j2", "vulkan1.0", **options).main(), len(builds)
+
+    assert [answer(1), answer(1), answer(2)] == [(11, 1), (11, 1), (21, 2)]
+    Path("digit.j2").write_text("2")
+    assert answer(2) == (22, 3)
+    Path("shared.mlir").write_text(library_function("f", 2))
+    assert answer(2) == (22, 4)
+    arguments = ["a.mlir.j2", "-DN=2", "--import", "shared.mlir", "-tvulkan1.0"]
+    assert commands.gpuspv("run", *arguments, cwd=".").stdout == "22\n"

@@ -39,6 +39,19 @@ gpu.module @{name} {listed} {{
 """
 
 
+def library_function(name, value):
+    return (
+        f"func.func @{name}() -> i32 {{\n%n = arith.constant {value} : i32\nreturn %n : i32\n}}\n"
+    )
+
+
+def importing(name, function, **options):
+    """Return a module whose kernel `fill` stores what a function of an import returns."""
+    text = module(name, "VALUE", **options)
+    text = text.replace("arith.constant VALUE :", f"func.call @{function}() : () ->")
+    return text.replace("  gpu.func", f"  func.func private @{function}() -> i32\n  gpu.func")
+
+
 def main_c(*calls, headers=("demo.h",)):
     """Return C, and C++, that runs each `fill` kernel and prints what it stored."""
     includes = "".join(f'#include "{header}"\n' for header in headers)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
@@ -14,7 +13,7 @@ from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import RULES, Rule, find_rule
 from gpuspv.lowering.core.state import HasStates
 from gpuspv.mlir.analysis.device import Kernel
-from gpuspv.mlir.analysis.lookup import line_and_column
+from gpuspv.mlir.analysis.lookup import written_at
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import INDEX, element_of, scalar_name
 from gpuspv.spirv.requirements import UnsupportedError
@@ -149,9 +148,8 @@ class Context(HasStates):
 
     def _mark_line(self, op: Op) -> None:
         if op.source is not None:
-            # The folder is left out, so that the artefact is the same in every checkout.
-            file = self.spirv.string(PurePath(op.source.name).name)
-            self.spirv.statement("Line", file, *line_and_column(op))
+            file, line, column = written_at(op)
+            self.spirv.statement("Line", self.spirv.string(file), line, column)
 
     def lower_region(
         self, region: Region, arguments: Sequence[Any], results: Sequence[SSAValue]

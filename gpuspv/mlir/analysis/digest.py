@@ -6,11 +6,10 @@ import json
 from collections.abc import Iterable
 from hashlib import sha256
 from itertools import count
-from os.path import basename
 
 from xdsl.ir import Attribute
 
-from gpuspv.mlir.analysis.lookup import TARGET_ENV, line_and_column
+from gpuspv.mlir.analysis.lookup import TARGET_ENV, written_at
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.mlir.ir.spelling import spell
 
@@ -53,9 +52,7 @@ def digest(module: Op, context: object, with_lines: bool) -> str:
     parts = [context, shapes, _numbered(map(id, nodes)), _numbered(spelt), [*dict.fromkeys(spelt)]]
     # An assertion's message says where it stands.
     if placed := ops if with_lines else [op for op in ops if op.name == "cf.assert"]:
-        files = [op.source.name if op.source else "" for op in placed]
-        parts += [_numbered(files), [*map(basename, dict.fromkeys(files))]]
-        parts.append([*map(line_and_column, placed)])
+        parts.append([*map(written_at, placed)])
     return sha256(json.dumps(parts, check_circular=False).encode()).hexdigest()
 
 

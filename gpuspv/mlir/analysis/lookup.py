@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from os.path import basename
 
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import SSAValue
@@ -74,11 +75,17 @@ def launch_block(launch: Op) -> list[int | None]:
     return [constant_value(size) for size in (*block_x, *block_y, *block_z)]
 
 
-def line_and_column(op: Op) -> tuple[int, int]:
-    """Return where an op was written, counted from 1. It is quick enough to ask of every op."""
-    starts = _line_starts(op.source.text if op.source else "")
+def written_at(op: Op) -> tuple[str, int, int]:
+    """Return an op's file, line and column. It is quick enough to ask of every op.
+
+    The file's folder is left out, so that an artefact is the same in every checkout.
+    """
+    if op.source is None:
+        return "", 1, 1
+    starts = _line_starts(op.source.text)
     line = bisect_right(starts, op.offset)
-    return line, op.offset - starts[line - 1] + 1
+    file, own_line = op.source.file_and_line(line)
+    return basename(file), own_line, op.offset - starts[line - 1] + 1
 
 
 def place_of(op: Op) -> str:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from os.path import basename
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
 from xdsl.ir import SSAValue
 
 from gpuspv.mlir.analysis.kernels import ROLE
-from gpuspv.mlir.analysis.lookup import line_and_column
+from gpuspv.mlir.analysis.lookup import written_at
 from gpuspv.mlir.builder import Builder, Value
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op
@@ -63,9 +62,8 @@ def is_fault(op: Op) -> bool:
 
 
 def message_of(op: Op) -> str:
-    """The folder is left out, so that the artefact is the same in every checkout."""
-    line, column = line_and_column(op)
-    place = _literal(f"{basename(op.source.name)}:{line}:{column}: ") if op.source else ""
+    file, line, column = written_at(op)
+    place = _literal(f"{file}:{line}:{column}: ") if op.source else ""
     if op.name == "cf.assert":
         return f"{place}assertion failed: {_literal(op.string('msg') or '')}"
     return f"{place}{op.string(MESSAGE)}"

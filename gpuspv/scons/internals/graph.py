@@ -62,6 +62,14 @@ def has_builder(folder: Directory, name: str) -> bool:
     return node is not None and bool(node.has_builder())
 
 
+def derived_at(folder: Directory, path: str) -> Node | None:
+    """Return the target at an absolute path, without making a node for a path that has none."""
+    node = folder.root._lookupDict.get(
+        _my_normcase(os.path.splitdrive(path)[1].replace(os.sep, "/"))
+    )
+    return node if node is not None and node.has_builder() and not node.isdir() else None
+
+
 def undeclared(folder: Directory) -> list[str]:
     """Return the names in `folder` that the build mentions but has no way to make."""
     return [node.name for node in folder.entries.values() if not node.has_builder()]

@@ -46,6 +46,7 @@ class _Step:
     def __init__(self) -> None:
         self._build: _Build | None = None
         self._named: set[str] = set()
+        self._always_runs = False
 
     def take_over(self, env: Environment, node: Output, build: _Build) -> None:
         """Move what the tool has for one output, which comes after those that it needs."""
@@ -61,6 +62,10 @@ class _Step:
                 order_only=_NoGeneratedHeaders(),
                 variables=_VARIABLES,
             )
+        elif self._always_runs:
+            needed.append(f"{name}.moved")  # Ninja takes a phony step with no input for changed.
+            self._always_runs = False
+        self._always_runs |= node.recipe.has_unlisted_inputs()
         with node.among_outputs() as (outputs, listed_as):
             # `ninja -t clean` deletes whatever is called an output.
             if outputs.has(listed_as) or not os.path.lexists(node.get_abspath()):

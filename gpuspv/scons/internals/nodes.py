@@ -124,6 +124,10 @@ class Output(Checked):
             return None
         return parse_inputs(stored_signature(self.rfile()))
 
+    def recorded_inputs(self) -> Inputs:
+        """Return the inputs of the last build, whatever has become of the file."""
+        return parse_inputs(stored_signature(self.rfile())) or {}
+
     def changed(self, node: Node = None, allowcache: bool = False) -> bool:
         return stored_signature(node or self) != self.signature()
 
