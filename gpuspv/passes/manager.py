@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from gpuspv.mlir.analysis.contents import may_hold, note_new_contents
 from gpuspv.mlir.ir.op import Op
 from gpuspv.options import Options
 from gpuspv.targets import TargetEnv
@@ -33,20 +34,8 @@ class Pass(NamedTuple):
         function: Callable[..., None] = getattr(import_module(f"{__package__}.{module}"), name)
         return function
 
-
-class Contents:
-    """The names of the ops and types inside an op, found when first asked for."""
-
-    def __init__(self, root: Op) -> None:
-        self._root = root
-        self._names: set[str] | None = None
-
-    def trigger(self, each: Pass) -> bool:
-        if not each.triggers:
-            return True
-        if self._names is None:
-            self._names = _names_in(self._root)
-        return any(name.startswith(each.triggers) for name in self._names)
+    def has_work_in(self, root: Op) -> bool:
+        return not self.triggers or may_hold(root, self.triggers)
 
 
 def run(
@@ -56,15 +45,14 @@ def run(
     arguments: Mapping[str, Sequence[object]] = {},
 ) -> None:
     """`arguments` has, by its name, what a pass takes after the op."""
-    contents = Contents(root)
     for position, each in enumerate(passes):
         choice = choices is None or choices[position]
-        is_idle = not (choice and contents.trigger(each))
+        is_idle = not (choice and each.has_work_in(root))
         if not is_idle:
-            each.load()(root, *[choice] * (each.choice is not None), *arguments.get(each.name, ()))
-            # The others come before any trigger is looked for, or bring in no new kind of op.
-            if each.triggers:
-                contents = Contents(root)
+            given = arguments.get(each.name, ())
+            each.load()(root, *[choice] * (each.choice is not None), *given)
+            if each.triggers or any(given):  # The others bring in no new kind of op.
+                note_new_contents(root)
         show(each.name, root, is_idle)
 
 
@@ -82,17 +70,3 @@ def observing(observer: Observer, idle: bool = True) -> Iterator[None]:
         yield
     finally:
         _observers.remove((observer, idle))
-
-
-def _names_in(root: Op) -> set[str]:
-    ops = root.nested()
-    values: list[Any] = [result for op in ops for result in op.results]
-    blocks = (block for op in ops if op.regions for each in op.regions for block in each.blocks)
-    values += (argument for block in blocks for argument in block.args)
-    names = {op.name for op in ops}
-    names.update(*({**op.properties, **op.attributes} for op in ops if op.regions))
-    for type in {id(type): type for type in [value.type for value in values]}.values():
-        while type is not None:
-            names.add(type.name)
-            type = getattr(type, "element_type", None)
-    return names

@@ -38,10 +38,9 @@ class TargetPasses(NamedTuple):
 
     def lower(self, module: DeviceModule, envs: Sequence[TargetEnv]) -> list[Outcome]:
         groups: defaultdict[tuple[Hashable, ...], list[TargetEnv]] = defaultdict(list)
-        contents = manager.Contents(module.op)
         for env in dict.fromkeys(envs):
             choices = self._choices(env)
-            is_changed = any(map(contents.trigger, compress(self.passes, choices)))
+            is_changed = any(each.has_work_in(module.op) for each in compress(self.passes, choices))
             groups[choices if is_changed else ()].append(env)
         outcomes: dict[TargetEnv, Outcome] = {}
         for choices, alike in groups.items():

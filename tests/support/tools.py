@@ -65,8 +65,7 @@ def using(driver):
 def environment(api: str | None = None) -> dict[str, str]:
     """Return the environment of a process that sees one driver, or none.
 
-    `api` is an API, for its present driver, or a driver's name. Lavapipe and PoCL each bring an
-    LLVM, and crash if one process loads both.
+    `api` is an API, for its present driver, or a driver's name.
     """
     nowhere = str(CACHE / "no-driver")
     variables = os.environ | {"VK_DRIVER_FILES": nowhere, "OCL_ICD_VENDORS": nowhere}

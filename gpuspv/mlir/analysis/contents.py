@@ -39,4 +39,8 @@ def may_hold(op: Op, prefixes: tuple[str, ...]) -> bool:
 
 def note_new_contents(op: Op) -> None:
     """Say that a pass may have brought new kinds of op or type into an op."""
-    op.contents = names_of(op.nested())
+    ops = op.nested()
+    for inner in ops:
+        if inner.regions:
+            inner.contents = None
+    op.contents = names_of(ops)

@@ -12,6 +12,7 @@ from gpuspv.abi.cnames import Scope
 from gpuspv.abi.interface import type_text
 from gpuspv.abi.manifest import module_key
 from gpuspv.diagnostics import CompileError, Diagnostic
+from gpuspv.mlir.analysis.contents import may_hold
 from gpuspv.mlir.analysis.kernels import SPECIALIZES, Kernel, describe_kernel
 from gpuspv.mlir.analysis.lookup import host_ops, innermost, place_of, targets_of
 from gpuspv.mlir.analysis.references import base_of, variants_in
@@ -132,7 +133,8 @@ def _kernels(
     module: Op, symbols: Mapping[str, Op], launches: _Launches, errors: list[Diagnostic]
 ) -> list[Kernel]:
     container, module_name = module.enclosing, module.string("sym_name") or ""
-    sharing = _users_of_dynamic_shared_memory(symbols)
+    may_share = may_hold(module, ("gpu.dynamic_shared_memory",))
+    sharing = _users_of_dynamic_shared_memory(symbols) if may_share else ()
     kernels = {}
     for name, op in symbols.items():
         if op.name == "gpu.func" and op.get("gpu.kernel") is not None and not _is_copy(op):
