@@ -84,6 +84,21 @@ def test_a_long_chain_is_cut_into_kernels_of_a_bounded_size():
     assert 5 < launches_in(chain(f"arith.addf %in, %in : {T}", 1000))["f"] < 15
 
 
+def test_code_that_is_needed_inside_and_outside_a_pad_does_not_double_at_each_step():
+    step = f"""
+        %p$ = tensor.pad %in low[0, 0] high[0, 1] {{
+        ^bb0(%i: index, %j: index):
+          tensor.yield %zero : f32
+        }} : {T} to tensor<64x65xf32>
+        %s$ = tensor.extract_slice %p$[0, 1] [64, 64] [1, 1] : tensor<64x65xf32> to {T}
+        %t$ = arith.addf %s$, %in : {T}"""
+    steps = (
+        step.replace("$", str(n)).replace("%in", f"%t{n - 1}" if n else "%x") for n in range(60)
+    )
+    text = function(f"%zero = arith.constant 0.0 : f32{''.join(steps)}\n%y = arith.negf %t59 : {T}")
+    assert sum(len(each.binary) for each in gpuspv.compile(text)) < 100_000
+
+
 def test_editing_a_function_changes_only_its_own_artefact():
     def artefacts(text):
         return {each.record["module"]: each.binary for each in gpuspv.compile(text)}

@@ -156,7 +156,8 @@ class Translation:
         if holds not in self._required and not self.graph.on_device:
             self._required.add(holds)
             b = Builder.before(op)
-            b.op("cf.assert", self.emit(b, holds), msg=StringAttr(f"'{op.name}' {fault}"))
+            message = f"'{op.name}' in @{self.function.op.string('sym_name')} {fault}"
+            b.op("cf.assert", self.emit(b, holds), msg=StringAttr(message))
 
     def require_size(self, op: Op, size: Index) -> None:
         if size.bounds[0] < 0:

@@ -161,3 +161,11 @@ func.func @sizes_worked_out_again(%x: tensor<?x8xf32>) -> tensor<?x?x4xf32> {
   %z = arith.subf %y, %wide : tensor<?x?x4xf32>
   return %z : tensor<?x?x4xf32>
 }
+
+// with: a = (2,), b = (5,), c = 1
+// with: a = (2,), b = (5,), c = 0
+// gives: a if c else b
+func.func @either_size(%a: !line, %b: !line, %c: i1) -> !line {
+  %chosen = arith.select %c, %a, %b : !line
+  return %chosen : !line
+}

@@ -18,6 +18,7 @@ from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.scalars import (
     Load,
     Operator,
+    Size,
     choose,
     from_bytes,
     within,
@@ -43,6 +44,18 @@ def result_shape(t: Translation, op: Op) -> Shape:
     return t.mixed(op, types.shape_of(op.results[0].type), "sizes", are_sizes=True)
 
 
+def _either(t: Translation, op: Op, first: Tensor, second: Tensor) -> Tensor:
+    """One condition may choose between tensors of different sizes."""
+    b, condition = Builder.before(op), t.scalar(op.inputs[0])
+
+    def size(one: Index, other: Index) -> Index:
+        chosen = t.emit(b, choose([condition], one, other)).ssa
+        return one if one is other else Index.of(Size.make(types.INDEX, (), chosen))
+
+    shape = list(map(size, first.shape, second.shape))
+    return t.graph.define(op, shape, lambda at: choose([condition], first[at], second[at]))
+
+
 def elementwise(t: Translation, op: Op) -> Sequence[Tensor]:
     if op.name == "arith.constant":
         return [constant_tensor(t, op, op.properties["value"])]
@@ -51,6 +64,8 @@ def elementwise(t: Translation, op: Op) -> Sequence[Tensor]:
     if not tensors or len(shapes) > 1 or not all(map(types.is_tensor, op.result_types)):
         raise op.error(f"'{op.name}' must keep a tensor's shape")
     shape, *others = (tensor.shape for tensor in tensors.values())
+    if op.name == "arith.select" and op.inputs[0] not in tensors and others not in ([], [shape]):
+        return [_either(t, op, *tensors.values())]
     for other in others:
         shape = tuple(t.require_equal(op, *pair) for pair in zip(shape, other, strict=True))
     indices = counters(shape)
