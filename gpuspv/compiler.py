@@ -53,7 +53,7 @@ _TENSOR_CODE = ("tensor", "unranked_tensor", "linalg.", "bufferization.", "ml_pr
 FILE_PASSES = [
     Pass("link", "link:link"),
     Pass("check-variants", "variants:check_variants", (VARIANT_OF,)),
-    Pass("tensors", "tensors.program:lower_tensors", _TENSOR_CODE),
+    Pass("tensors", "tensors.program:lower_tensors", (*_TENSOR_CODE, "mapping")),
     Pass("map-loops", "tensors.mapped_loops:map_loops", ("mapping",)),
     Pass("outline", "outline:outline", ("gpu.launch",)),
     Pass("expand-complex", "expand.complex.rules:expand_complex", ("complex",)),

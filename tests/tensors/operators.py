@@ -15,7 +15,7 @@ import numpy as np
 
 from gpuspv.mlir.syntax.front_ends import lowering_advice
 from tests.support.tools import CACHE, DRIVERS, cached
-from tests.tensors.harness import call_in_batches
+from tests.tensors.harness import TARGETS, call_in_batches
 
 
 def front_end_tool(name):
@@ -69,7 +69,9 @@ def failures(paths, driver):
 @click.argument("folder", type=Path)
 @click.option("--driver", type=click.Choice(list(DRIVERS)), default="lavapipe")
 @click.option("--only", default="*", help="A pattern for the tests' names.")
-def main(folder, driver, only):
+@click.option("--target", help="In place of the driver's usual one.")
+def main(folder, driver, only, target):
+    TARGETS[driver] = target or TARGETS[driver]
     folder = folder.resolve()
     if not any(folder.glob("*.mlir")):
         folder.mkdir(parents=True, exist_ok=True)

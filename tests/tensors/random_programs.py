@@ -15,7 +15,7 @@ import click
 import numpy as np
 
 from tests.support.tools import DRIVERS
-from tests.tensors.harness import assert_close, call_in_batches
+from tests.tensors.harness import TARGETS, assert_close, call_in_batches
 from tests.tensors.references import put, softmax, windows
 
 SIZES = (1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 12, 16, 17, 33, 64, 67, 130)
@@ -375,7 +375,9 @@ def failures(seeds, driver):
 @click.option("--seed", default=0, help="Of the first program.")
 @click.option("--driver", type=click.Choice(list(DRIVERS)), default="lavapipe")
 @click.option("--show", is_flag=True, help="Only print the first program.")
-def main(count, seed, driver, show):
+@click.option("--target", help="In place of the driver's usual one.")
+def main(count, seed, driver, show, target):
+    TARGETS[driver] = target or TARGETS[driver]
     if show:
         return click.echo(Program(seed).text)
     wrong = 0

@@ -51,6 +51,9 @@ REFUSALS = {
         f"%u = tensor.cast %x : {T} to tensor<*xf32>\n"
         f"%v = «tensor.cast %u : tensor<*xf32> to tensor<?xf32>\n%y = arith.negf %x : {T}"
     ),
+    "cannot be mapped to #gpu.thread<w>": (
+        f"«scf.forall (%i) in (4) {{}} {{mapping = [#gpu.thread<w>]}}\n%y = arith.negf %x : {T}"
+    ),
     "needs the capability Float64": (
         f"%w = «arith.extf %x : {T} to tensor<64x64xf64>\n%s = math.sqrt %w : tensor<64x64xf64>\n"
         f"%y = arith.truncf %s : tensor<64x64xf64> to {T}"

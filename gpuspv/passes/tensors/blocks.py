@@ -22,7 +22,7 @@ from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.passes.tensors.branches import split_edges
 from gpuspv.passes.tensors.graph import Graph, Handover, Stored, Tensor
 from gpuspv.passes.tensors.mapping import is_mapped, unmap
-from gpuspv.passes.tensors.rules import bufferization, composite, views  # noqa: F401 - for rules
+from gpuspv.passes.tensors.rules import bufferization, composite, slices, views  # noqa: F401
 from gpuspv.passes.tensors.rules.elements import elementwise
 from gpuspv.passes.tensors.rules.structured import structured
 from gpuspv.passes.tensors.translation import RULES, Function, Translation
@@ -116,7 +116,9 @@ class _Block(Translation):
             step.operands, escapes = dict(zip(given, self._homes, strict=True)), False
         elif op.name == "scf.forall":
             for position, (n, tensor) in enumerate(given.items()):
-                step.operands[n] = views.tile_in_place(self, op, position) or graph.copy(op, tensor)
+                step.operands[n] = slices.tile_in_place(self, op, position) or graph.copy(
+                    op, tensor
+                )
             escapes = False
         else:
             step.operands, escapes = {n: graph.copy(op, each) for n, each in given.items()}, True
@@ -171,5 +173,5 @@ class _Block(Translation):
         for insert, source in zip(inserts, self._before_writes(op, sources), strict=True):
             insert.move_before(op)
             target = cast(Stored, self.function.tensors[insert.inputs[1]])
-            views.write_slice(self, insert, source, target, op)
+            slices.write_slice(self, insert, source, target, op)
             self.function.erased.append(insert)

@@ -37,7 +37,7 @@ class Processor(NamedTuple):
 def processors_of(op: Op) -> list[Processor | None]:
     """Return each dimension's processor, or None if it has none. Empty if no dimension has one."""
     mapping = op.get("mapping") if op.name in ("scf.forall", "scf.parallel") else None
-    if not isinstance(mapping, ArrayAttr) or (op.name == "scf.parallel" and op.results):
+    if not isinstance(mapping, ArrayAttr):
         return []
     pattern = _FORALL_ENTRY if op.name == "scf.forall" else _PARALLEL_ENTRY
     found: list[Processor | None] = []
@@ -49,7 +49,7 @@ def processors_of(op: Op) -> list[Processor | None]:
         elif not text.startswith("#gpu.mask"):
             raise op.error(f"'{op.name}' cannot be mapped to {text}")
     chosen = [each for each in found if each]
-    dimensions = len(op.body.block.args) - len(op.results)
+    dimensions = op.body.block.arg_types.count(types.INDEX)
     if chosen and (len(found) != dimensions or len(set(chosen)) != len(chosen)):
         raise op.error(f"'{op.name}' needs a different mapping for each of its {dimensions} loops")
     return found if chosen else []

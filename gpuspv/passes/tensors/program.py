@@ -15,6 +15,7 @@ from gpuspv.passes.tensors.blocks import graphs_of
 from gpuspv.passes.tensors.codegen import Codegen
 from gpuspv.passes.tensors.fusion import fuse_all
 from gpuspv.passes.tensors.inlining import inline_calls
+from gpuspv.passes.tensors.mapped_reductions import split_reductions
 from gpuspv.passes.tensors.mapping import is_mapped, reached_from
 from gpuspv.passes.tensors.memrefs import as_memref
 from gpuspv.passes.tensors.rules.bufferization import lower_global
@@ -33,12 +34,15 @@ def lower_tensors(module: Op) -> None:
         elif op.name not in _FUNCTIONS and _has_tensor_code(op):
             raise op.error(f"'{op.name}' on tensors must stand inside a function")
     symbols = symbol_table(module)
+    on_device = _called_by_kernels(module, symbols)
+    for op in _own_code(module):
+        split_reductions(op, op in on_device)
     functions = [op for op in symbols.values() if op.name in _FUNCTIONS and _has_tensor_code(op)]
     if not functions:
         return
     inline_calls(symbols, functions)
     _erase_unused(module, symbols, functions)
-    names, on_device = Scope(symbols), _called_by_kernels(module, symbols)
+    names = Scope(symbols)
     for op in functions:
         if op.parent is not None:
             _lower_function(Function(op, symbols), names, op in on_device)

@@ -128,3 +128,30 @@ func.func @tiled_product(%a: tensor<8x5xf32>, %b: tensor<5x7xf32>, %c: tensor<8x
   } {mapping = [#gpu.block<y>, #gpu.block<x>]}
   return %r : tensor<8x7xf32>
 }
+
+// with: m = (9, 70), n = 9
+// with: m = (9, 70), n = 0
+// gives: 5 + m[1:n:2].sum(), m[1:n:2].max(initial=5)
+// leaves: m = put(m, np.s_[1:n:2], m[1:n:2] + 1)
+// launches: 5
+func.func @parallel_reduction(%m: !m, %n: index) -> (i32, i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c70 = arith.constant 70 : index
+  %five = arith.constant 5 : i32
+  %r:2 = scf.parallel (%i, %j) = (%c1, %c0) to (%n, %c70) step (%c2, %c1) init (%five, %five) -> (i32, i32) {
+    %a = memref.load %m[%i, %j] : !m
+    func.call @count(%m, %i, %j) : (!m, index, index) -> ()
+    scf.reduce(%a, %a : i32, i32) {
+    ^bb0(%x: i32, %y: i32):
+      %sum = arith.addi %x, %y : i32
+      scf.reduce.return %sum : i32
+    }, {
+    ^bb0(%x: i32, %y: i32):
+      %most = arith.maxsi %x, %y : i32
+      scf.reduce.return %most : i32
+    }
+  } {mapping = [#block_x, #thread_x]}
+  return %r#0, %r#1 : i32, i32
+}

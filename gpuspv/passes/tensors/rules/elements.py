@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
+
+from xdsl.ir import Attribute
 
 from gpuspv.mlir.builder import Builder
 from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.constants import dense_attribute, element_bits
+from gpuspv.mlir.ir.folding import constant_of
 from gpuspv.mlir.ir.op import Op
 from gpuspv.passes.tensors.arithmetic import results_of
 from gpuspv.passes.tensors.bodies import Body, dimension_of
@@ -100,6 +104,11 @@ def _from_elements(t: Translation, op: Op) -> Tensor:
         first, second = among(elements[:half], position), among(elements[half:], position - half)
         return choose([within(position, Index.of(half))], first, second)
 
+    known = list(map(constant_of, op.inputs))
+    if known and None not in known and types.is_scalar(element := types.element_of(type)):
+        bits = (element_bits(cast(Attribute, each))[0] for each in known)
+        data = b"".join(each.to_bytes(types.byte_size(element), "little") for each in bits)
+        return constant_tensor(t, op, dense_attribute(type, data))
     elements = list(map(t.scalar, op.inputs))
     return t.graph.define(op, shape, lambda indices: among(elements, flatten(indices, shape)))
 
