@@ -144,11 +144,14 @@ class Builder(Declarations):
     def members(self, struct: Value, types: Sequence[Type]) -> list[Value]:
         return [self.emit("CompositeExtract", t, struct.id, i) for i, t in enumerate(types)]
 
-    def variable(self, pointee: Type) -> Value:
+    def variable(self, pointee: Type, initial: Value | None = None) -> Value:
         """Declare a variable of the function being defined."""
         variable = Value(self.new_id(), self.pointer("Function", pointee))
         storage = ENUMS["StorageClass"]["Function"]
-        self._variables += instruction("Variable", variable.type.id, variable.id, storage)
+        initializer = () if initial is None else (initial.id,)
+        self._variables += instruction(
+            "Variable", variable.type.id, variable.id, storage, *initializer
+        )
         return variable
 
     def spill(self, value: Value) -> Value:

@@ -17,6 +17,7 @@ _LAYERS = {
         "hidden_loops": "HiddenLoops",
         "fenced_loops": "FencedLoops",
         "volatile_loads": "VolatileLoads",
+        "zeroed_variables": "ZeroedVariables",
         "distinct_names": "DistinctNames",
     },
 }
