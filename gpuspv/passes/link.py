@@ -25,6 +25,7 @@ from gpuspv.passes.dead_code import erase_moved_symbols
 from gpuspv.passes.variants import check_variants
 
 _LINKABLE = ("func.func", "memref.global")
+_TIED_TO_THEIR_FILE = ("gpu.launch_func", "ml_program.global_")
 _BUILT_IN = "gpuspv."
 """Starts the names that passes declare, and later replace."""
 _PRIVATE = StringAttr("private")
@@ -40,7 +41,7 @@ class _Table:
     def __init__(self, op: Op) -> None:
         self.op = op
         self.moved: set[str] = set()
-        """What a `gpu.module` has taken a copy of."""
+        """What a `gpu.module` has reached, and so has a copy of."""
 
     @cached_property
     def symbols(self) -> dict[str, Op]:
@@ -131,6 +132,8 @@ class _Linker:
         symbol = table.symbols[name]
         if symbol in self._names:
             return self._names[symbol]
+        if self._module.op.name == "gpu.module":
+            table.moved.add(name)
         homes = self._homes_of(name) if _is_declaration(symbol) else []
         if homes:
             _check_definition(symbol, [home.symbols[name] for home in homes])
@@ -171,15 +174,14 @@ class _Linker:
             self._module.op.body.block.add_op(copy)
             beside = []
         copy.properties |= {"sym_name": StringAttr(self._names[symbol]), "sym_visibility": _PRIVATE}
-        if self._module.op.name == "gpu.module":
-            _refuse_unknown_ops(copy)
-            table.moved.add(name)
+        _check_movable(copy, self._on_device)
         self._symbols[self._names[symbol]] = copy
         self._waiting.append((copy, table))
         # A function's variants stand beside its definition, or beside a declaration of it.
+        imported = () if table in self._own else self._imports.tables
         beside += (
             each
-            for each in (*self._own, *self._imports.tables)
+            for each in (*self._own, *imported)
             if each is table or (is_exported and not each.defines(name))
         )
         self._add_variants(user, name, self._names[symbol], dict.fromkeys(beside))
@@ -245,7 +247,12 @@ def _name(symbol: Op) -> str:
     return symbol.string("sym_name") or ""
 
 
-def _refuse_unknown_ops(function: Op) -> None:
-    for op in function.nested():
-        if isinstance(op, UnknownOp):
+def _check_movable(symbol: Op, on_device: bool) -> None:
+    for op in symbol.nested():
+        if isinstance(op, UnknownOp) and on_device:
             raise op.problem
+        if op.name.startswith(_TIED_TO_THEIR_FILE):
+            raise op.error(
+                f"@{_name(symbol)} cannot be imported: its '{op.name}' refers to its own file",
+                "only functions and memref.global ops come along with a definition",
+            )

@@ -129,6 +129,19 @@ def test_a_lacking_capability_points_into_the_import():
     assert "Float64" in error
 
 
+def test_a_function_that_launches_its_own_files_kernel_is_refused():
+    library = "module attributes {gpu.container_module} {\n" + module(kernel())
+    library += """func.func @f(%m: memref<i32>) {
+    %c1 = arith.constant 1 : index
+    gpu.launch_func @m::@k blocks in (%c1, %c1, %c1) threads in (%c1, %c1, %c1)
+        args(%m : memref<i32>)
+    return
+    }}"""
+    text = """func.func private @f(memref<i32>)
+    func.func @main(%m: memref<i32>) { func.call @f(%m) : (memref<i32>) -> () return }"""
+    assert refusal(text, a=library).startswith(place(library, "gpu.launch_func", "a.mlir"))
+
+
 def digests(options=None, **imports):
     text = CALLS_F + module(declared("g"), kernel(calls=["g"]), name="other")
     return [each.digest(options or Options()) for each in read(text, **imports).modules]

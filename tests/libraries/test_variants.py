@@ -69,13 +69,25 @@ def test_the_first_kernel_that_fits_stands_behind_the_one_entry_point(checked):
                 "b": declared("f") + function("own", 20, needs="f64", of="f"),
             },
         ),
+        (
+            function("f", 300, visibility="private")
+            + "func.func private @v(i32) -> i32 attributes {gpuspv.variant_of = @f}\n"
+            + function("w", 20, needs="f64", of="f")
+            + module(declared("f"), CALLER),
+            {"a": function("v", 1, needs="subgroups")},
+        ),
     ],
-    ids=["module", "top level", "import", "launch", "launch and import", "three files"],
+    ids=["module", "top", "import", "launch", "launch and import", "three files", "declared"],
 )
 def test_a_function_has_its_variants_wherever_it_comes_from(text, imports):
     unit = read(text, **imports)
     assert results(unit, *TARGETS) == EXPECTED
     assert {each["name"] for each in compiler.interface(unit)["functions"]} <= {"k"}
+
+
+def test_an_import_does_not_replace_the_files_own_function():
+    text = function("f", 1, visibility="private") + module(declared("f"), CALLER)
+    assert results(read(text, a=declared("f") + function("v", 20, of="f")), PLAIN) == [1]
 
 
 def test_each_target_gets_the_same_by_itself():
