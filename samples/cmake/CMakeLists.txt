@@ -6,7 +6,7 @@ find_program(GPUSPV gpuspv REQUIRED)
 
 set(kernels "${CMAKE_CURRENT_SOURCE_DIR}/squares.mlir")
 set(folder "${CMAKE_CURRENT_BINARY_DIR}/demo")
-set(compile "${GPUSPV}" compile ${kernels} --target vulkan1.1 --target opencl2.2
+set(compile "${GPUSPV}" compile ${kernels} --target portable
     --glue demo -o "${folder}")
 
 # The outputs' names follow from the command line, so they are known before the build.

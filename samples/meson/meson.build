@@ -3,7 +3,7 @@ project('squares', 'c', default_options: ['c_std=c11'], meson_version: '>= 0.62'
 
 gpuspv = find_program('gpuspv')
 kernels = files('squares.mlir')
-options = ['--target', 'vulkan1.1', '--target', 'opencl2.2', '--glue', 'demo']
+options = ['--target', 'portable', '--glue', 'demo']
 
 # The outputs' names follow from the command line, so they are known before the build.
 listing = run_command(gpuspv, 'compile', kernels, options, '-o', '.', '--list-outputs', check: true)

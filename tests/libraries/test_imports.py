@@ -189,3 +189,4 @@ def test_the_passes_see_the_kinds_of_op_that_only_an_import_has():
     library = function("f") + function("v", 1, needs=needs_passes, of="f")
     for text in (CALLS_F, declared("f") + launching(in_place(calls=["f"]))):
         assert results(read(text, a=library), *BOTH) == [61, 61]
+    assert results(read(library + CALLS_F), *BOTH) == [61, 61]
