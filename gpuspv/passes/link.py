@@ -11,7 +11,6 @@ from typing import cast
 
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute
-from xdsl.rewriter import Rewriter
 
 from gpuspv.abi.cnames import Scope
 from gpuspv.diagnostics import CompileError, Source, suggest
@@ -105,6 +104,7 @@ class _Linker:
 
     def __init__(self, module: _Table, own: list[_Table], imports: _Imports) -> None:
         self._module, self._own, self._imports = module, own, imports
+        self._block = module.op.body.block
         self._scope = Scope(module.symbols)
         self._names: dict[Op, str] = {}
         """What each reached symbol, of whichever file, is called in this module."""
@@ -167,11 +167,12 @@ class _Linker:
             self._names[symbol] = self._names[declared] = name
             if VARIANT_OF in declared.attributes:
                 copy.attributes[VARIANT_OF] = declared.attributes[VARIANT_OF]
-            Rewriter.replace_op(declared, copy)
+            self._block.insert_op_before(copy, declared)
+            declared.replace_by(())
             beside = [self._module]
         else:
             self._names[symbol] = self._scope.claim(name)
-            self._module.op.body.block.add_op(copy)
+            self._block.add_op(copy)
             beside = []
         copy.properties |= {"sym_name": StringAttr(self._names[symbol]), "sym_visibility": _PRIVATE}
         _check_movable(copy, self._on_device)
@@ -192,8 +193,7 @@ class _Linker:
                 function = self._symbols[self._reach(user, variant, table)]
                 function.attributes[VARIANT_OF] = SymbolRefAttr(linked)
                 if table is not self._module:  # Their order in the module is their rank.
-                    block = self._module.op.body.block
-                    block.add_op(block.detach_op(function))
+                    self._block.add_op(self._block.detach_op(function))
 
     def _undefined(self, user: Op, declaration: Op) -> CompileError:
         name = _name(declaration)

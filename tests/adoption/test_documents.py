@@ -39,7 +39,9 @@ def check(command, expected, folder):
     assert re.fullmatch(pattern, result.stdout, re.DOTALL), f"$ {command}\n{result.stdout}"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/source-templates.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/source-templates.md", "docs/libraries.md"]
+)
 def test_the_examples_do_what_the_page_says(page, tmp_path):
     commands = 0
     for name, language, text in BLOCK.findall((ROOT / page).read_text()):
