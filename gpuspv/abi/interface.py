@@ -15,6 +15,7 @@ class KernelInterface(TypedDict):
     c_name: str  # without the library's prefix
     signature: Any  # a `Signature`, whose tuples JSON turns into lists
     argument_names: list[str]  # as in the source; empty for an argument that has none
+    defaults: NotRequired[list[float]]  # of its last arguments
 
 
 class ModuleInterface(TypedDict):
@@ -65,6 +66,8 @@ def clashes(functions: Iterable[PublicFunction]) -> Iterator[tuple[int, str]]:
 
 def type_text(argument: Argument) -> str:
     """Return an argument's type, spelt as in MLIR."""
+    if argument.spelling:
+        return argument.spelling
     element = argument.scalar
     if argument.is_complex:
         element = f"complex<{element}>"
@@ -86,8 +89,8 @@ def _extent_text(extent: int | None) -> str:
     return "?" if extent is None else str(extent)
 
 
-def _argument(scalar: str, vector: Any, memref: Any, binding: Any, *flags: bool) -> Argument:
+def _argument(scalar: str, vector: Any, memref: Any, binding: Any, *rest: Any) -> Argument:
     if memref is not None:
         sizes, strides, offset, space = memref
         memref = Layout(tuple(sizes), None if strides is None else tuple(strides), offset, space)
-    return Argument(scalar, tuple(vector), memref, binding and tuple(binding), *flags)
+    return Argument(scalar, tuple(vector), memref, binding and tuple(binding), *rest)

@@ -14,6 +14,7 @@ FORMATS = (1, 2)
 _UNSAFE_IN_KEY = re.compile(r"[^A-Za-z0-9_-]")
 _UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_.+-]")
 _LONGEST_PART = 80
+_KEYS_OF_FORMAT_2 = frozenset(["grid_scale", "workgroup_axes", "uniform_buffers", "aggregates"])
 
 Role = Literal["buffer", "value", "size", "stride", "offset", "workgroup", "table", "faults"]
 
@@ -39,11 +40,35 @@ class Param(TypedDict):
     byte_offset: NotRequired[int]
     spec_id: NotRequired[int]  # takes a value, or the size of workgroup memory in 32-bit words
     start_spec_id: NotRequired[int]  # takes the byte of a word at which the buffer starts
+    # Only kernels from `.spv` sources have the rest.
+    name: NotRequired[str]
+    default_bits: NotRequired[int]  # of a specialization constant
+    kernel_arg: NotRequired[int]  # its position for clSetKernelArg, which several may share
 
 
 class Constant(TypedDict):
     arg: int
     bits: int  # of the value, as the dispatch function takes it
+
+
+class WorkgroupAxis(TypedDict, total=False):
+    """Has one of its keys."""
+
+    size: int
+    spec_id: int
+
+
+class UniformBuffer(TypedDict):
+    set: int
+    binding: int
+    bytes: int
+
+
+class Aggregate(TypedDict):
+    """An OpenCL argument that is a struct or a vector."""
+
+    kernel_arg: int
+    bytes: int
 
 
 class KernelRecord(TypedDict):
@@ -64,6 +89,11 @@ class KernelRecord(TypedDict):
     faults: NotRequired[list[str]]  # the messages of its checks
     specialized: NotRequired[KernelRecord]  # a copy, for launches that pass its `constants`
     constants: NotRequired[list[Constant]]
+    foreign: NotRequired[bool]  # It comes from a `.spv` source. Only such kernels have the rest.
+    workgroup_axes: NotRequired[list[WorkgroupAxis]]  # on Vulkan, if the launch chooses any
+    push_constant_bytes: NotRequired[int]
+    uniform_buffers: NotRequired[list[UniformBuffer]]
+    aggregates: NotRequired[list[Aggregate]]
 
 
 class TableRecord(TypedDict):
@@ -110,8 +140,11 @@ def is_specialized(param: Param) -> bool:
 
 
 def _needs_format_2(kernel: KernelRecord) -> bool:
-    return "grid_scale" in kernel or any(
-        param["role"] in OWN_BUFFERS or is_specialized(param) for param in kernel["params"]
+    return not _KEYS_OF_FORMAT_2.isdisjoint(kernel) or any(
+        param["role"] in OWN_BUFFERS
+        or is_specialized(param)
+        or (param["role"], param["type"]) == ("value", "f16")
+        for param in kernel["params"]
     )
 
 

@@ -64,6 +64,9 @@ class Argument(NamedTuple):
     """Whether the source has `complex<scalar>` where this has a vector of two."""
     is_specialized: bool = False
     """Whether it has `gpuspv.specialize`, and so is a specialization constant on Vulkan."""
+    is_unsigned: bool = False
+    spelling: str = ""
+    """Its type as a `.spv` source has it. Such a source's memref gives only the least size."""
 
     @property
     def element_bytes(self) -> int:

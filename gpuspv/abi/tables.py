@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from gpuspv.abi.foreign import ForeignTable, fixed_axes, foreign_table, offered_names
 from gpuspv.abi.manifest import (
     Artefact,
     ArtefactRecord,
@@ -108,6 +109,7 @@ class EntryTable(NamedTuple):
     specialized: EntryTable | None
     entry_point: str | None
     constants: tuple[ConstantTable, ...]
+    foreign: ForeignTable | None
 
 
 class VariantTable(NamedTuple):
@@ -204,7 +206,8 @@ def _variant(artefact: Artefact, kernels: Sequence[KernelTable]) -> VariantTable
 
 
 def _needs(record: ArtefactRecord) -> Iterator[str]:
-    yield from record["capabilities"]
+    is_foreign = record["api"] == "vulkan" and any("foreign" in k for k in record["kernels"])
+    yield from offered_names(record["capabilities"]) if is_foreign else record["capabilities"]
     yield from record["extensions"]
     # From SPIR-V 1.6 on, a kernel with matrices gets full subgroups without asking.
     if "CooperativeMatrixKHR" in record["capabilities"] and record["spirv_version"] < "1.6":
@@ -217,10 +220,10 @@ def _needs(record: ArtefactRecord) -> Iterator[str]:
 
 
 def _entry(record: KernelRecord, kernel: KernelTable) -> EntryTable:
-    block = record["workgroup_size"] or record.get("required_workgroup_size") or (0, 0, 0)
+    block = record["workgroup_size"] or record.get("required_workgroup_size") or fixed_axes(record)
     messages = (each.encode(errors="replace") for each in record.get("faults", ()))
     return EntryTable(
-        tuple(block),
+        tuple(block or (0, 0, 0)),
         record.get("subgroup_size", 0),
         int(any(name.startswith(_MATRIX_FEATURES) for name in record.get("features", ()))),
         record["workgroup_memory"],
@@ -238,6 +241,7 @@ def _entry(record: KernelRecord, kernel: KernelTable) -> EntryTable:
             )
             for each in record.get("constants", ())
         ),
+        foreign_table(record),
     )
 
 
@@ -270,7 +274,7 @@ def _param(param: Param, kernel: KernelTable) -> ParamTable:
         position,
         bytes=size if role in (Role.VALUE, Role.EXTENT, Role.SHARED_BYTES) else 0,
         set=PUSH if "push_offset" in param else place,
-        binding=param.get("binding", 0),
+        binding=param.get("binding", param.get("kernel_arg", 0)),
         offset=param.get("push_offset", param.get("byte_offset", spec_id)),
         writes=int(param.get("writes", False)),
         alignment=param.get("alignment", size) if role is Role.BUFFER else 0,

@@ -33,6 +33,8 @@ class Instruction(NamedTuple):
 
 
 _FLOAT = Number("float", 32)
+# Compilers copy a source into these as it is, and split a long one at any byte.
+_SOURCE_TEXT = ("Source", "SourceContinued", "String")
 _PAIRS = {
     "PairIdRefIdRef": "IdRef IdRef",
     "PairIdRefLiteralInteger": "IdRef LiteralInteger",
@@ -65,10 +67,12 @@ class _Decoder:
         self._words: deque[int] = deque()
         self._operands: list[Operand] = []
         self._result: int | None = None
+        self._errors = "strict"
 
     def instruction(self, raw: RawInstruction) -> Instruction:
         name, layout = INSTRUCTIONS[raw.opcode]
         self._words, self._operands, self._result = deque(raw.operands), [], None
+        self._errors = "replace" if name in _SOURCE_TEXT else "strict"
         self._read_all(layout)
         if self._words:
             raise ValueError("words are left over")
@@ -106,7 +110,7 @@ class _Decoder:
         elif kind in _PAIRS:
             self._read_all(_PAIRS[kind])
         elif kind == "LiteralString":
-            add(Operand("string", b"".join(self._string_pieces()).decode()))
+            add(Operand("string", b"".join(self._string_pieces()).decode(errors=self._errors)))
         elif kind == "LiteralInteger":
             add(Operand("integer", take()))
         elif kind == "LiteralFloat":

@@ -1,10 +1,10 @@
 """What a bare `.spv` file holds and needs, as data that can be written as JSON."""
 
-from collections import defaultdict
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
-from gpuspv.spirv.binary import parse
-from gpuspv.spirv.decoder import Instruction, decode
+from gpuspv.spirv import reflection
+from gpuspv.spirv.data_types import Member
+from gpuspv.spirv.reflection import Variable
 
 
 class Binding(TypedDict):
@@ -12,6 +12,20 @@ class Binding(TypedDict):
     storage_class: str
     set: int
     binding: int
+    type: str
+
+
+class PushConstant(TypedDict):
+    name: str | None
+    offset: int
+    type: str
+
+
+class SpecializationConstant(TypedDict):
+    name: str | None
+    spec_id: int
+    type: str
+    default: str
 
 
 class EntryPoint(TypedDict):
@@ -19,7 +33,8 @@ class EntryPoint(TypedDict):
     workgroup_size: list[int] | None  # None when the launch chooses it
     modes: list[str]  # the other execution modes, such as "SubgroupSize 8"
     bindings: list[Binding]  # those that it lists or uses
-    push_constants: bool
+    push_constants: list[PushConstant]
+    specialization_constants: list[SpecializationConstant]
     parameters: int  # of its function: OpenCL's kernel arguments
 
 
@@ -34,99 +49,60 @@ class Summary(TypedDict):
 
 def summarize(data: bytes, name: str = "the binary") -> Summary:
     """`name` is for the error about a corrupt binary."""
-    binary = parse(data, name)
-    module = _Module(decode(binary))
+    reflected = reflection.Reflection(data, name)
+    entries = reflected.entry_points
+    if len(entries) == 1:
+        entries = [entries[0]._replace(constants=reflected.constants)]
     return {
-        "api": "opencl" if module.operands["MemoryModel"][0][1] == "OpenCL" else "vulkan",
-        "spirv_version": "{}.{}".format(*binary.version),
+        "api": reflected.api,
+        "spirv_version": "{}.{}".format(*reflected.module.binary.version),
         "bytes": len(data),
-        "capabilities": [capability for (capability,) in module.operands["Capability"]],
-        "extensions": [extension for (extension,) in module.operands["Extension"]],
-        "kernels": [module.entry_point(*values[1:]) for values in module.operands["EntryPoint"]],
+        "capabilities": reflected.capabilities,
+        "extensions": reflected.extensions,
+        "kernels": [_entry_point(entry) for entry in entries],
     }
 
 
-class _Module:
-    def __init__(self, instructions: list[Instruction]) -> None:
-        self.operands: dict[str, list[list[Any]]] = defaultdict(list)  # by instruction name
-        self._definitions: dict[int | None, Instruction] = {}
-        self._bodies: dict[int | None, list[Instruction]] = defaultdict(list)
-        function = None
-        for instruction in instructions:
-            if instruction.name == "Function":
-                function = instruction.result
-            self.operands[instruction.name].append(instruction.values)
-            self._definitions[instruction.result] = instruction
-            self._bodies[function].append(instruction)
-        self._names = dict(self.operands["Name"])
-        self._decorations = _by_target(self.operands["Decorate"])
-        self._modes = _by_target(self.operands["ExecutionMode"] + self.operands["ExecutionModeId"])
-        self._size_builtins = [
-            target
-            for target, *rest in self.operands["Decorate"]
-            if rest == ["BuiltIn", "WorkgroupSize"]
-        ]
+def _entry_point(entry: reflection.EntryPoint) -> EntryPoint:
+    axes = entry.workgroup_size or []
+    fixed = [axis for axis in axes if isinstance(axis, int)]
+    axis_names = {
+        axis.spec_id: f"workgroup size {name}"
+        for axis, name in zip(axes, "xyz", strict=False)
+        if isinstance(axis, reflection.SpecConstant)
+    }
+    bindings = filter(None, map(_binding, entry.variables))
+    blocks = (each.type for each in entry.variables if each.storage_class == "PushConstant")
+    return {
+        "name": entry.name,
+        "workgroup_size": fixed if len(fixed) == 3 else None,
+        "modes": [" ".join(map(str, m)) for m in entry.modes if not m[0].startswith("LocalSize")],
+        "bindings": sorted(bindings, key=lambda each: (each["set"], each["binding"])),
+        "push_constants": [_push_constant(each) for block in blocks for each in block.members],
+        "specialization_constants": [
+            {
+                "name": ", ".join(filter(None, [each.name, axis_names.get(each.spec_id)])) or None,
+                "spec_id": each.spec_id,
+                "type": each.type.text,
+                "default": each.default_text,
+            }
+            for each in entry.constants
+        ],
+        "parameters": len(entry.parameters),
+    }
 
-    def entry_point(self, function: int, name: str, *interface: int) -> EntryPoint:
-        variables = {
-            number: definition.values[1]
-            for number in sorted(self._used_by(function).union(interface))
-            if (definition := self._definitions.get(number)) and definition.name == "Variable"
-        }
-        bindings = filter(None, (self._binding(*variable) for variable in variables.items()))
-        modes = [mode for mode in self._modes[function] if not mode[0].startswith("LocalSize")]
-        return {
-            "name": name,
-            "workgroup_size": self._workgroup_size(function),
-            "modes": [" ".join(map(str, mode)) for mode in modes],
-            "bindings": sorted(bindings, key=lambda each: (each["set"], each["binding"])),
-            "push_constants": "PushConstant" in variables.values(),
-            "parameters": sum(each.name == "FunctionParameter" for each in self._bodies[function]),
-        }
 
-    def _used_by(self, function: int) -> set[int]:
-        """Return the ids that a function and its callees mention."""
-        used, pending = {function}, [function]
-        while pending:
-            for instruction in self._bodies.get(pending.pop(), ()):
-                fresh = {value for kind, value in instruction.operands if kind == "id"} - used
-                used |= fresh
-                pending += fresh
-        return used
-
-    def _binding(self, variable: int, storage_class: str) -> Binding | None:
-        decorations = {name: values for name, *values in self._decorations[variable]}
-        if "Binding" not in decorations:
-            return None
-        return {
-            "name": self._names.get(variable),
-            "storage_class": storage_class,
-            "set": decorations.get("DescriptorSet", [0])[0],
-            "binding": decorations["Binding"][0],
-        }
-
-    def _workgroup_size(self, function: int) -> list[int] | None:
-        # A constant that is the WorkgroupSize builtin overrides every execution mode.
-        for builtin in self._size_builtins:
-            definition = self._definitions.get(builtin)
-            if definition and definition.name.endswith("ConstantComposite"):
-                return self._constants(definition.values[1:])
-        for mode, *values in self._modes[function]:
-            if mode == "LocalSize":
-                return values
-            if mode == "LocalSizeId":
-                return self._constants(values)
+def _binding(variable: Variable) -> Binding | None:
+    if variable.binding is None:
         return None
+    return {
+        "name": variable.name or None,
+        "storage_class": variable.storage_class,
+        "set": variable.binding[0],
+        "binding": variable.binding[1],
+        "type": variable.type.text,
+    }
 
-    def _constants(self, ids: list[int]) -> list[int] | None:
-        """Return the values of constants, or None if one can be specialized."""
-        definitions = (self._definitions.get(number) for number in ids)
-        values = [each.values[1].bits for each in definitions if each and each.name == "Constant"]
-        return values if len(values) == len(ids) else None
 
-
-def _by_target(annotations: list[list[Any]]) -> dict[int, list[list[Any]]]:
-    grouped = defaultdict(list)
-    for target, *rest in annotations:
-        grouped[target].append(rest)
-    return grouped
+def _push_constant(member: Member) -> PushConstant:
+    return {"name": member.name or None, "offset": member.offset, "type": member.type.text}

@@ -51,7 +51,7 @@ Kernel = struct(c_char_p, c_uint32, POINTER(Argument))
 Entry = struct(
     *(c_uint32 * 3, c_uint32, c_uint32, c_uint64, c_uint32, POINTER(Param)),
     *(c_uint64, c_uint32, c_uint32, c_uint32 * 2, c_uint32, POINTER(c_char_p)),
-    *(POINTER(ctypes.c_char), c_char_p, c_uint32, POINTER(Constant)),
+    *(POINTER(ctypes.c_char), c_char_p, c_uint32, POINTER(Constant), ctypes.c_void_p),
 )
 Variant = struct(
     *(c_char_p, c_uint32, c_size_t, POINTER(c_uint32), c_uint32, POINTER(c_char_p)),

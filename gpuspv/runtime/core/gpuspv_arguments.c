@@ -1,6 +1,7 @@
 /* Checks a launch's arguments, and turns their RAL slots into what the driver takes.
  *
  * This is the steady path. It allocates nothing and compares no text. */
+#include "gpuspv_host_math.h"
 #include "gpuspv_launch.h"
 
 /* Refuses a launch because of one argument. `format` is a literal. */
@@ -169,6 +170,12 @@ static gpuspv_status pack_number(gpuspv_context *ctx, const loaded_kernel *kerne
                                  param_value *value)
 {
     const gpuspv_argument *argument = &kernel->table->arguments[param->argument];
+    if (argument->kind == GPUSPV_KIND_FLOAT && param->bytes == 2) {
+        const float lane = ((const float *)slots[argument->slot])[param->position];
+        const uint16_t half = (uint16_t)gpuspv_narrow(lane, 5, 10, GPUSPV_NEAREST_EVEN);
+        memcpy(value, &half, sizeof half);
+        return GPUSPV_OK;
+    }
     if (argument->kind == GPUSPV_KIND_FLOAT || argument->kind == GPUSPV_KIND_DOUBLE) {
         const char *lanes = slots[argument->slot];
         memcpy(value, lanes + (size_t)param->position * param->bytes, param->bytes);

@@ -100,6 +100,20 @@ typedef struct gpuspv_constant {
     uint64_t bits;
 } gpuspv_constant;
 
+/* A uniform buffer on Vulkan. On OpenCL, the struct or vector that is argument `binding`. */
+typedef struct gpuspv_struct {
+    uint32_t set, binding, bytes;
+} gpuspv_struct;
+
+/* More about a kernel from a `.spv` source. On OpenCL, each of its params has the position of its
+ * argument as `binding`, and its place in a struct as `offset`. */
+typedef struct gpuspv_foreign {
+    uint32_t block_ids[3]; /* the specialization constant of each axis that the launch chooses */
+    uint32_t push_bytes;
+    uint32_t struct_count;
+    const gpuspv_struct *structs;
+} gpuspv_foreign;
+
 /* A kernel as one variant holds it. */
 typedef struct gpuspv_entry {
     uint32_t block[3];      /* zeros when the launch chooses */
@@ -116,11 +130,13 @@ typedef struct gpuspv_entry {
     const char *const *messages; /* of its checks */
 
     /* A faster copy for launches whose arguments equal its constants, or null. Only such a copy
-     * has the members after this one. */
+     * has the next three members. */
     const struct gpuspv_entry *specialized;
     const char *entry_point;
     uint32_t constant_count;
     const gpuspv_constant *constants;
+
+    const gpuspv_foreign *foreign; /* null if gpuspv compiled the kernel */
 } gpuspv_entry;
 
 /* A constant table that is too large to be part of the SPIR-V. */

@@ -50,6 +50,12 @@ typedef struct loaded_kernel {
     struct loaded_kernel *next;
 } loaded_kernel;
 
+#define IS_FOREIGN(variant) ((variant)->entries[0].foreign != NULL)
+/* Its values are the argument's position, the view's start and the alignment. */
+#define MISALIGNED_FOR_FOREIGN                                                                  \
+    "argument %" PRIu32 ": the view starts at byte %zu of its buffer, but on this device a " \
+    "kernel from a .spv file needs a multiple of %" PRIu64
+
 #define BLOCK_THREADS(block) ((uint64_t)(block)[0] * (block)[1] * (block)[2])
 
 /* The half of a back end that runs kernels. It gets arguments that were checked, and objects that

@@ -68,6 +68,14 @@ gpuspv_status gpuspv_spirv_end(gpuspv_context *ctx, spirv_writer *writer)
     return GPUSPV_OK;
 }
 
+gpuspv_status gpuspv_spirv_copy(gpuspv_context *ctx, const gpuspv_variant *variant,
+                                spirv_words *code)
+{
+    *code = (spirv_words){0};
+    gpuspv_spirv_append(code, variant->words, variant->word_count);
+    return code->failed ? gpuspv_out_of_memory(ctx) : GPUSPV_OK;
+}
+
 bool gpuspv_spirv_opens_function(const uint32_t *instruction)
 {
     const uint32_t opcode = OPCODE(instruction);

@@ -74,6 +74,10 @@ spirv_writer gpuspv_spirv_begin(const gpuspv_variant *variant);
 /* Leaves the whole module in `head`, whose words the caller frees. A failure leaves none. */
 gpuspv_status gpuspv_spirv_end(gpuspv_context *ctx, spirv_writer *writer);
 
+/* Gives a copy of a variant's words, which the caller frees. */
+gpuspv_status gpuspv_spirv_copy(gpuspv_context *ctx, const gpuspv_variant *variant,
+                                spirv_words *code);
+
 void gpuspv_spirv_append(spirv_words *to, const uint32_t *words, size_t count);
 /* Appends an instruction, and returns its position. Its first word is `words[0]`, the opcode. */
 size_t gpuspv_spirv_emit(spirv_words *to, const uint32_t *words, size_t count);

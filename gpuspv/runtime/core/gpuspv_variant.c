@@ -165,7 +165,8 @@ bool gpuspv_suits(const gpuspv_context *ctx, const gpuspv_device_info *device,
                   const gpuspv_module *module, const gpuspv_variant *variant, char *lacks)
 {
     lacks[0] = '\0';
-    if (!gpuspv_allows(ctx->variant, variant)) {
+    /* A `.spv` source has only its own variant, which goes with any other module's. */
+    if (!IS_FOREIGN(variant) && !gpuspv_allows(ctx->variant, variant)) {
         LACK(lacks, "to be the variant asked for, which is '%s'", ctx->variant);
         return false;
     }

@@ -35,7 +35,8 @@ static gpuspv_status load_form(opencl_context *cl, opencl_kernel *kernel, opencl
 {
     opencl_module *module = (opencl_module *)kernel->base.module;
     kernel_form *loaded = &kernel->forms[form];
-    const uint32_t count = gpuspv_opencl_argument_count(form, kernel->base.entry);
+    const gpuspv_entry *entry = kernel->base.entry;
+    const uint32_t count = entry->foreign ? 0 : gpuspv_opencl_argument_count(form, entry);
     if (count > OPENCL_MAX_ARGUMENTS) {
         return gpuspv_fail(&cl->base, GPUSPV_ERROR_UNSUPPORTED,
                            "with the starts of its buffers it would take %" PRIu32
@@ -49,7 +50,7 @@ static gpuspv_status load_form(opencl_context *cl, opencl_kernel *kernel, opencl
     cl_int code;
     char name[OPENCL_NAME_BYTES];
     gpuspv_opencl_name(kernel->base.entry_point, name);
-    loaded->handle = cl->api.clCreateKernel(module->programs[form], name, &code);
+    loaded->handle = cl->api.clCreateKernel(module->programs[form], entry->foreign ? kernel->base.entry_point : name, &code);
     return gpuspv_opencl_check(cl, "clCreateKernel", code);
 }
 
@@ -162,6 +163,14 @@ static gpuspv_status check_subgroups(opencl_context *cl, const loaded_kernel *ke
     return GPUSPV_OK;
 }
 
+static gpuspv_status enqueue(opencl_context *cl, const loaded_kernel *kernel, cl_kernel handle,
+                             const size_t global[3], const size_t local[3])
+{
+    TRY(CL_CALL(cl, clEnqueueNDRangeKernel, cl->queue, handle, 3, NULL, global, local, 0, NULL,
+                gpuspv_opencl_next_event(cl)));
+    return gpuspv_opencl_track(cl, kernel->table->name);
+}
+
 static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *base)
 {
     opencl_context *cl = (opencl_context *)ctx;
@@ -180,7 +189,7 @@ static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *base)
     if (base->entry->private_memory) {
         TRY(gpuspv_opencl_check_stack(cl, base->entry->private_memory, BLOCK_THREADS(base->block)));
     }
-    const opencl_form form = choose_form(base);
+    const opencl_form form = base->entry->foreign ? OPENCL_PLAIN : choose_form(base);
     kernel_form *loaded = &kernel->forms[form];
     if (!loaded->handle) {
         TRY(load_form(cl, kernel, form));
@@ -188,10 +197,17 @@ static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *base)
     if (base->entry->min_subgroup_size && memcmp(loaded->checked_block, local, sizeof local) != 0) {
         TRY(check_subgroups(cl, base, loaded, local));
     }
-    TRY(set_arguments(cl, kernel, form));
-    TRY(CL_CALL(cl, clEnqueueNDRangeKernel, cl->queue, loaded->handle, 3, NULL, global, local, 0,
-                NULL, gpuspv_opencl_next_event(cl)));
-    return gpuspv_opencl_track(cl, base->table->name);
+    if (!base->entry->foreign) {
+        TRY(set_arguments(cl, kernel, form));
+        return enqueue(cl, base, loaded->handle, global, local);
+    }
+    foreign_views views;
+    gpuspv_status status = gpuspv_opencl_set_foreign(cl, base, loaded->handle, &views);
+    if (status == GPUSPV_OK) {
+        status = enqueue(cl, base, loaded->handle, global, local);
+    }
+    gpuspv_opencl_release_views(cl, &views);
+    return status;
 }
 
 const launcher gpuspv_opencl_launcher = {

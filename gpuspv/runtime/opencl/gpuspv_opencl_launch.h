@@ -36,6 +36,20 @@ void gpuspv_opencl_name(const char *entry_point, char name[OPENCL_NAME_BYTES]);
 gpuspv_status gpuspv_opencl_adapt(gpuspv_context *ctx, const loaded_module *module,
                                   opencl_form form, spirv_words *code);
 
+/* ---- gpuspv_opencl_foreign.c ---- */
+
+/* The sub-buffers of one launch of a kernel from a `.spv` source. */
+typedef struct foreign_views {
+    uint32_t count;
+    cl_mem of_argument[OPENCL_MAX_ARGUMENTS];
+} foreign_views;
+
+/* Sets such a kernel's arguments. Whatever it returns, the views are to be released, which may be
+ * as soon as the kernel is queued. */
+gpuspv_status gpuspv_opencl_set_foreign(opencl_context *cl, const loaded_kernel *kernel,
+                                        cl_kernel handle, foreign_views *views);
+void gpuspv_opencl_release_views(opencl_context *cl, const foreign_views *views);
+
 /* ---- gpuspv_opencl_program.c ---- */
 
 /* Builds `module->programs[form]`, unless it is there. */

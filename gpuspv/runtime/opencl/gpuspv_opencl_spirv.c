@@ -180,6 +180,9 @@ gpuspv_status gpuspv_opencl_adapt(gpuspv_context *ctx, const loaded_module *modu
                                   opencl_form form, spirv_words *code)
 {
     const gpuspv_variant *variant = module->variant;
+    if (IS_FOREIGN(variant)) {
+        return gpuspv_spirv_copy(ctx, variant, code);
+    }
     adapter self = {module, form, .ids = calloc(variant->words[SPIRV_BOUND], sizeof(id_facts))};
     if (!self.ids) {
         return gpuspv_out_of_memory(ctx);

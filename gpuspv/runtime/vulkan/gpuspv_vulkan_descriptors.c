@@ -37,19 +37,20 @@ void gpuspv_vulkan_free_sets(vulkan_form *form)
 
 static gpuspv_status add_pool(vulkan_context *vk, const vulkan_form *form, vulkan_pool **pools)
 {
-    const VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                       POOL_SETS * MAX_OF(form->binding_count, 4)};
+    const uint32_t count = POOL_SETS * MAX_OF(form->binding_count, 4);
+    const VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, count},
+                                          {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, count}};
     const VkDescriptorPoolCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
         .maxSets = POOL_SETS * form->set_count,
-        .poolSizeCount = 1,
-        .pPoolSizes = &size,
+        .poolSizeCount = COUNT_OF(sizes),
+        .pPoolSizes = sizes,
     };
     vulkan_pool *pool = malloc(sizeof *pool);
     if (!pool) {
         return gpuspv_out_of_memory(&vk->base);
     }
-    *pool = (vulkan_pool){VK_NULL_HANDLE, info.maxSets, size.descriptorCount, *pools};
+    *pool = (vulkan_pool){VK_NULL_HANDLE, info.maxSets, count, *pools};
     const gpuspv_status status =
         VULKAN_CALL(vk, vkCreateDescriptorPool, vk->device, &info, NULL, &pool->handle);
     if (status != GPUSPV_OK) {
@@ -88,7 +89,7 @@ static void write_sets(vulkan_context *vk, const vulkan_kernel *kernel,
             .dstSet = handles[kernel->bindings[i].set],
             .dstBinding = kernel->bindings[i].binding,
             .descriptorCount = 1,
-            .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+            .descriptorType = kernel->bindings[i].type,
             .pBufferInfo = &kernel->ranges[i],
         };
         vk->api.vkUpdateDescriptorSets(vk->device, 1, &write, 0, NULL);

@@ -60,7 +60,7 @@ static bool overlap(const buffer_range *a, const buffer_range *b)
            b_root + b->start < ROUND_UP(a_root + a->end, WORD_BYTES);
 }
 
-/* Fills in the buffers' `kernel->ranges`, and all that chooses the pipeline. */
+/* Fills in the buffers' `kernel->ranges`, and chooses the form. */
 static gpuspv_status place_buffers(vulkan_context *vk, vulkan_kernel *kernel)
 {
     const uint32_t *grid = kernel->base.grid, *most = vk->base.device.max_grid;
@@ -77,7 +77,6 @@ static gpuspv_status place_buffers(vulkan_context *vk, vulkan_kernel *kernel)
         }
     }
     kernel->form = is_shifted ? &kernel->shifted : &kernel->plain;
-    gather_constants(kernel);
     return GPUSPV_OK;
 }
 
@@ -184,7 +183,8 @@ static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *base)
     vulkan_context *vk = (vulkan_context *)ctx;
     vulkan_kernel *kernel = (vulkan_kernel *)base;
     uint32_t first[3] = {0, 0, 0};
-    TRY(place_buffers(vk, kernel));
+    TRY(base->entry->foreign ? gpuspv_vulkan_place_foreign(vk, kernel) : place_buffers(vk, kernel));
+    gather_constants(kernel);
     TRY(gpuspv_vulkan_choose_pipeline(vk, kernel));
     do {
         TRY(dispatch(vk, kernel, first));
@@ -197,7 +197,7 @@ static gpuspv_status prepare(gpuspv_context *ctx, loaded_kernel *base)
 {
     vulkan_kernel *kernel = (vulkan_kernel *)base;
     const gpuspv_entry *entry = base->entry;
-    bool is_fixed = entry->block[0] != 0;
+    bool is_fixed = BLOCK_THREADS(entry->block) != 0;
     for (uint32_t i = 0; i < entry->param_count; i++) {
         const gpuspv_param *param = &entry->params[i];
         is_fixed = is_fixed && (IS_BUFFER(param) || !constants_of(param));

@@ -188,9 +188,17 @@ static void describe_limits(vulkan_context *vk, const device_support *found,
     }
 }
 
+#define OFFER_IF_SET(name) gpuspv_offer(device, floats->name ? #name : "")
+#define OFFER_WIDTHS(mode) \
+    (OFFER_IF_SET(mode##Float16), OFFER_IF_SET(mode##Float32), OFFER_IF_SET(mode##Float64))
+
 static void offer_float_controls(const VkPhysicalDeviceFloatControlsProperties *floats,
                                  gpuspv_device_info *device)
 {
+    OFFER_WIDTHS(shaderDenormFlushToZero);
+    OFFER_WIDTHS(shaderDenormPreserve);
+    OFFER_WIDTHS(shaderRoundingModeRTE);
+    OFFER_WIDTHS(shaderRoundingModeRTZ);
     if (floats->shaderSignedZeroInfNanPreserveFloat16) {
         gpuspv_offer(device, "SignedZeroInfNanPreserve shaderSignedZeroInfNanPreserveFloat16");
     }

@@ -140,6 +140,8 @@ static const struct feature_row {
     FEATURE(rotate, v14, shaderSubgroupRotateClustered, ""),
     FEATURE(float_controls2, v14, shaderFloatControls2, "FloatControls2"),
     LONE_FEATURE(v12, subgroupBroadcastDynamicId, ""),
+    LONE_FEATURE(v12, scalarBlockLayout, ""),
+    LONE_FEATURE(v12, uniformBufferStandardLayout, ""),
     LONE_FEATURE(reconvergence, shaderMaximalReconvergence, "SPV_KHR_maximal_reconvergence"),
     /* A kernel takes these capabilities to cover buffers. Some GPUs, such as Navi 21, have the
      * instructions only for workgroup memory. */

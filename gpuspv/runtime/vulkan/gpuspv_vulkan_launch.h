@@ -26,6 +26,7 @@ typedef struct vulkan_binding {
     uint32_t set, binding;
     uint32_t staged_bytes; /* of the numbers in it; 0 if it is a buffer's */
     char *mapped;
+    VkDescriptorType type;
 } vulkan_binding;
 
 /* A kernel's plain form, or its shifted one. */
@@ -52,7 +53,7 @@ typedef struct bound_buffer {
 
 typedef struct vulkan_kernel {
     loaded_kernel base;
-    uint32_t push_bytes, constant_count, buffer_count, written_count;
+    uint32_t push_bytes, constant_count, constant_id_count, buffer_count, written_count;
     uint32_t *binding_of;     /* for each param */
     vulkan_binding *bindings; /* the plain form's, then that of the shifts */
     bound_buffer *buffers;    /* the written ones first */
@@ -73,7 +74,7 @@ static inline uint32_t constants_of(const gpuspv_param *param)
     if (!IS_NUMBER(param)) {
         return param->offset != 0;
     }
-    return param->set == GPUSPV_SPECIALIZED ? param->bytes / 4 : 0;
+    return param->set == GPUSPV_SPECIALIZED ? (param->bytes + 3) / 4 : 0;
 }
 
 /* ---- gpuspv_vulkan_shader.c ---- */
@@ -84,6 +85,13 @@ const char *gpuspv_vulkan_name(const vulkan_kernel *kernel);
 /* Gives the SPIR-V for the launch in progress, whose words the caller frees. */
 gpuspv_status gpuspv_vulkan_adapt(vulkan_context *vk, const vulkan_kernel *kernel,
                                   spirv_words *code);
+
+/* ---- gpuspv_vulkan_foreign.c ---- */
+
+/* Finishes loading a kernel from a `.spv` source. */
+gpuspv_status gpuspv_vulkan_load_foreign(vulkan_context *vk, vulkan_kernel *kernel);
+/* Fills in its buffers' `kernel->ranges`, or refuses a launch that only a shifted form could run. */
+gpuspv_status gpuspv_vulkan_place_foreign(vulkan_context *vk, vulkan_kernel *kernel);
 
 /* ---- gpuspv_vulkan_layout.c ---- */
 

@@ -18,7 +18,7 @@ static uint32_t add_binding(vulkan_kernel *kernel, const gpuspv_param *param)
 {
     const uint32_t position = find_binding(kernel, param->set, param->binding);
     if (position == kernel->plain.binding_count) {
-        kernel->bindings[position] = (vulkan_binding){param->set, param->binding, 0, NULL};
+        kernel->bindings[position] = (vulkan_binding){param->set, param->binding, 0, NULL, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
         kernel->plain.binding_count++;
         kernel->plain.set_count = MAX_OF(kernel->plain.set_count, param->set + 1);
     }
@@ -29,6 +29,7 @@ static void add_constant(vulkan_kernel *kernel, uint32_t id)
 {
     const uint32_t index = kernel->constant_count++;
     kernel->constant_ids[index] = (VkSpecializationMapEntry){id, 4 * index, 4};
+    kernel->constant_id_count = kernel->constant_count;
 }
 
 static void place_params(vulkan_kernel *kernel)
@@ -75,7 +76,7 @@ static void place_shifts(vulkan_kernel *kernel)
     while (find_binding(kernel, 0, binding) < count) {
         binding++;
     }
-    kernel->bindings[count] = (vulkan_binding){0, binding, words * sizeof(uint32_t), NULL};
+    kernel->bindings[count] = (vulkan_binding){0, binding, words * sizeof(uint32_t), NULL, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
     kernel->shifted.is_shifted = true;
     kernel->shifted.binding_count = count + 1;
     kernel->shifted.set_count = MAX_OF(kernel->plain.set_count, 1);
@@ -106,7 +107,7 @@ gpuspv_status gpuspv_vulkan_load_kernel(gpuspv_context *ctx, loaded_kernel *base
         const uint64_t threads = (uint64_t)base->entry->subgroup_size * vk->max_subgroups;
         base->max_threads = (uint32_t)MIN_OF(base->max_threads, threads);
     }
-    return GPUSPV_OK;
+    return base->entry->foreign ? gpuspv_vulkan_load_foreign(vk, kernel) : GPUSPV_OK;
 }
 
 /* ---- Layouts ---- */
@@ -123,7 +124,7 @@ static gpuspv_status create_set_layout(vulkan_context *vk, const vulkan_kernel *
         if (kernel->bindings[i].set == set) {
             scratch[info.bindingCount++] = (VkDescriptorSetLayoutBinding){
                 .binding = kernel->bindings[i].binding,
-                .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                .descriptorType = kernel->bindings[i].type,
                 .descriptorCount = 1,
                 .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
             };

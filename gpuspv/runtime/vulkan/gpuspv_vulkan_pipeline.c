@@ -48,7 +48,7 @@ static gpuspv_status compile(vulkan_context *vk, const vulkan_kernel *kernel, Vk
                              VkPipelineCache cache, VkPipeline *pipeline)
 {
     const loaded_kernel *base = &kernel->base;
-    const VkSpecializationInfo constants = {kernel->constant_count, kernel->constant_ids,
+    const VkSpecializationInfo constants = {kernel->constant_id_count, kernel->constant_ids,
                                             kernel->constant_count * sizeof(uint32_t),
                                             kernel->constants};
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroups = {
@@ -93,6 +93,7 @@ static uint64_t cache_key(const vulkan_context *vk, const vulkan_kernel *kernel,
     uint64_t key = gpuspv_hash(HASH_START, identity, sizeof identity);
     key = gpuspv_hash(key, device->pipelineCacheUUID, VK_UUID_SIZE);
     key = gpuspv_hash(key, code->words, code->count * sizeof *code->words);
+    key = gpuspv_hash(key, kernel->base.entry_point, strlen(kernel->base.entry_point));
     return gpuspv_hash(key, kernel->constants, kernel->constant_count * sizeof(uint32_t));
 }
 

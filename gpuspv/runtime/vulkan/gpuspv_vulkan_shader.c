@@ -66,7 +66,8 @@ bool gpuspv_vulkan_uses_subgroups(const gpuspv_variant *variant)
 /* The validation layer takes a longer name for one that lacks its end. */
 const char *gpuspv_vulkan_name(const vulkan_kernel *kernel)
 {
-    return strlen(kernel->base.entry_point) < 256 ? kernel->base.entry_point : "main";
+    const char *name = kernel->base.entry_point;
+    return kernel->base.entry->foreign || strlen(name) < 256 ? name : "main";
 }
 
 /* ---- Reading ---- */
@@ -480,6 +481,9 @@ gpuspv_status gpuspv_vulkan_adapt(vulkan_context *vk, const vulkan_kernel *kerne
                                   spirv_words *code)
 {
     const gpuspv_variant *variant = kernel->base.module->variant;
+    if (IS_FOREIGN(variant)) {
+        return gpuspv_spirv_copy(&vk->base, variant, code);
+    }
     adapter self = {kernel, variant, .ids = calloc(variant->words[SPIRV_BOUND], sizeof(id_facts))};
     if (!self.ids) {
         return gpuspv_out_of_memory(&vk->base);
