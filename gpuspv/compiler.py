@@ -23,6 +23,7 @@ from gpuspv.pipeline.artefacts import finish
 from gpuspv.pipeline.c_names import check_c_names, interface
 from gpuspv.pipeline.errors import merge
 from gpuspv.pipeline.groups import lower_members
+from gpuspv.pipeline.spirv_dialect import spirv_module_error
 from gpuspv.pipeline.target_passes import TargetPasses
 from gpuspv.pipeline.unit import Unit, as_source, stem_of
 from gpuspv.pipeline.variants import VariantChoice
@@ -213,6 +214,8 @@ def host_module(unit: Unit, targets: Sequence[Target], artefacts: Sequence[Artef
 
 def _no_kernel(source: Source, roots: Sequence[Op]) -> CompileError:
     note = "write a `gpu.func ... kernel` in a gpu.module, or a gpu.launch in a func.func"
+    if error := spirv_module_error(source):
+        return error
     ops = [op for root in roots for op in host_ops(root)]
     for op in ops:
         if isinstance(op, UnknownOp):

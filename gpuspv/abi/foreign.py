@@ -36,7 +36,10 @@ def foreign_table(kernel: KernelRecord) -> ForeignTable | None:
     if not kernel.get("foreign"):
         return None
     structs = [
-        *(StructTable(u["set"], u["binding"], u["bytes"]) for u in kernel.get("uniform_buffers", ())),
+        *(
+            StructTable(u["set"], u["binding"], u["bytes"])
+            for u in kernel.get("uniform_buffers", ())
+        ),
         *(StructTable(0, a["kernel_arg"], a["bytes"]) for a in kernel.get("aggregates", ())),
     ]
     ids = tuple(axis.get("spec_id", 0) for axis in kernel.get("workgroup_axes", ()))

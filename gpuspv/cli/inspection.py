@@ -18,6 +18,18 @@ from gpuspv.diagnostics import CompileError, Diagnostic
 Entry = dict[str, Any]
 """A manifest's record with the artefact's size, or the summary of a `.spv` that has none."""
 
+# For each list in a kernel's summary: the heading and the key of each column.
+_SUMMARY_TABLES = {
+    "bindings": {key: key for key in ("set", "binding", "storage_class", "name", "type")},
+    "push_constants": {"push constant": "name", "at byte": "offset", "type": "type"},
+    "specialization_constants": {
+        "specialization constant": "name",
+        "id": "spec_id",
+        "type": "type",
+        "default": "default",
+    },
+}
+
 
 def inspect(
     file: Path, targets: Sequence[str], options: Mapping[str, Any], disassemble: bool
@@ -94,7 +106,7 @@ def _artefact_lines(entry: Entry) -> Iterator[str]:
         arguments = f"({', '.join(kernel['arguments'])})" if "arguments" in kernel else ""
         yield f"\n  kernel {kernel['name']}{arguments}"
         yield table(list(_kernel_facts(kernel)), indent="    ")
-        if rows := _parameter_rows(kernel):
+        for rows in _parameter_tables(kernel):
             yield "\n" + table(rows, indent="    ")
     if "disassembly" in entry:
         yield "\n" + entry["disassembly"].rstrip()
@@ -113,8 +125,11 @@ def _kernel_facts(kernel: Entry) -> Iterator[tuple[str, object]]:
     for key in ("subgroup_size", "min_subgroup_size", "features", "modes", "parameters"):
         if value := kernel.get(key):
             yield key.replace("_", " "), ", ".join(value) if isinstance(value, list) else value
-    if kernel.get("push_constants"):
-        yield "push constants", "yes"
+    if "workgroup_axes" in kernel:
+        axes = (
+            each.get("size") or f"constant {each['spec_id']}" for each in kernel["workgroup_axes"]
+        )
+        yield "workgroup axes", ", ".join(map(str, axes))
     if "grid_scale" in kernel:
         yield "grid scale", "{}/{} along x".format(*kernel["grid_scale"])
     if "faults" in kernel:
@@ -124,26 +139,25 @@ def _kernel_facts(kernel: Entry) -> Iterator[tuple[str, object]]:
         yield "specialized for args", ", ".join(fixed)
 
 
-def _parameter_rows(kernel: Entry) -> list[Sequence[object]]:
+def _parameter_tables(kernel: Entry) -> Iterator[list[Sequence[object]]]:
     if params := kernel.get("params"):
-        return [("arg", "role", "type", "passed as"), *map(_param_row, params, range(len(params)))]
-    if bindings := kernel.get("bindings"):
-        columns = ("set", "binding", "storage_class", "name")
-        return [columns, *([each[column] for column in columns] for each in bindings)]
-    return []
+        uniforms = [(each["set"], each["binding"]) for each in kernel.get("uniform_buffers", ())]
+        rows = [_param_row(param, position, uniforms) for position, param in enumerate(params)]
+        yield [("arg", "role", "type", "passed as"), *rows]
+    for key, columns in _SUMMARY_TABLES.items():
+        if items := kernel.get(key):
+            cells = ([item[column] for column in columns.values()] for item in items)
+            yield [list(columns), *(["-" if c is None else c for c in row] for row in cells)]
 
 
-def _param_row(param: Param, position: int) -> Sequence[object]:
+def _param_row(param: Param, position: int, uniforms: Sequence[object]) -> Sequence[object]:
     index = param.get("dim", param.get("lane"))
     role = param["role"] + ("" if index is None else f" {index}")
     if param.get("writes"):
         role += ", written"
-    return (
-        "-" if param["arg"] is None else param["arg"],
-        role,
-        param["type"],
-        _place(param, position),
-    )
+    argument = "-" if param["arg"] is None else f"{param['arg']} {param.get('name', '')}".rstrip()
+    is_uniform = (param.get("set"), param.get("binding")) in uniforms
+    return argument, role, param["type"], "uniform at " * is_uniform + _place(param, position)
 
 
 def _place(param: Param, position: int) -> str:
@@ -151,7 +165,7 @@ def _place(param: Param, position: int) -> str:
         return f"push constant at byte {param['push_offset']}"
     if "spec_id" in param:
         return f"specialization constant {param['spec_id']}"
-    if "binding" not in param:
-        return f"kernel argument {position}"
     within = f", byte {param['byte_offset']}" if "byte_offset" in param else ""
+    if "binding" not in param:
+        return f"kernel argument {param.get('kernel_arg', position)}{within}"
     return f"set {param['set']}, binding {param['binding']}{within}"

@@ -81,7 +81,9 @@ def _target(reflected: Reflection) -> Target:
     """It is named for the first preset that has the binary's version, whatever else that needs."""
     api, version = reflected.api, reflected.module.binary.version
     name = lowest_preset(api, version) or [each for each in PRESETS if each.startswith(api)][-1]
-    return Target(name, TargetEnv.create(api, version, reflected.capabilities, reflected.extensions))
+    return Target(
+        name, TargetEnv.create(api, version, reflected.capabilities, reflected.extensions)
+    )
 
 
 def _little_endian(data: bytes) -> bytes:

@@ -17,7 +17,8 @@ from gpuspv.runner.request import LIBRARY
 from gpuspv.runner.session import Session
 
 if TYPE_CHECKING:
-    from gpuspv.runner.memrefs import MemrefArgument
+    from gpuspv.runner.foreign_buffers import ForeignBuffer
+    from gpuspv.runner.memrefs import MemrefArgument, Placement
 
 Sizes = int | Sequence[int]
 
@@ -45,6 +46,8 @@ class _KernelPlace(NamedTuple):
     number: int
     c_name: str
     signature: Signature
+    defaults: Sequence[object]
+    """Of its last arguments."""
 
 
 class Kernels:
@@ -61,7 +64,7 @@ class Kernels:
                 if name in self._places:
                     name = f"{module['key']}.{signature.name}"
                 self._places[name] = _KernelPlace(
-                    module_number, number, kernel["c_name"], signature
+                    module_number, number, kernel["c_name"], signature, kernel.get("defaults", ())
                 )
 
     def launcher(self, name: str) -> Launcher:
@@ -89,7 +92,7 @@ class Launcher:
         self, grid: Sizes, given: Sequence[object], block: Sizes | None, shared_bytes: int
     ) -> None:
         if len(given) != len(self._passers):
-            raise TypeError(f"{self._name} takes {len(self._passers)} arguments, not {len(given)}")
+            given = self._with_defaults(given)
         leading = list(self._leading(grid, block, shared_bytes))
         session = self._session
         call = marshal.prepare(session, self._passers, given)
@@ -100,6 +103,14 @@ class Launcher:
                 session.check(finish(session.context))
         finally:
             call.finish()
+
+    def _with_defaults(self, given: Sequence[object]) -> Sequence[object]:
+        defaults, most = self._kernel.defaults, len(self._passers)
+        least = most - len(defaults)
+        if not least <= len(given) <= most:
+            count = f"{least} to {most}" if defaults else most
+            raise TypeError(f"{self._name} takes {count} arguments, not {len(given)}")
+        return [*given, *defaults[len(given) - least :]]
 
     def _leading(self, grid: Sizes, block: Sizes | None, shared_bytes: int) -> Iterator[object]:
         """Yield the C values that come before the kernel's own arguments."""
@@ -150,7 +161,7 @@ def _described(argument: Argument) -> Described:
     return {
         "kind": "memref" if argument.memref else "value",
         "scalar": argument.scalar,
-        "unsigned": False,
+        "unsigned": argument.is_unsigned,
         "vector": argument.vector,
         "complex": argument.is_complex,
         "sizes": layout.sizes,
@@ -163,18 +174,33 @@ def _passer(argument: Argument, label: str, position: int) -> Passer:
     layout = argument.memref
     if layout is not None and layout.space == "workgroup":
         return _workgroup_passer(layout, label)
+    if layout is not None and argument.spelling:
+        buffers = marshal.with_numpy("foreign_buffers")
+        return _foreign_passer(buffers.ForeignBuffer(_described(argument), label, position))
     passer: Any = marshal.passer(_described(argument), label, position)
     return passer if layout is None else _buffer_passer(passer)
+
+
+def _buffer_of(argument: MemrefArgument, placement: Placement) -> object:
+    if placement.on_device:
+        return placement.pointer
+    span = argument.span(placement.sizes, placement.strides, placement.offset)
+    return _Staged(placement.pointer, span, argument.element_bytes, argument.position)
 
 
 def _buffer_passer(argument: MemrefArgument) -> Passer:
     def add(value: Any, call: PythonCall) -> None:
         if placement := argument.place(value, call):
-            first: object = placement.pointer
-            if not placement.on_device:
-                span = argument.span(placement.sizes, placement.strides, placement.offset)
-                first = _Staged(placement.pointer, span, argument.element_bytes, argument.position)
-            call.values += [first, *argument.extents(placement)]
+            call.values += [_buffer_of(argument, placement), *argument.extents(placement)]
+
+    return add
+
+
+def _foreign_passer(buffer: ForeignBuffer) -> Passer:
+    def add(value: Any, call: PythonCall) -> None:
+        argument = buffer.argument_for(value)
+        if placement := argument.place(value, call):
+            call.values.append(_buffer_of(argument, placement))
 
     return add
 

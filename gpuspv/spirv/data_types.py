@@ -76,8 +76,9 @@ class Field(NamedTuple):
 def fields(whole: DataType, name: str = "", offset: int = 0) -> Iterator[Field]:
     """Take apart structs, and arrays of them. The caller sees to it that `count` is small."""
     if whole.kind == "Struct":
-        for member in whole.members:
-            yield from fields(member.type, _joined(name, member.name), offset + member.offset)
+        for position, member in enumerate(whole.members):
+            inner = _joined(name, member.name or (name and str(position)))
+            yield from fields(member.type, inner, offset + member.offset)
     elif whole.element and whole.without_arrays()[1].kind == "Struct":
         for position in range(whole.length or 0):
             start = offset + position * whole.stride
@@ -100,7 +101,9 @@ class DataTypes:
     def __init__(self, module: ModuleIndex) -> None:
         self._module = module
         self._is_signless = module.operands["MemoryModel"][0][1] == "OpenCL"
-        self._types = {ahead: _other("Pointer") for ahead, _ in module.operands["TypeForwardPointer"]}
+        self._types = {
+            ahead: _other("Pointer") for ahead, _ in module.operands["TypeForwardPointer"]
+        }
         for declaration in module.declarations:
             if declaration.name.startswith("Type") and declaration.result:
                 made = self._read(declaration.result, declaration.name[4:], declaration.values)

@@ -84,7 +84,9 @@ class Reflection:
         self.capabilities: list[str] = [each for (each,) in module.operands["Capability"]]
         self.extensions: list[str] = [each for (each,) in module.operands["Extension"]]
         self._modes: defaultdict[int, list[list[Any]]] = defaultdict(list)
-        for function, *mode in module.operands["ExecutionMode"] + module.operands["ExecutionModeId"]:
+        for function, *mode in (
+            module.operands["ExecutionMode"] + module.operands["ExecutionModeId"]
+        ):
             self._modes[function].append(mode)
         declared = [each.result for each in module.declarations if each.result]
         self._size_builtins = [

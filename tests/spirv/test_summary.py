@@ -7,8 +7,13 @@ from tests.spirv.modules import module
 def test_a_vulkan_kernel_has_the_bindings_that_its_callees_use():
     binary = module("vulkan")
     data = {"name": "data", "storage_class": "StorageBuffer", "set": 1, "binding": 3}
-    plain = {"modes": [], "bindings": [], "push_constants": False, "parameters": 0}
-    scale = {"workgroup_size": [64, 2, 1], "bindings": [data], "push_constants": True}
+    data["type"] = "struct<array<?xf32>>"
+    plain = {"modes": [], "bindings": [], "push_constants": [], "parameters": 0}
+    plain["specialization_constants"] = []
+    factor = {"name": None, "offset": 0, "type": "f32"}
+    scale = {"workgroup_size": [64, 2, 1], "bindings": [data], "push_constants": [factor]}
+    constant = {"name": None, "spec_id": 5, "type": "ui32", "default": "2"}
+    scale["specialization_constants"] = [constant]
     assert summarize(binary) == {
         "api": "vulkan",
         "spirv_version": "1.3",

@@ -52,7 +52,7 @@ typedef struct loaded_kernel {
 
 #define IS_FOREIGN(variant) ((variant)->entries[0].foreign != NULL)
 /* Its values are the argument's position, the view's start and the alignment. */
-#define MISALIGNED_FOR_FOREIGN                                                                  \
+#define MISALIGNED_FOR_FOREIGN                                                               \
     "argument %" PRIu32 ": the view starts at byte %zu of its buffer, but on this device a " \
     "kernel from a .spv file needs a multiple of %" PRIu64
 

@@ -50,7 +50,8 @@ static gpuspv_status load_form(opencl_context *cl, opencl_kernel *kernel, opencl
     cl_int code;
     char name[OPENCL_NAME_BYTES];
     gpuspv_opencl_name(kernel->base.entry_point, name);
-    loaded->handle = cl->api.clCreateKernel(module->programs[form], entry->foreign ? kernel->base.entry_point : name, &code);
+    loaded->handle = cl->api.clCreateKernel(
+        module->programs[form], entry->foreign ? kernel->base.entry_point : name, &code);
     return gpuspv_opencl_check(cl, "clCreateKernel", code);
 }
 

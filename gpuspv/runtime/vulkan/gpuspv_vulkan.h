@@ -16,7 +16,7 @@ enum {
     VULKAN_ALIGNMENT = 256,         /* no device asks for more of a storage buffer's offset */
     VULKAN_STAGING_BYTES = 2 << 20, /* of one staging slab, and so of one staged copy */
     VULKAN_SPARE_BYTES = 64 << 20,  /* of empty slabs, kept for the next buffers */
-    VULKAN_PUSH_BYTES = 256 /* gpuspv's own kernels stop at 128, which every device has */
+    VULKAN_PUSH_BYTES = 256         /* gpuspv's own kernels stop at 128, which every device has */
 };
 
 /* One allocation under one VkBuffer. It holds equal slots for buffers, or staged data. */

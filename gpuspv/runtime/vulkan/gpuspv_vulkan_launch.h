@@ -90,7 +90,7 @@ gpuspv_status gpuspv_vulkan_adapt(vulkan_context *vk, const vulkan_kernel *kerne
 
 /* Finishes loading a kernel from a `.spv` source. */
 gpuspv_status gpuspv_vulkan_load_foreign(vulkan_context *vk, vulkan_kernel *kernel);
-/* Fills in its buffers' `kernel->ranges`, or refuses a launch that only a shifted form could run. */
+/* Fills in its buffers' `kernel->ranges`, or refuses a launch that would need a shift. */
 gpuspv_status gpuspv_vulkan_place_foreign(vulkan_context *vk, vulkan_kernel *kernel);
 
 /* ---- gpuspv_vulkan_layout.c ---- */

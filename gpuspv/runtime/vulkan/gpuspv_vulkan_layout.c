@@ -18,7 +18,8 @@ static uint32_t add_binding(vulkan_kernel *kernel, const gpuspv_param *param)
 {
     const uint32_t position = find_binding(kernel, param->set, param->binding);
     if (position == kernel->plain.binding_count) {
-        kernel->bindings[position] = (vulkan_binding){param->set, param->binding, 0, NULL, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
+        kernel->bindings[position] = (vulkan_binding){param->set, param->binding, 0, NULL,
+                                                      VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
         kernel->plain.binding_count++;
         kernel->plain.set_count = MAX_OF(kernel->plain.set_count, param->set + 1);
     }
@@ -76,7 +77,8 @@ static void place_shifts(vulkan_kernel *kernel)
     while (find_binding(kernel, 0, binding) < count) {
         binding++;
     }
-    kernel->bindings[count] = (vulkan_binding){0, binding, words * sizeof(uint32_t), NULL, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
+    kernel->bindings[count] = (vulkan_binding){0, binding, words * sizeof(uint32_t), NULL,
+                                               VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
     kernel->shifted.is_shifted = true;
     kernel->shifted.binding_count = count + 1;
     kernel->shifted.set_count = MAX_OF(kernel->plain.set_count, 1);
