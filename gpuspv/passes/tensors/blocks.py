@@ -116,9 +116,8 @@ class _Block(Translation):
             step.operands, escapes = dict(zip(given, self._homes, strict=True)), False
         elif op.name == "scf.forall":
             for position, (n, tensor) in enumerate(given.items()):
-                step.operands[n] = slices.tile_in_place(self, op, position) or graph.copy(
-                    op, tensor
-                )
+                tile = slices.tile_in_place(self, op, position)
+                step.operands[n] = tile or graph.copy(op, tensor)
             escapes = False
         else:
             step.operands, escapes = {n: graph.copy(op, each) for n, each in given.items()}, True
@@ -132,12 +131,7 @@ class _Block(Translation):
             self._bind(op.body.block.args, homes)
             if op.name != "scf.while":
                 self._bind(op.results, homes)
-        if (
-            op.name == "scf.forall"
-            and op.results
-            and graph.on_device
-            and not _is_in_mapped_loop(op)
-        ):
+        if homes and graph.on_device and not _is_in_mapped_loop(op):
             unmap(op)  # In a kernel that the user launches, each thread has its own tensors.
         on_device = graph.on_device or op.row.regions.on_device or is_mapped(op)
         for region in op.regions:

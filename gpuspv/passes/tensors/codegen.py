@@ -58,6 +58,8 @@ class Codegen:
             else:
                 self._hand_over(graph, step)
                 b = Builder.after(step.anchor)
+                if step.anchor.row.terminator:  # Nothing can follow it, so the call's end frees.
+                    continue
             for buffer in ended:
                 self._release(graph, buffer, b)
         used = {buffer.root for step, _ in steps for buffer in step.buffers}
@@ -132,9 +134,7 @@ class Codegen:
         if graph.on_device:
             return b.op("memref.alloca", sizes, type=buffer.type).results[0]
         if count is None or buffer.escapes:
-            return b.op("memref.alloc", sizes, type=buffer.type, attributes=_UNINITIALIZED).results[
-                0
-            ]
+            return b.value("memref.alloc", sizes, type=buffer.type, attributes=_UNINITIALIZED).ssa
         start = self._arena.take(count * buffer.element_bytes)
         view = b.op("memref.view", start, start, type=buffer.type)
         self._views[buffer] = start, view

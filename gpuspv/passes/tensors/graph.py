@@ -20,6 +20,8 @@ Shape = tuple[Index, ...]
 _FREE_OPS = ("arith.ext", "arith.index_cast", "arith.bitcast", "builtin.")
 _COSTLY_OPS = ("math.", "complex.", "func.", "scf.", "affine.", "arith.rem")
 _COSTLY = 8
+_LARGEST_VIEW = 64
+"""In expressions. Reshapes whose divisions never cancel are left for fusion to cut short."""
 
 
 class Tensor:
@@ -92,7 +94,7 @@ class Computed(Tensor):
         """Whether it only moves or repeats elements, so that a read of it is one of its source."""
         plain = Index | Axis | Division | Outside | Constant
         inner = self.parts[:-1] if isinstance(self.formula, Read | Load) else self.parts
-        return all(isinstance(part, plain) for part in inner)
+        return len(inner) <= _LARGEST_VIEW and all(isinstance(part, plain) for part in inner)
 
     def at(self, indices: Sequence[Index]) -> Expr:
         pairs = zip(self.indices, indices, strict=True)

@@ -14,6 +14,8 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.passes.tensors.graph import Graph, Stored, Tensor
 
 _ALLOCATIONS = ("memref.alloc", "memref.alloca", "gpu.alloc")
+_MOST_PENDING = 8
+_MOST_SOURCES = 32
 _READERS = ("bufferization.to_tensor", "memref.dim", "memref.load")
 _VIEWS = tuple(
     f"memref.{name}"
@@ -87,6 +89,10 @@ class PendingWrites:
     def hold(self, op: Op, memref: SSAValue, contents: Tensor, target: Stored) -> None:
         earlier = self._writes.pop(memref).sources if memref in self._writes else []
         self._writes[memref] = _Write(op, contents, target, list({*earlier, *op.inputs}))
+        if len(earlier) > _MOST_SOURCES:
+            self._flush(memref, op)
+        if len(self._writes) > _MOST_PENDING:
+            self._flush(next(iter(self._writes)), op)
 
     def flush(self, before: Op) -> None:
         for memref in list(self._writes):
