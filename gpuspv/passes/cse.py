@@ -6,8 +6,9 @@ Loads stay: another thread may write between two of them.
 from __future__ import annotations
 
 from collections.abc import Hashable
+from struct import pack
 
-from xdsl.dialects.builtin import IntegerAttr
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, Block
 
 from gpuspv.mlir.ir.attributes import Keywords
@@ -51,22 +52,35 @@ class _Numbering:
                 if op.regions:
                     self.regions_of(op, known)
             elif (results := op.results) and not op.attributes:
-                key = op.name, id(results[-1].type), *map(id, op.inputs)
+                inputs = op.inputs
+                if len(inputs) == 2:  # Most ops, and `*` is slow.
+                    key: tuple[object, ...] = op.name, id(inputs[0]), id(inputs[1])
+                else:
+                    key = op.name, id(results[-1].type), *map(id, inputs)
                 for name, value in op.properties.items():
                     key += name, numbers.get(id(value)) or self._number(value)
                 first = known.setdefault(key, op)
-                if first is not op and first.result_types == op.result_types:
+                if first is not op and _have_same_types(first, op):
                     op.replace_by(first.results)
 
     def _number(self, attribute: Attribute) -> int:
         """Number attributes by value. xDSL's own equality is slow, and takes -0.0 for 0.0."""
+        value: Hashable
         if type(attribute) is IntegerAttr:
-            value: Hashable = attribute.value.data
+            value = attribute.value.data
+        elif type(attribute) is FloatAttr:
+            value = pack("d", attribute.value.data)
         else:
             value = attribute.data if type(attribute) is Keywords else spell(attribute)
         number = self._by_id[id(attribute)] = self._numbers.setdefault(value, len(self._alive) + 1)
         self._alive.append(attribute)
         return number
+
+
+def _have_same_types(op: Op, other: Op) -> bool:
+    if len(op.results) == 1 == len(other.results):
+        return op.results[0].type is other.results[0].type
+    return op.result_types == other.result_types
 
 
 def _forget(known: dict[Hashable, Op], length: int) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from xdsl.ir import Region
 
+from gpuspv.mlir.analysis.contents import may_hold
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.folding import integer_of
 from gpuspv.mlir.ir.op import Op, home_of, ops_of
@@ -15,7 +16,8 @@ _DIVISIONS = tuple(f"arith.{name}" for name in ("div", "rem", "ceildiv", "floord
 
 def hoist_invariants(module: Op) -> None:
     """Move what is the same in every step out of each loop. What a branch holds stays in it."""
-    loops = [op for op in module.nested() if op.name in LOOPS]
+    ops = module.nested() if may_hold(module, LOOPS) else []
+    loops = [op for op in ops if op.regions and op.name in LOOPS]
     for loop in reversed(loops):  # Inner ones first, so that an op can leave several.
         for region in loop.regions:
             for op in ops_of(region.block)[:-1]:

@@ -7,6 +7,7 @@ walking ops is most of a compile, so this file, and no other, sets xDSL's privat
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from xdsl.dialects.builtin import (
@@ -48,8 +49,14 @@ SEGMENT_SIZES = "operandSegmentSizes"
 _set_operands: Callable[[Operation, Sequence[SSAValue]], None] = vars(Operation)["operands"].fset
 
 
-class _Values(SSAValues[Any]):
-    __getitem__ = tuple.__getitem__  # type: ignore[assignment]
+class _Result(OpResult):
+    """Is made, and gives its type and its op, without a call into Python."""
+
+    type = property(attrgetter("_type"))
+    owner = property(attrgetter("op"))
+
+
+_new_result: Callable[[type[_Result]], _Result] = object.__new__
 
 
 class _TrackedOperands(OpOperands):
@@ -107,17 +114,21 @@ class Op(Operation):
                 if first is not None:
                     first._prev_use = use
                 uses.append(use)
-            self._operands, self._operand_uses = _Values(inputs), tuple(uses)
+            self._operands, self._operand_uses = inputs, tuple(uses)  # type: ignore[assignment]
         if len(result_types) == 1:
-            self.results = _Values((OpResult(result_types[0], self, 0),))
+            result = _new_result(_Result)
+            result.first_use, result._type, result.op, result.index = None, result_types[0], self, 0
+            self.results = (result,)  # type: ignore[assignment]
         elif result_types:
             results = enumerate(result_types)
-            self.results = _Values(OpResult(type, self, index) for index, type in results)
+            self.results = SSAValues(_Result(type, self, index) for index, type in results)
         self.properties = {**properties}
         self.attributes = {**attributes}
-        self.location = UNKNOWN_LOC
         for region in regions:
             self.add_region(region)
+
+    location = UNKNOWN_LOC
+    next_op = property(attrgetter("_next_op"))
 
     @property
     def operands(self) -> OpOperands:
@@ -168,7 +179,7 @@ class Op(Operation):
                 result.remove_use(use)
                 value.add_use(use)
                 user.inputs = (*user.inputs[:index], value, *user.inputs[index + 1 :])
-                user._operands = _Values(user.inputs)
+                user._operands = user.inputs  # type: ignore[assignment]
         cast(Block, self.parent).detach_op(self).drop_all_references()
 
     def append_to(self, block: Block) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl.ir import Attribute, Block, SSAValue
 
@@ -48,15 +48,19 @@ class Meaning(NamedTuple):
     repeats: list[int] | None
     """Which of the names are the same, where that matters."""
     contents: set[str]
+    is_plain: bool
+    """Whether it is `%name = op`, and its row needs nothing more done."""
 
 
 # The parser looks one token ahead, so the token after a line belongs to the line's key.
-_line = pattern(rf"([^\n/]{{0,500}}+){BLANK}(?=([\w.]++|.|$))").match
+_line = pattern(rf"([^\n/]{{0,500}}+){BLANK}(?=([\w.]{{1,100}}+|.|$))").match
 _split_at_names = pattern(VALUE_NAME).split
 _constant_literal = pattern(
     rf'(.*?arith\.constant(?: |"\(\) <\{{value = ))'
     rf"(?:(-?(?:{FLOAT}|{INTEGER}))|dense<[^>\"%]*+>)( : .*)"
 ).match
+_EQUALS = " = "
+_plain_start = pattern(rf"{_EQUALS}\S").match
 _MOST_MEANINGS = 20_000
 _meanings: dict[tuple[str, ...], Meaning] = {}
 
@@ -76,8 +80,7 @@ class StatementParser(OpParser):
     def statements(self, block: Block, stop: int) -> None:
         text, used = self.text, self._used
         while (start := self.pos) < stop and text[start] not in "}^#!{":
-            line = _line(text, start)
-            assert line is not None
+            line: Any = _line(text, start)
             body, follower = line.groups()
             end = line.end()
             if " loc(" in body:
@@ -87,31 +90,34 @@ class StatementParser(OpParser):
             general = f"{literal[1]}0{literal[3]}" if literal else body
             has_labels = "^" in body
             parts = _split_at_names(pattern(LABEL).sub("\n", general) if has_labels else general)
-            key, names = (follower, *parts[::2]), parts[1::2]
+            names, key = parts[1::2], (follower, *parts[::2])
             meaning = _meanings.get(key)
             operands = meaning and self._operands(meaning, names)
             if meaning is None or operands is None:
                 self._statement(block, key, names, end)
                 continue
             used[id(meaning)] = meaning
-            row, results = meaning.row, meaning.results
-            op = row.op_class(
-                operands, meaning.result_types, meaning.properties, meaning.attributes
-            )
+            row, results, _, result_types, properties, attributes, _, _, _, is_plain = meaning
+            op = row.op_class(operands, result_types, properties, attributes)
             op.source = self.source
-            op.offset = (
-                start + len(body) - len(body.partition("=")[2].lstrip()) if results else start
-            )
             if has_labels:
                 labels = pattern(LABEL).finditer(text, start, start + len(body))
                 op.successors = [self.block_named(label) for label in labels]
             if literal:
                 self.pos = start + literal.end(1)
-                op.properties["value"] = self._constant(literal[2], meaning.result_types[0])
+                op.properties["value"] = self._constant(literal[2], result_types[0])
             self.pos = end
             if follower == "loc":
                 op.location_offset = self.location()
-            self._add(block, row, op, results, names, start)
+            if is_plain:
+                op.offset = start + len(names[0]) + len(_EQUALS)
+                op.append_to(block)
+                self.define(names[0], op.results[0], start)
+            else:
+                op.offset = start + (
+                    len(body) - len(body.partition("=")[2].lstrip()) if results else 0
+                )
+                self._add(block, row, op, results, names, start)
 
     def _constant(self, number: str | None, type: Attribute) -> Attribute:
         if number and is_scalar(type):
@@ -191,6 +197,7 @@ class StatementParser(OpParser):
     ) -> None:
         if op.regions or "".join(key).count("\n") != len(op.successors):
             return
+        is_spaced = bool(results) and _plain_start(key[2]) is not None and not key[1]
         if len(_meanings) >= _MOST_MEANINGS:
             _meanings.clear()
         _meanings[key] = Meaning(
@@ -206,6 +213,7 @@ class StatementParser(OpParser):
             [(name, self.aliases[name].value) for name in self.used_aliases],
             _repeats(names) if self.tells_names_apart else None,
             names_of([op]),
+            len(op.results) == 1 and is_spaced and not (row.replace or row.link or row.terminator),
         )
 
     def _add(
