@@ -6,11 +6,12 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from gpuspv import compiler
+from gpuspv import foreign
 from gpuspv.abi.manifest import Artefact
 from gpuspv.build import sources
 from gpuspv.build.defines import freeze
 from gpuspv.build.native import resolve_native
+from gpuspv.options import options_from
 
 if TYPE_CHECKING:
     from gpuspv.mlir.passes import ModuleOp
@@ -34,7 +35,13 @@ def compile(
     texts = [targets] if isinstance(targets, str) else targets or ()
     values = freeze(defines)
     imported = sources.imported(sources.load_imports(imports, values))
-    text = None
-    if isinstance(source, str | os.PathLike) and sources.is_template(os.fspath(source)):
-        text = sources.load(source, values).source()
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    if "\n" in name:  # It is the text itself.
+        name = ""
+    if foreign.is_binary(name):
+        data = sources.load(name, values).data
+        return [foreign.compile(name, data, options_from(options)).artefact]
+    from gpuspv import compiler
+
+    text = sources.load(name, values).source() if sources.is_template(name) else None
     return compiler.compile(text or source, resolve_native(texts), imports=imported, **options)

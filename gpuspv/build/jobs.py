@@ -5,10 +5,10 @@ A job writes no file, so it may run in any process, and before anything asks for
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from gpuspv import compiler
+from gpuspv import compiler, foreign
 from gpuspv.abi.interface import Interface
 from gpuspv.abi.manifest import Artefact
 from gpuspv.build.sources import SourceFile, imported
@@ -63,6 +63,14 @@ def run(
     pairs = ((module, target) for module in wanted for target in wanted[module])
     left_out = [pair for pair, outcome in zip(pairs, outcomes, strict=True) if outcome is None]
     return Compiled(unit, artefacts, left_out, interface, host_program, merged)
+
+
+def locate_clashes(
+    files: Iterable[SourceFile], imports: tuple[SourceFile, ...], options: Options
+) -> None:
+    """Raise a library's clashes of C names with their places, if the sources have any."""
+    sources = (file.source() for file in files if not foreign.is_binary(file.name))
+    compiler.locate_clashes(sources, options, imported(imports))
 
 
 def _lower_in_workers(

@@ -97,6 +97,14 @@ def released_library(folder: str, library: str) -> set[str]:
     return {f"{library}.h", *glue} if glue else set()
 
 
+def source_stem_of(path: str) -> str | None:
+    """If a file is an artefact, as a manifest beside it says, return its source's stem."""
+    folder, name = os.path.split(path)
+    parts = name.split(".")
+    stems = (".".join(parts[:count]) for count in range(1, len(parts) - 2))
+    return next((stem for stem in stems if name in SourceOutputs(folder, stem).artefacts), None)
+
+
 def stems_in(folder: str) -> set[str]:
     names = (name for name in os.listdir(folder) if name.endswith(_MANIFEST_SUFFIX))
     return {name.removesuffix(_MANIFEST_SUFFIX) for name in names}

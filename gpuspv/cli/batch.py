@@ -6,16 +6,16 @@ import gc
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gpuspv import compiler
+from gpuspv import compiler, foreign
 from gpuspv.abi import manifest
 from gpuspv.abi.interface import Interface
 from gpuspv.abi.stems import stem_of
 from gpuspv.build import jobs, sources
 from gpuspv.build.defines import Defines
 from gpuspv.build.outputs import LEDGER, Outputs
-from gpuspv.build.recognition import SourceOutputs, is_c_file
+from gpuspv.build.recognition import SourceOutputs, is_c_file, source_stem_of
 from gpuspv.build.sources import SourceFile
 from gpuspv.build.tasks import Task, attempt
 from gpuspv.cli.terminal import file_error, with_progress
@@ -69,12 +69,11 @@ class Batch:
 
     def outputs(self) -> list[str]:
         """Return the outputs whose names do not depend on what the sources hold."""
-        names = [
-            name for source in self.sources for name in self._fixed_outputs(stem_of(source.name))
-        ]
+        names = [name for source in self.sources for name in self._fixed_outputs(source)]
         if self._library:
             return [self._library.header, *names, *self._library.runtime_files, LEDGER]
-        return [*names, LEDGER] if self._emit_mlir else names
+        has_binary = any(foreign.is_binary(source.name) for source in self.sources)
+        return [*names, LEDGER] if self._emit_mlir or has_binary else names
 
     def main_outputs(self) -> list[Path]:
         """Return what a build system can depend on, to have all the outputs."""
@@ -106,14 +105,18 @@ class Batch:
 
     def _locate_clashes(self) -> None:
         _, options, imports, defines = self._settings
-        texts = (sources.load(source, defines).source() for source in self.sources)
-        compiler.locate_clashes(texts, options, sources.imported(imports))
+        jobs.locate_clashes(
+            (sources.load(each, defines) for each in self.sources), imports, options
+        )
 
     def _distinct(self, files: Sequence[Path]) -> list[Path]:
         """Drop repeats, and refuse sources whose outputs would replace another's, or a source."""
         by_stem: dict[str, Path] = {}
         errors = []
+        stems = {stem_of(file.name) for file in files}
         for file in files:
+            if foreign.is_binary(file.name) and source_stem_of(str(file)) in stems:
+                continue  # `*.spv` has also matched the artefact of another source.
             first = by_stem.setdefault(stem_of(file.name).casefold(), file)
             if first is not file and first.resolve() != file.resolve():
                 name = manifest.manifest_file(stem_of(file.name))
@@ -152,25 +155,33 @@ class Batch:
             gc.collect(0)  # The IR of earlier sources, which is full of cycles.
         targets, options, imports, defines = self._settings
         file = sources.load(source, defines)
-        unit, artefacts, _, interface, host_program, error = jobs.run(
-            file,
-            imports,
-            lambda module: targets or module.targets,
-            options,
-            glue=self._library is not None,
-            cores=cores,
-        )
-        if error is not None:
-            raise error
-        files = {artefact.record["file"]: artefact.binary for artefact in artefacts}
+        stem = stem_of(source.name)
+        host_module: dict[str, bytes] = {}
+        host_program: dict[str, Any] = {}
+        if foreign.is_binary(file.name):
+            binary = foreign.compile(file.name, file.data, options)
+            artefacts = [binary.artefact]
+            interface = binary.interface if self._library else None
+        else:
+            unit, artefacts, _, interface, host_program, error = jobs.run(
+                file,
+                imports,
+                lambda module: targets or module.targets,
+                options,
+                glue=self._library is not None,
+                cores=cores,
+            )
+            if error is not None:
+                raise error
+            if self._emit_mlir:
+                text = compiler.host_module(unit, targets, artefacts)
+                host_module = {manifest.host_module_file(stem): text.encode()}
+        files = {artefact.record["file"]: artefact.binary for artefact in artefacts} | host_module
         if self._library and interface:
             text = self._library.glue.source(interface, host_program, artefacts)
-            files[self._library.glue_file(stem_of(source.name))] = text.encode()
-        if self._emit_mlir:
-            text = compiler.host_module(unit, targets, artefacts)
-            files[manifest.host_module_file(stem_of(source.name))] = text.encode()
-        text = manifest.dumps(unit.file_name, (artefact.record for artefact in artefacts))
-        files[manifest.manifest_file(stem_of(source.name))] = text.encode()
+            files[self._library.glue_file(stem)] = text.encode()
+        text = manifest.dumps(source.name, (artefact.record for artefact in artefacts))
+        files[manifest.manifest_file(stem)] = text.encode()
         return _Made(files, interface, file.paths())
 
     def _store(self, source: Path, made: _Made | CompileError) -> _Made | CompileError:
@@ -182,9 +193,11 @@ class Batch:
                 return is_c_file(name, data)
             return earlier(name, data)
 
-        names = {*earlier.artefacts, *self._fixed_outputs(stem_of(source.name))}
+        names = {*earlier.artefacts, *self._fixed_outputs(source)}
         if isinstance(made, _Made):
-            evident = (name for name in made.files if name.endswith((".spv", ".json")))
+            # Nothing in another compiler's binary says that gpuspv copied it.
+            suffixes = (".json",) if foreign.is_binary(source.name) else (".json", ".spv")
+            evident = (name for name in made.files if name.endswith(suffixes))
             try:
                 self._outputs.update(made.files, names - made.files.keys(), recognise, evident)
                 return made._replace(files={})
@@ -195,11 +208,12 @@ class Batch:
             self._outputs.remove(names, recognise)
         return made
 
-    def _fixed_outputs(self, stem: str) -> Iterator[str]:
+    def _fixed_outputs(self, source: Path) -> Iterator[str]:
+        stem = stem_of(source.name)
         yield manifest.manifest_file(stem)
         if self._library:
             yield self._library.glue_file(stem)
-        if self._emit_mlir:
+        if self._emit_mlir and not foreign.is_binary(source.name):
             yield manifest.host_module_file(stem)
 
 

@@ -177,12 +177,14 @@ def _settings(
 
 
 def _print_ir(after: str, files: tuple[Path, ...], settings: Settings) -> None:
-    from gpuspv import compiler
+    from gpuspv import compiler, foreign
     from gpuspv.build.sources import imported, load
 
     if after not in compiler.PASS_NAMES:
         problem = f"{after!r} is not one of {', '.join(compiler.PASS_NAMES)}."
         raise click.BadParameter(problem, param_hint="'--print-ir-after'")
+    if any(foreign.is_binary(file.name) for file in files):
+        raise click.UsageError("A .spv source has no IR; `gpuspv inspect -d` shows its code.")
     targets, options, imports, defines = settings
     sources = (load(file, defines).source() for file in files)
     texts = (

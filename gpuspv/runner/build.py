@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from gpuspv import compiler, host
+from gpuspv import compiler, foreign, host
 from gpuspv.abi.host import external_name
 from gpuspv.abi.interface import Interface
 from gpuspv.abi.manifest import Artefact
@@ -22,16 +22,25 @@ from gpuspv.runner.cache import Built, SourceFacts
 from gpuspv.runner.request import ENTRY, LIBRARY, Request
 from gpuspv.targets import parse_targets
 
+if TYPE_CHECKING:
+    from gpuspv.foreign.module import ForeignModule
+
 _LONGEST_OPTIMISED = 4000  # statements
 
+Read: TypeAlias = "compiler.Unit | ForeignModule"
 
-def read(request: Request) -> compiler.Unit:
+
+def read(request: Request) -> Read:
+    if foreign.is_binary(request.name):
+        return foreign.compile(request.name, request.source.data, request.options)
     with reader.paused_collection():
         source, imports = request.source.source(), imported(request.imports)
         return compiler.read(source, glue=True, options=request.options, imports=imports)
 
 
-def source_facts(unit: compiler.Unit) -> SourceFacts:
+def source_facts(unit: Read) -> SourceFacts:
+    if not isinstance(unit, compiler.Unit):
+        return SourceFacts(True, True, [unit.target.env.api])
     named = [named_envs(module.op) for module in unit.modules]
     apis = sorted({env.api for envs in named for env in envs}) if all(named) else []
     launches = any(kernel.launches for module in unit.modules for kernel in module.kernels)
@@ -40,12 +49,16 @@ def source_facts(unit: compiler.Unit) -> SourceFacts:
     )
 
 
-def build(request: Request, unit: compiler.Unit, key: str) -> Built:
-    with reader.paused_collection():
-        targets = parse_targets(request.targets)
-        program = compiler.host_program(unit)
-        artefacts = compiler.build_all(unit, targets, request.options)
-    interface = compiler.interface(unit)
+def build(request: Request, unit: Read, key: str) -> Built:
+    if isinstance(unit, compiler.Unit):
+        with reader.paused_collection():
+            targets = parse_targets(request.targets)
+            program = compiler.host_program(unit)
+            artefacts = compiler.build_all(unit, targets, request.options)
+        interface, prints = compiler.interface(unit), _has_kernel_output(unit)
+    else:
+        program, artefacts, interface = {}, [unit.artefact], unit.interface
+        prints = b"printf" in unit.artefact.binary.lower()
     with scratch() as folder:
         c_build = CBuild(request.toolchain, folder, f"the C of '{request.name}'")
         glue, defaults = _write_c(folder, interface, program, artefacts)
@@ -55,7 +68,7 @@ def build(request: Request, unit: compiler.Unit, key: str) -> Built:
             interface["functions"],
             interface["modules"],
             needs_context=not program or program["needs_context"],
-            prints=_has_kernel_output(unit),
+            prints=prints,
         )
         return cache.store(key, built, c_build.dependencies)
 
@@ -106,7 +119,8 @@ def _compile_and_link(
 def explain_load_failure(request: Request, error: OSError) -> CompileError:
     """Point at the declaration that nothing defines, if that is why a library does not load."""
     undefined = str(error).rpartition(" ")[2]
-    for root in read(request).roots:
+    unit = read(request)
+    for root in unit.roots if isinstance(unit, compiler.Unit) else ():
         for op in host_ops(root):
             name = op.string("sym_name") or ""
             symbol = external_name(name)

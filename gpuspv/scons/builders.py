@@ -15,6 +15,7 @@ from SCons.Node import NodeList
 from SCons.Node.FS import File
 from SCons.Util import flatten
 
+from gpuspv import foreign
 from gpuspv.abi.cnames import check_library_name
 from gpuspv.abi.stems import stem_of
 from gpuspv.diagnostics import CompileError
@@ -22,7 +23,7 @@ from gpuspv.scons import project, settings
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.internals import graph
 from gpuspv.scons.library import Library
-from gpuspv.scons.ownership import LIBRARY_SUFFIX
+from gpuspv.scons.ownership import LIBRARY_SUFFIX, locate
 from gpuspv.scons.recipe import Directory, Environment, Node
 from gpuspv.scons.units import Group, Unit
 from gpuspv.targets import GROUPS, PRESETS
@@ -54,6 +55,8 @@ def spirv(env: Environment, target: Any = None, source: Any = None, **keywords: 
     sources = _source_nodes(env, source)
     here = env.Dir(".")
     if target is None:
+        named = {os.path.basename(item) for item in flatten([source]) if isinstance(item, str)}
+        sources = [node for node in sources if not _is_globbed_artefact(node, named)]
         elsewhere = _flat_folders(here, [node for node in sources if not node.is_under(here)])
         folders = {node: elsewhere.get(node, node.dir) for node in sources}
     elif isinstance(target, str) and target.partition("+")[0] in (*PRESETS, *GROUPS):
@@ -144,6 +147,16 @@ def _source_nodes(env: Environment, source: Any) -> list[Node]:
         if not isinstance(node, File):
             raise UserError(f"gpuspv: the source '{node}' is not a file")
     return list(dict.fromkeys(nodes))
+
+
+def _is_globbed_artefact(source: Node, named: set[str]) -> bool:
+    """Outputs lie beside their sources, so `Glob("*.spv")` also finds those of the last build."""
+    if not foreign.is_binary(source.name) or source.name in named:
+        return False
+    from gpuspv.build.recognition import source_stem_of
+
+    outputs, name = locate(source.dir.abspath, source.name)
+    return outputs.has(name) or source_stem_of(source.abspath) is not None
 
 
 def _stem(source: Node) -> str:

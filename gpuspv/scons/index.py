@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
+from gpuspv import foreign
 from gpuspv.abi.manifest import Artefact, artefact_file
 from gpuspv.build import fingerprints
 from gpuspv.build.sources import SourceFile
@@ -64,6 +65,8 @@ class Result(NamedTuple):
 
 
 def run(job: Job) -> Result:
+    if foreign.is_binary(job.source.name):
+        return _take_binary(job)
     from gpuspv.build import jobs
 
     modules: dict[str, ModuleSummary] = {}
@@ -90,6 +93,20 @@ def run(job: Job) -> Result:
         for each in compiled.artefacts
     }
     return Result(index, artefacts, compiled.error)
+
+
+def _take_binary(job: Job) -> Result:
+    made = foreign.compile(job.source.name, job.source.data, job.options)
+    record = made.artefact.record
+    module = ModuleSummary(
+        name=record["module"],
+        key=record["module_key"],
+        digest=made.digest,
+        targets=[named_env(made.target)],
+        left_out=[],
+    )
+    index = _write_index([module], made.interface if job.glue else None, {})
+    return Result(index, {record["file"]: made.artefact}, None)
 
 
 def is_index(data: bytes) -> bool:

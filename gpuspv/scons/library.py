@@ -95,12 +95,12 @@ class _Header(Recipe):
         try:
             return glue.header([self.library.interface_of(unit) for unit in self.units])
         except CompileError:
-            from gpuspv import compiler
+            from gpuspv.build.jobs import locate_clashes
 
             group = self.library.group
-            sources = (unit.files[0].file().source() for unit in self.units)
-            imports = [each.file().source() for each in group.imports]
-            compiler.locate_clashes(sources, group.settings.options, imports)
+            sources = (unit.files[0].file() for unit in self.units)
+            imports = tuple(each.file() for each in group.imports)
+            locate_clashes(sources, imports, group.settings.options)
             raise
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from SCons.Errors import BuildError
 
+from gpuspv import foreign
 from gpuspv.abi import manifest
 from gpuspv.build import fingerprints
 from gpuspv.scons import orphans, settings
@@ -229,10 +230,11 @@ class Unit:
         self.pairs: dict[str, Pair] = {}
         with suppress(ValueError, KeyError, TypeError):  # Missing or damaged, so it will be remade.
             summary = read_summary(index)
+            chosen = () if foreign.is_binary(self.source.name) else self.group.settings.targets
             pairs = [
                 Pair(module, *target)
                 for module in summary["modules"]
-                for target in self.group.settings.targets or module["targets"]
+                for target in chosen or module["targets"]
                 if target[1] not in module["left_out"]
             ]
             self.pairs = {

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.cli.project import BROKEN, SAXPY, module
+from tests.scons.project import foreign_binary
 from tests.support.commands import gpuspv
 
 EVERYTHING = ["--glue", "app", "--emit", "mlir"]
@@ -118,3 +119,12 @@ def test_init_writes_through_no_link(tmp_path):
     (tmp_path / "main.c").symlink_to("elsewhere.c")
     assert "already has main.c" in gpuspv("init", tmp_path, status=1).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["main.c"]
+
+
+def test_the_copy_of_another_compilers_binary_is_replaced_and_is_no_source(tmp_path):
+    for value, target in [(1, "vulkan1.0"), (2, "vulkan1.0"), (2, "vulkan1.1")]:
+        (tmp_path / "a.spv").write_bytes(foreign_binary(value, target))
+        gpuspv("compile", *tmp_path.glob("*.spv"), "-o", tmp_path, "--emit", "mlir")
+        made = {f"a.a.{target}.spv", "a.manifest.json", ".gpuspv-outputs"}
+        assert {path.name for path in tmp_path.iterdir()} == {"a.spv", *made}
+        assert (tmp_path / f"a.a.{target}.spv").read_bytes() == foreign_binary(value, target)

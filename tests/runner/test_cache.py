@@ -1,6 +1,7 @@
 """The cache behind `gpuspv run` and `gpuspv.load`: never stale, and never in the user's way."""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 import gpuspv
 from gpuspv.build.cache import cached_file
 from gpuspv.runner import build
+from tests.foreign.binaries import assembled
 from tests.scons.project import importing, library_function
 from tests.support import commands
 
@@ -155,3 +157,15 @@ def test_defines_includes_and_imports_are_in_the_key(source, builds):
     assert answer(2) == (22, 4)
     arguments = ["a.mlir.j2", "-DN=2", "--import", "shared.mlir", "-tvulkan1.0"]
     assert commands.gpuspv("run", *arguments, cwd=".").stdout == "22\n"
+
+
+def test_an_edited_binary_is_built_again(source):
+    launch = "import gpuspv, numpy as np; x, y = np.ones((2, 64), np.float32); "
+    launch += (
+        "gpuspv.load('saxpy.spv').launch('saxpy.main', (1, 1, 1), x, y, 1.0, 64); print(y.sum())"
+    )
+    for threads in (64, 32):
+        edits = [("LocalSize 64", f"LocalSize {threads}"), ("%uint 64", f"%uint {threads}")]
+        Path("saxpy.spv").write_bytes(assembled("saxpy", *edits))
+        shown = commands.run(sys.executable, "-c", launch, cwd=".", api="vulkan").stdout
+        assert float(shown) == 64 + threads

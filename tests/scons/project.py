@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import gpuspv
 from tests.support import tools
 
 SITE = f"--site-dir={tools.ROOT / 'site_scons'}"
@@ -50,6 +52,13 @@ def importing(name, function, **options):
     text = module(name, "VALUE", **options)
     text = text.replace("arith.constant VALUE :", f"func.call @{function}() : () ->")
     return text.replace("  gpu.func", f"  func.func private @{function}() -> i32\n  gpu.func")
+
+
+@cache
+def foreign_binary(value, target):
+    """Another compiler's number in the header makes it none of gpuspv's own."""
+    ((_, binary),) = gpuspv.compile(module("m", value), target)
+    return binary[:8] + b"\x0b\0\x08\0" + binary[12:]
 
 
 def main_c(*calls, headers=("demo.h",)):
@@ -99,7 +108,8 @@ class Project:
     def write(self, files):
         for name, text in files.items():
             (self / name).parent.mkdir(parents=True, exist_ok=True)
-            (self / name).write_text(PRELUDE + text if name == "SConstruct" else text)
+            text = PRELUDE + text if name == "SConstruct" else text
+            (self / name).write_bytes(text.encode() if isinstance(text, str) else text)
         return self
 
     def edit(self, name, old, new):

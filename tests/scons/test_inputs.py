@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.scons.project import Project, importing, library_function, module
+from tests.scons.project import Project, foreign_binary, importing, library_function, module
 from tests.support.commands import gpuspv
 
 TEMPLATE = module("one", '{% include "parts/" ~ PART %}') + module("two", "{{ TWO }}")
@@ -117,3 +117,22 @@ def test_a_member_of_portable_is_left_out_where_it_lacks_a_capability(project, w
     assert "+Float64" in project.build("targets=portable,vulkan1.0", status=2).stderr
     project.build()
     assert variants() == ["portable-vulkan", "portable-opencl"]
+
+
+def test_a_generated_binary_joins_a_library_with_its_own_target(project, without_compiler):
+    sconstruct = """
+made = env.Command("made.spv", "made.in", Copy("$TARGET", "$SOURCE"))
+kernels = env.SpirvLibrary("demo", [made, "a.mlir"], targets="opencl1.2", runtime=False)
+env.SharedLibrary("app", kernels)
+env.Spirv(Glob("*.spv"))
+"""
+    project.write({"SConstruct": sconstruct, "a.mlir": module("one")})
+    for target in ("vulkan1.0", "vulkan1.1"):
+        project.write({"made.in": foreign_binary(1, target)}).build()
+        names = [f"made.made.{target}.spv", f"demo.gpuspv/made.made.{target}.spv"]
+        assert project.files("made.*.spv") == set(names)
+        assert (project / names[1]).read_bytes() == foreign_binary(1, target)
+    assert b"demo_made_fill" in (project / "libapp.so").read_bytes()
+    assert project.build(variables=without_compiler).remade == set()
+    assert "made.spv" in project.write({"made.in": "junk"}).build("-k", status=2).stderr
+    assert project.files("made.*.spv") == set()
