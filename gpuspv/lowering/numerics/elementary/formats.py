@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from gpuspv.lowering.numerics import floats
-from gpuspv.spirv.builder import Arm
 from gpuspv.spirv.values import Operand, Type, Value
 
 Table = Mapping[int, Sequence[float]]
@@ -33,9 +32,20 @@ def multiply_add(a: Value, b: Operand, c: Operand) -> Value:
     return a.type.builder.exact(a.extended("Fma", "fma", b, c))
 
 
-def unless_rare(is_rare: Value, usual: Sequence[Value], general: Arm) -> list[Value]:
+def unless_rare(
+    is_rare: Value, usual: Sequence[Value], general: Callable[[], list[Value]]
+) -> list[Value]:
     """Compute results again, by a longer way, for the operands that the short one gets wrong."""
-    return is_rare.type.builder.if_else(is_rare, general, lambda: usual)
+    spirv = is_rare.type.builder
+    variables = [spirv.variable(value.type) for value in usual]
+
+    def keep(values: Sequence[Value]) -> None:
+        for variable, value in zip(variables, values, strict=True):
+            spirv.store(variable, value)
+
+    keep(usual)  # So that the branch has one arm, which is the cheapest to skip.
+    spirv.if_else(is_rare, lambda: keep(general()))
+    return [spirv.load(variable) for variable in variables]
 
 
 def is_beyond(x: Value, limit: float) -> Value:
