@@ -16,7 +16,9 @@ _UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_.+-]")
 _LONGEST_PART = 80
 _KEYS_OF_FORMAT_2 = frozenset(["grid_scale", "workgroup_axes", "uniform_buffers", "aggregates"])
 
-Role = Literal["buffer", "value", "size", "stride", "offset", "workgroup", "table", "faults"]
+Role = Literal[
+    "buffer", "value", "size", "stride", "offset", "workgroup", "table", "faults", "capacity"
+]
 
 OWN_BUFFERS = ("table", "faults")
 """The roles of buffers that are not arguments, and that only format 2 has."""

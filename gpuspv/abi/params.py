@@ -24,13 +24,13 @@ FIRST_START_SPEC_ID = 1024
 DYNAMIC_SHARED_MEMORY = Argument("i8", memref=Layout((None,), space="workgroup"))
 
 
-def parameters(signature: Signature, api: str, own_buffers: Sequence[Param] = ()) -> list[Param]:
+def parameters(signature: Signature, api: str, added: Sequence[Param] = ()) -> list[Param]:
     """Return what a dispatch passes, in `clSetKernelArg` order."""
     arguments: list[tuple[int | None, Argument]] = list(enumerate(signature.arguments))
     if signature.dynamic_shared_memory:
         arguments.append((None, DYNAMIC_SHARED_MEMORY))
     params = [param for entry in arguments for param in _flatten(*entry, api)]
-    params += own_buffers
+    params += added
     if api == "vulkan":
         _place_for_vulkan(params, signature.arguments)
     return params

@@ -61,6 +61,7 @@ class Role(IntEnum):
     TABLE = 5
     FAULTS = 6
     SHARED_BYTES = 7
+    CAPACITY = 8
 
 
 class ArgumentTable(NamedTuple):
@@ -126,6 +127,8 @@ class ModuleTable(NamedTuple):
     kernels: tuple[KernelTable, ...]
     variants: tuple[VariantTable, ...]
 
+
+_NUMBERS = (Role.VALUE, Role.EXTENT, Role.SHARED_BYTES, Role.CAPACITY)
 
 _MATRIX_FEATURES = ("cooperativeMatrix:", "matrix")
 
@@ -255,6 +258,8 @@ def _param(param: Param, kernel: KernelTable) -> ParamTable:
             role, position = Role.TABLE, param["table"]
         case "faults":
             role = Role.FAULTS
+        case "capacity":
+            role = Role.CAPACITY
         case "workgroup":
             role = Role.SHARED if param["arg"] is None else Role.WORKGROUP
         case "value":
@@ -272,7 +277,7 @@ def _param(param: Param, kernel: KernelTable) -> ParamTable:
         role,
         argument,
         position,
-        bytes=size if role in (Role.VALUE, Role.EXTENT, Role.SHARED_BYTES) else 0,
+        bytes=size if role in _NUMBERS else 0,
         set=PUSH if "push_offset" in param else place,
         binding=param.get("binding", param.get("kernel_arg", 0)),
         offset=param.get("push_offset", param.get("byte_offset", spec_id)),

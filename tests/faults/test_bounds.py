@@ -172,3 +172,33 @@ def test_a_search_that_runs_off_the_end_stops(form, target):
 def test_a_check_that_can_be_proved_is_left_out(body):
     text = source("%m: memref<?xi32>, %s: memref<8xi32>", body)
     assert gpuspv.compile(text, checked=True) == gpuspv.compile(text)
+
+
+@pytest.mark.parametrize("target", BOTH_APIS)
+def test_a_loop_whose_step_is_not_positive_is_skipped(target):
+    body = f"""{START} %size = memref.dim %m, %c0 : memref<?xi32>
+        scf.for %j = %c0 to %size step %i {{ // here
+          memref.store %one, %m[%j] : memref<?xi32>
+        }}"""
+    text = source(ARGUMENTS, body)
+    stored, _ = Program(text, target, checked=True).run(arguments(3))
+    assert stored.tolist() == [1, 0, 0, 1, 0, 0, 1, 0]
+    for step in (0, -1000):
+        message = failure(text, target, arguments(step), checked=True)
+        assert message == f"'scf.for': the step {step} is not positive"
+
+
+@pytest.mark.parametrize("target", BOTH_APIS)
+def test_a_reinterpreted_argument_may_reach_all_of_its_buffer(target):
+    """`--expand-strided-metadata` leaves kernels that take only a memref's base."""
+    view = "memref<4xi32, strided<[1], offset: ?>>"
+    body = f"""%i = memref.load %at[] : memref<index>
+        %view = memref.reinterpret_cast %m to offset: [%i], sizes: [4], strides: [1]
+            : memref<i32> to {view}
+        memref.store %one, %view[%c1] : {view} // here"""
+    text = source("%m: memref<i32>, %at: memref<index>", body)
+    stored, _ = Program(text, target, checked=True).run(arguments(6))
+    assert stored.tolist() == [0] * 7 + [1]
+    for offset in (1000, -2):
+        message = failure(text, target, arguments(offset), checked=True)
+        assert f"a view reaches element {offset + 1} of memory" in message

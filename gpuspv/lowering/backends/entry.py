@@ -10,7 +10,7 @@ from typing import Any, cast
 from xdsl.ir import BlockArgument
 
 from gpuspv.abi.manifest import KernelRecord, Param
-from gpuspv.abi.params import DYNAMIC_SHARED_MEMORY, parameters
+from gpuspv.abi.params import DYNAMIC_SHARED_MEMORY, parameters, travelling_type
 from gpuspv.abi.signature import Argument, Layout, Space, scalar_bytes
 from gpuspv.lowering.backends.backend import Backend
 from gpuspv.lowering.collectives.active_count import Counters
@@ -36,7 +36,8 @@ from gpuspv.mlir.ir.types import element_of
 from gpuspv.spirv.requirements import UnsupportedError
 from gpuspv.spirv.values import Value
 
-_FAULT_RECORD = Argument("i32", memref=Layout((5,)))
+_ADDED_ARGUMENTS = {"capacity": Argument("index"), "faults": Argument("i32", memref=Layout((5,)))}
+"""What passes may add to a kernel's own arguments, by role."""
 
 
 def lower_kernel(backend: Backend, kernel: Kernel) -> KernelRecord:
@@ -66,19 +67,21 @@ def _lower_located(backend: Backend, kernel: Kernel, name: str) -> KernelRecord:
 def _lower(context: Context) -> KernelRecord:
     backend, kernel, signature = context.backend, context.kernel, context.kernel.signature
     tables = backend.large_tables.used_by(kernel.op)
-    own_buffers: list[Param] = [
+    added: list[Param] = [
         {"arg": None, "role": "table", "type": "i32", "table": position}
         for position in tables.values()
     ]
+    index = travelling_type("index", backend.env.api)
+    added += ({"arg": arg, "role": "capacity", "type": index} for arg in kernel.capacities)
     if kernel.fault_messages:
-        own_buffers.append({"arg": None, "role": "faults", "type": "i32", "writes": True})
-    params = parameters(signature, backend.env.api, own_buffers)
+        added.append({"arg": None, "role": "faults", "type": "i32", "writes": True})
+    params = parameters(signature, backend.env.api, added)
     received: list[Any] = []
     context.rules = rules_by_op(context)
 
     def body(function_parameters: list[Value]) -> list[Value]:
         received.extend(backend.receive(context, params, function_parameters))
-        own = received[len(params) - len(own_buffers) :]
+        own = received[len(params) - len(added) :]
         context.state(TableBuffers).update(zip(tables, own, strict=False))
         _lower_body(context, zip(params, received, strict=True))
         return []
@@ -123,9 +126,9 @@ def _lower_body(context: Context, items: Iterable[tuple[Param, Any]]) -> None:
     assert region.first_block is not None
     received: dict[int | None, list[Any]] = {}
     for param, item in items:
-        if param["role"] == "faults":
+        if param["role"] in _ADDED_ARGUMENTS:
             received[len(declared)] = [item]
-            declared += (_FAULT_RECORD,)
+            declared += (_ADDED_ARGUMENTS[param["role"]],)
         elif param["role"] != "table":
             received.setdefault(param["arg"], []).append(item)
     if None in received:

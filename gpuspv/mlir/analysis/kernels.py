@@ -37,6 +37,8 @@ SPECIALIZE = "gpuspv.specialize"
 # What passes may add to a kernel, after its signature has been taken.
 ROLE = "gpuspv.role"
 """With the value "faults", it marks the last argument as the fault record."""
+CAPACITY_OF = "gpuspv.capacity_of"
+"""Marks an `index` before the fault record as the capacity of the buffer at this position."""
 FAULTS = "gpuspv.faults"
 """The messages of its checks, with `{index}` and `{size}` to fill in, and other braces doubled."""
 GRID_SCALE = "gpuspv.grid_scale"
@@ -75,6 +77,15 @@ class Kernel(NamedTuple):
     def argument_names(self) -> list[str]:
         entry = self.op.regions[0].blocks[0]
         return [name_of(value) for value in entry.args[: len(self.signature.arguments)]]
+
+    @property
+    def capacities(self) -> list[int]:
+        """The position of the buffer that each of its added `index` arguments measures."""
+        positions = _capacities(self.op)
+        buffers = [at for at, each in enumerate(self.signature.arguments) if _is_buffer(each)]
+        if positions and not set(positions).issubset(buffers):
+            raise self.op.error(f"{CAPACITY_OF} must be the position of a buffer argument")
+        return positions
 
     @property
     def fault_messages(self) -> list[str] | None:
@@ -211,7 +222,19 @@ def _arguments(op: Op) -> tuple[Argument, ...]:
             for argument, attributes in zip(arguments, listed.data, strict=True)
         ]
         _check_bindings(op, arguments)
-    return tuple(arguments[:-1] if _has_fault_record(op) else arguments)
+    return tuple(arguments[: len(arguments) - _has_fault_record(op) - len(_capacities(op))])
+
+
+def _capacities(op: Op) -> list[int]:
+    listed, positions = op.get("arg_attrs"), list[int]()
+    if isinstance(listed, ArrayAttr):
+        arguments = list(zip(listed.data, op.function_type.inputs.data, strict=True))
+        for attributes, type in reversed(arguments[:-1] if _has_fault_record(op) else arguments):
+            position = isinstance(attributes, DictionaryAttr) and attributes.data.get(CAPACITY_OF)
+            if not isinstance(position, IntegerAttr) or type is not types.INDEX:
+                break
+            positions.insert(0, position.value.data)
+    return positions
 
 
 def _has_fault_record(op: Op) -> bool:

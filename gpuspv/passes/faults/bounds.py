@@ -15,7 +15,6 @@ from typing import NamedTuple, cast
 from xdsl.dialects.builtin import MemRefType, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import Region, SSAValue
 
-from gpuspv.mlir.analysis.lookup import innermost
 from gpuspv.mlir.builder import Value
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import MmaMatrixType
@@ -25,7 +24,7 @@ from gpuspv.passes.expand.builder import Expander, Index, add, dot, functions_in
 from gpuspv.passes.expand.views import strided
 from gpuspv.passes.faults.proofs import Prover
 from gpuspv.passes.faults.reports import CHECKED, FAULT, MESSAGE
-from gpuspv.passes.faults.views import Origin, element_bytes, origin_of, span
+from gpuspv.passes.faults.views import Origin, element_bytes, limits, origin_of, span
 
 PROVED = "gpuspv.in_bounds"
 """Marks an access that the pass which made it knows to be in bounds."""
@@ -53,12 +52,17 @@ def check_bounds(module: Op, _: bool) -> None:
     for function in functions_in(module):
         b = Expander(function)
         # Every proof comes first, while the function is as the analysis knows it.
-        checks = [(op, list(_unproved(b, prover, op))) for op in function.nested()]
+        ops = _checkable(function)
+        checks = [(op, list(_unproved(b, prover, op))) for op in ops]
+        loops = [op for op in ops if op.name == "scf.for" and not prover.is_positive(op.inputs[2])]
         for op, tests in reversed(checks):  # A later test may use an earlier load's result.
             if tests:
                 b.move_to(op)
                 (_guard if op.name in (*_ACCESSES, "memref.copy") else _assert)(b, op, tests)
-                function.attributes[CHECKED], is_used = UnitAttr(), True
+        for loop in loops:
+            _check_step(b, loop)
+        if loops or any(tests for _, tests in checks):
+            function.attributes[CHECKED], is_used = UnitAttr(), True
     if is_used:
         signature = types.function_type([types.INDEX] * 2, [])
         with b.inside(module.body.block):
@@ -72,10 +76,15 @@ def check_bounds(module: Op, _: bool) -> None:
     remove_dead_code(module)  # What the proved checks would have used.
 
 
+def _checkable(function: Op) -> list[Op]:
+    """Leave out the regions of `gpu.all_reduce`, which can reach no memory but a table."""
+    ops = function.nested()
+    reducing = {inner for op in ops if op.name == "gpu.all_reduce" for inner in op.nested()}
+    return [op for op in ops if op not in reducing]
+
+
 def _unproved(b: Expander, prover: Prover, op: Op) -> Iterator[_Test]:
     if PROVED in op.attributes or not (memrefs := list(filter(_is_memref, op.inputs))):
-        return
-    if innermost(op, "gpu.all_reduce"):  # Its region can reach no memory but a table.
         return
     b.move_to(op)
     if op.name in _ACCESSES:
@@ -159,7 +168,7 @@ def _inside(
     b: Expander, origin: Origin, view: SSAValue, positions: Sequence[Index]
 ) -> Iterator[_Test]:
     """Test that elements of a view lie in the memory that it came from."""
-    start, count = span(b, strided(b, origin.root))
+    start, count = limits(b, origin)
     size, root_size = element_bytes(view), element_bytes(origin.root)
     unit = "element"
     if origin.shift != 0 or size != root_size:
@@ -195,6 +204,18 @@ def _guard(b: Expander, op: Op, tests: Sequence[_Test]) -> None:
     conditions = _conditions(b, tests)
 
     b.guard(op, reduce(and_, conditions), lambda: _report(b, tests, conditions))
+
+
+def _check_step(b: Expander, loop: Op) -> None:
+    """The proofs rely on a counter that goes up, so a loop with any other step is skipped."""
+    b.move_to(loop)
+    start, stop, step = b.values(loop.inputs[:3])
+    is_unsigned = loop.get("unsignedCmp") is not None
+    is_stuck = step.eq(0) if is_unsigned else step.le(0)
+    test = _Test(step.cast("index_cast", types.INDEX), 0, "the step {index} is not positive")
+    runs = start.ult(stop) if is_unsigned else start.lt(stop)
+    b.if_else(is_stuck & runs, lambda: _report(b, [test], []))
+    loop.operands[1] = is_stuck.select(start, stop).ssa
 
 
 def _assert(b: Expander, op: Op, tests: Sequence[_Test]) -> None:

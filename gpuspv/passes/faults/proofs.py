@@ -37,6 +37,9 @@ class Prover:
                 return True
         return False
 
+    def is_positive(self, value: SSAValue) -> bool:
+        return self._ranges.of(value).low > 0
+
     def _range(self, index: Index) -> tuple[int, int]:
         return (index, index) if isinstance(index, int) else self._ranges.of(index.ssa)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import SSAValue
 
 from gpuspv.mlir.analysis.kernels import ROLE
@@ -13,6 +13,7 @@ from gpuspv.mlir.analysis.lookup import written_at
 from gpuspv.mlir.builder import Builder, Value
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op
+from gpuspv.passes.faults.arguments import add_argument
 
 FAULT = "gpuspv.fault"
 """The function that a failed bounds check calls, with the index and the size."""
@@ -75,19 +76,13 @@ def _literal(text: str) -> str:
 
 def open_channel(function: Op) -> Channel:
     """Give a kernel its buffer and its flag, or a function arguments for both."""
-    entry, signature = function.body.blocks[0], function.function_type
-    count, is_kernel = len(signature.inputs), "gpu.kernel" in function.attributes
-    added = [_RECORD] if is_kernel else [_RECORD, _FLAG]
-    arguments = [entry.insert_arg(type, count + step) for step, type in enumerate(added)]
-    inputs = [*signature.inputs, *added]
-    function.properties["function_type"] = types.function_type(inputs, signature.outputs.data)
-    listed = function.properties.pop("arg_attrs", None)
-    if not is_kernel:
-        return Channel(*arguments)
-    given = listed.data if isinstance(listed, ArrayAttr) else [DictionaryAttr({})] * count
-    role = DictionaryAttr({ROLE: StringAttr("faults")})
-    function.properties["arg_attrs"] = ArrayAttr([*given, role])
+    if "gpu.kernel" not in function.attributes:
+        channel = Channel(add_argument(function, _RECORD), add_argument(function, _FLAG))
+        del function.properties["arg_attrs"]
+        return channel
+    record = add_argument(function, _RECORD, {ROLE: StringAttr("faults")})
+    entry = function.body.blocks[0]
     b = Builder(function, entry, entry.first_op)  # type: ignore[arg-type]
     flag = b.value("memref.alloca", type=_FLAG)
     b.op("memref.store", 1, flag, [])
-    return Channel(arguments[0], flag.ssa)
+    return Channel(record, flag.ssa)

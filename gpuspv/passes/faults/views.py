@@ -13,7 +13,8 @@ from gpuspv.abi.signature import padded_shape
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op
 from gpuspv.passes.expand.builder import Expander, Index, add, multiply, product
-from gpuspv.passes.expand.views import Strided, row_major
+from gpuspv.passes.expand.views import Strided, row_major, strided
+from gpuspv.passes.faults.arguments import capacity_of
 
 _SAME_ELEMENTS = ("memref.memory_space_cast", "memref.assume_alignment", "memref.distinct_objects")
 _OTHER_ELEMENTS = ("memref.reinterpret_cast", "memref.extract_strided_metadata", "vector.type_cast")
@@ -24,13 +25,15 @@ class Origin(NamedTuple):
     """A memref that lies wholly in bounds: an argument, an allocation, or a checked view."""
     shift: Index
     """The bytes from the root's base to the view's."""
+    is_reinterpreted: bool
+    """Whether the source has a `reinterpret_cast` on the way, which may leave the root."""
 
 
 def origin_of(b: Expander, memref: SSAValue) -> Origin | None:
     """Follow a view back, or return None if it cannot reach further than its source."""
     root: SSAValue = memref
     shift: Index = 0
-    may_overhang = False
+    may_overhang = is_reinterpreted = False
     while isinstance(memref, OpResult):
         op = cast(Op, memref.op)
         source = (
@@ -41,9 +44,12 @@ def origin_of(b: Expander, memref: SSAValue) -> Origin | None:
         elif op.name not in ("memref.cast", *_SAME_ELEMENTS, *_OTHER_ELEMENTS):
             break
         may_overhang |= op.name not in _SAME_ELEMENTS and not _only_forgets(op)
+        is_reinterpreted |= op.written_name == "memref.reinterpret_cast"
         memref = cast(SSAValue, source)
         root = memref if isinstance(memref.type, MemRefType) else root
-    return Origin(root, shift) if may_overhang and not _is_bare_base(root) else None
+    if not may_overhang or _is_bare_base(root):
+        return None
+    return Origin(root, shift, is_reinterpreted)
 
 
 def _only_forgets(op: Op) -> bool:
@@ -68,6 +74,15 @@ def _is_bare_base(root: SSAValue) -> bool:
     """A base that `extract_strided_metadata` gave elsewhere does not say how large it is."""
     parent = root.block.parent_op() if isinstance(root, BlockArgument) else None
     return parent is not None and parent.name != "gpu.func" and not types.shape_of(root.type)
+
+
+def limits(b: Expander, origin: Origin) -> tuple[Index, Index]:
+    """Return the lowest position that a view may reach in its root, and how many it may."""
+    start, count = span(b, strided(b, origin.root))
+    if not origin.is_reinterpreted or (capacity := capacity_of(origin.root)) is None:
+        return start, count
+    is_known = b.wrap(capacity).gt(0)
+    return b.index(is_known.select(0, start)), b.index(is_known.select(capacity, count))
 
 
 def element_bytes(memref: SSAValue) -> int:

@@ -12,7 +12,8 @@
 #define TOO_WIDE "does not fit the 32-bit index of %s"
 
 enum {
-    MAX_ALIGNMENT = 16 /* that a param can have */
+    MAX_ALIGNMENT = 16, /* that a param can have */
+    MAX_BINDING_ALIGNMENT = 256
 };
 
 /* Where a memref's elements lie, in bytes from the start of its buffer. */
@@ -202,6 +203,26 @@ static gpuspv_status pack_number(gpuspv_context *ctx, const loaded_kernel *kerne
     return GPUSPV_OK;
 }
 
+/* The memref has been checked. If it lies so far in that its binding may not start where its
+ * buffer does, the capacity is zero. */
+static void pack_capacity(gpuspv_context *ctx, const loaded_kernel *kernel,
+                          const gpuspv_param *param, void **slots, param_value *value)
+{
+    const gpuspv_argument *memref = &kernel->table->arguments[param->argument];
+    const gpuspv_buffer *buffer =
+        VALUE_AT(gpuspv_buffer *, slots, memref->slot + GPUSPV_SLOT_ALIGNED);
+    const uint64_t most = MIN_OF(ctx->device.max_memref - MAX_BINDING_ALIGNMENT,
+                                 (uint64_t)ctx->backend->launcher->max_index);
+    memref_span span;
+    measure(ctx, kernel, param->argument, slots, &span);
+    const uint64_t count = span.end > most ? 0 : MIN_OF(buffer->bytes, most) / memref->element_bytes;
+    if (param->bytes == 8) {
+        value->i64 = (int64_t)count;
+    } else {
+        value->i32 = (int32_t)count;
+    }
+}
+
 /* Adds the memory that this param sizes to `*total`. */
 static gpuspv_status pack_workgroup(gpuspv_context *ctx, const loaded_kernel *kernel,
                                     const gpuspv_param *param, void **args, param_value *value,
@@ -249,6 +270,8 @@ gpuspv_status gpuspv_pack_params(gpuspv_context *ctx, loaded_kernel *kernel, voi
             value->i64 = shared_bytes;
         } else if (param->role == GPUSPV_ROLE_SHARED_BYTES) {
             value->i32 = shared_bytes;
+        } else if (param->role == GPUSPV_ROLE_CAPACITY) {
+            pack_capacity(ctx, kernel, param, slots, value);
         } else if (IS_NUMBER(param)) {
             TRY(pack_number(ctx, kernel, param, slots, skipped, value));
         } else if (IS_WORKGROUP(param)) {

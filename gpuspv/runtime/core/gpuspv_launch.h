@@ -33,7 +33,7 @@ typedef union param_value {
 
 #define IS_NUMBER(param)                                                          \
     ((param)->role == GPUSPV_ROLE_VALUE || (param)->role == GPUSPV_ROLE_EXTENT || \
-     (param)->role == GPUSPV_ROLE_SHARED_BYTES)
+     (param)->role == GPUSPV_ROLE_SHARED_BYTES || (param)->role == GPUSPV_ROLE_CAPACITY)
 #define IS_WORKGROUP(param) \
     ((param)->role == GPUSPV_ROLE_WORKGROUP || (param)->role == GPUSPV_ROLE_SHARED)
 #define IS_BUFFER(param) (!IS_NUMBER(param) && !IS_WORKGROUP(param))

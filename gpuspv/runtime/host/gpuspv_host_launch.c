@@ -48,7 +48,9 @@ static gpuspv_status bind_view(gpuspv_call *call, gpuspv_binding *binding)
         binding->offset -= (int64_t)((span.first - memref->start) / memref->element_bytes);
     }
     const size_t offset = gpuspv_mirror_offset(mirror, span.first);
-    if (offset == 0 && span.end == mirror->span.end) {
+    /* The pool rounds sizes up, and a kernel that reaches outside is checked against this one. */
+    const bool has_size = !binding->reaches_outside || gpuspv_length(span) == mirror->buffer->bytes;
+    if (offset == 0 && span.end == mirror->span.end && has_size) {
         binding->buffer = mirror->buffer;
         return GPUSPV_OK;
     }

@@ -44,3 +44,13 @@ gpu.module @numbers {
     gpu.return
   }
 }
+
+gpu.module @bases {
+  gpu.func @mark(%m: memref<?xi32>, %at: index) kernel {
+    %one = arith.constant 1 : i32
+    %cell = memref.reinterpret_cast %m to offset: [%at], sizes: [], strides: []
+        : memref<?xi32> to memref<i32, strided<[], offset: ?>>
+    memref.store %one, %cell[] : memref<i32, strided<[], offset: ?>>
+    gpu.return
+  }
+}
