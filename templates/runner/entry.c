@@ -102,7 +102,7 @@ static gpuspv_status stage(gpuspv_call *call, const gpuspv_module *module, int k
         pointers[i] = arrays[i].pointer;
         bindings[i] = (gpuspv_binding){.memref = &memrefs[i],
                                        .writes = may_write(module, kernel, arrays[i].position),
- .reaches_outside = true};
+                                       .reaches_outside = true};
     }
     TRY(gpuspv_borrow(call, count, addresses, pointers));
     TRY(gpuspv_bind(call, count, bindings));

@@ -1,5 +1,6 @@
 """`cf.assert` in kernels."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,10 @@ import pytest
 import gpuspv
 from gpuspv import compiler
 from gpuspv.options import Options
+from gpuspv.targets import parse_target
 from tests.faults.kernels import BOTH_APIS, THREADS, failure, source
 from tests.support.commands import run
-from tests.support.kernels import Program
+from tests.support.kernels import RICH_VULKAN, Program
 
 ARGUMENTS = "%m: memref<8xi32>, %bad: index"
 ASSERT = """%ok = arith.cmpi ne, %t, %bad : index
@@ -77,6 +79,21 @@ def test_what_follows_a_failure_does_not_run(target):
     assert "assertion failed" in failure(
         source(ARGUMENTS, body), target, [np.zeros(8, np.int32), 3]
     )
+
+
+def test_a_matrix_is_not_loaded_after_a_failure():
+    matrix = '!gpu.mma_matrix<8x8xf32, "COp">'
+    body = f"""%ok = arith.cmpi eq, %at, %c0 : index
+        cf.assert %ok, "far" // here
+        %x = gpu.subgroup_mma_load_matrix %m[%at] {{leadDimension = 8 : index}} : memref<?xf32> -> {matrix}
+        %y = gpu.subgroup_mma_elementwise addf %x, %x : ({matrix}, {matrix}) -> {matrix}
+        gpu.subgroup_mma_store_matrix %y, %m[%c0] {{leadDimension = 8 : index}} : {matrix}, memref<?xf32>"""  # noqa: E501
+    text = source("%m: memref<?xf32>, %at: index", body)
+    target, memory = RICH_VULKAN + "+CooperativeMatrixKHR", np.ones(64, np.float32)
+    assert Program(text, target).run([memory, 0])[0].sum() == 128
+    assert failure(text, target, [memory, 2**28]) == "assertion failed: far"
+    lowered = compiler.ir_after("lower-faults", text, [parse_target(target)], Options())
+    assert re.search(r'"scf.if".*\n.*load_matrix', lowered)
 
 
 def test_a_gather_with_an_assertion_runs_from_the_command_line(api, tmp_path):

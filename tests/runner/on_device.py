@@ -183,15 +183,15 @@ def test_a_launch_sizes_the_block_and_workgroup_memory(kernels):
 
 
 def test_a_reinterpreted_argument_ends_where_its_array_does(kernels):
-    def mark(array, position):
-        kernels.launch("bases.mark", 1, array, position, block=1)
+    def mark(marks, position):
+        kernels.launch("bases.mark", 1, marks, position, block=1)
         kernels.wait()
 
-    for array in words(0, 0, 0), kernels.to_device(words(0, 0, 0)):
-        mark(array, 2)
+    for marks in words(0, 0, 0), kernels.to_device(words(0, 0, 0)):
+        mark(marks, 2)
         with pytest.raises(RunError, match="a view reaches element 3 of memory that has 3"):
-            mark(array, 3)
-        assert np.asarray(array).tolist() == [0, 0, 1]
+            mark(marks, 3)
+        assert np.asarray(marks).tolist() == [0, 0, 1]
 
 
 def test_a_kernel_takes_complex_numbers(kernels):

@@ -26,6 +26,7 @@ from gpuspv.mlir.analysis.lookup import launch_block
 from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import EntryPoint, EntryPointAbi, InterfaceVarAbi
+from gpuspv.mlir.ir.constants import element_bits
 from gpuspv.mlir.ir.names import name_of
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.spelling import spell
@@ -138,9 +139,9 @@ def constants_of(specialized: Kernel) -> list[Constant]:
                 arguments, at.value.data, value.type
             ):
                 scalar = arguments[at.value.data].scalar
-                constants.append(
-                    {"arg": at.value.data, "bits": value_bits(scalar, value.value.data)}
-                )
+                is_bits = scalar in types.BYTE_FLOATS
+                number = element_bits(value)[0] if is_bits else value.value.data
+                constants.append({"arg": at.value.data, "bits": value_bits(scalar, number)})
             case _:
                 message = f"{CONSTANTS} must list [position, value] for scalar arguments"
                 raise specialized.op.error(message)

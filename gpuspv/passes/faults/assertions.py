@@ -200,6 +200,8 @@ def _is_plain_call(op: Op) -> bool:
 def _is_harmless(op: Op) -> bool:
     if op.effect is Effect.GUARDED:
         return not op.name.partition(".")[2].startswith(_DIVISIONS)
+    if op.name == "gpu.subgroup_mma_load_matrix":
+        return False
     return op.row.terminator or op.effect in _HARMLESS or op.name == "gpu.barrier"
 
 

@@ -166,6 +166,17 @@ static int64_t integer_lane(gpuspv_kind kind, const void *lanes, uint32_t lane)
     }
 }
 
+/* A specialized copy has such an argument written into it, and does not read the param. */
+static bool is_built_in(const gpuspv_entry *entry, uint32_t argument)
+{
+    for (uint32_t i = 0; i < entry->constant_count; i++) {
+        if (entry->constants[i].argument == argument) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static gpuspv_status pack_number(gpuspv_context *ctx, const loaded_kernel *kernel,
                                  const gpuspv_param *param, void **slots, uint64_t skipped,
                                  param_value *value)
@@ -190,7 +201,8 @@ static gpuspv_status pack_number(gpuspv_context *ctx, const loaded_kernel *kerne
     }
     if (param->bytes == 8) {
         value->i64 = number;
-    } else if (number < INT32_MIN || number > INT32_MAX) {
+    } else if ((number < INT32_MIN || number > INT32_MAX) &&
+               !is_built_in(kernel->entry, param->argument)) {
         return REFUSE_ARGUMENT(ctx, param->argument, "%" PRId64 " " TOO_WIDE, number,
                                TARGET(kernel));
     } else if (param->bytes == 4) {
@@ -215,7 +227,8 @@ static void pack_capacity(gpuspv_context *ctx, const loaded_kernel *kernel,
                                  (uint64_t)ctx->backend->launcher->max_index);
     memref_span span;
     measure(ctx, kernel, param->argument, slots, &span);
-    const uint64_t count = span.end > most ? 0 : MIN_OF(buffer->bytes, most) / memref->element_bytes;
+    const uint64_t count =
+        span.end > most ? 0 : MIN_OF(buffer->bytes, most) / memref->element_bytes;
     if (param->bytes == 8) {
         value->i64 = (int64_t)count;
     } else {

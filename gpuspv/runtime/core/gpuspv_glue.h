@@ -60,13 +60,13 @@ typedef struct gpuspv_argument {
 typedef enum gpuspv_role {
     GPUSPV_ROLE_BUFFER,
     GPUSPV_ROLE_VALUE,
-    GPUSPV_ROLE_EXTENT,      /* a size, a stride or an offset */
-    GPUSPV_ROLE_WORKGROUP,   /* workgroup memory that an argument sizes */
-    GPUSPV_ROLE_SHARED,      /* workgroup memory that the launch's shared bytes size */
-    GPUSPV_ROLE_TABLE,       /* a buffer that holds a constant table */
-    GPUSPV_ROLE_FAULTS,      /* a buffer to which the kernel writes a failed check */
+    GPUSPV_ROLE_EXTENT,       /* a size, a stride or an offset */
+    GPUSPV_ROLE_WORKGROUP,    /* workgroup memory that an argument sizes */
+    GPUSPV_ROLE_SHARED,       /* workgroup memory that the launch's shared bytes size */
+    GPUSPV_ROLE_TABLE,        /* a buffer that holds a constant table */
+    GPUSPV_ROLE_FAULTS,       /* a buffer to which the kernel writes a failed check */
     GPUSPV_ROLE_SHARED_BYTES, /* the size of GPUSPV_ROLE_SHARED, as a number */
-    GPUSPV_ROLE_CAPACITY /* how many elements of an argument's buffer the kernel can reach */
+    GPUSPV_ROLE_CAPACITY      /* how many elements of an argument's buffer the kernel can reach */
 } gpuspv_role;
 
 /* The `set` of a param that travels in the push constants. */

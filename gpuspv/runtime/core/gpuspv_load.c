@@ -63,8 +63,10 @@ static gpuspv_status find_module(gpuspv_context *ctx, const gpuspv_module *table
         return GPUSPV_OK;
     }
     if (!table->library) { /* C has zeroed whatever the template left out, such as `writes`. */
-        return REFUSE(ctx, "the table of module %s is incomplete: its template must fill in every "
-                           "member that gpuspv_glue.h declares", table->name);
+        return REFUSE(ctx,
+                      "the table of module %s is incomplete: its template must fill in every "
+                      "member that gpuspv_glue.h declares",
+                      table->name);
     }
     char reasons[MESSAGE_BYTES] = "", lacks[MESSAGE_BYTES];
     /* So that one long reason cannot crowd out the other variants'. */
