@@ -11,6 +11,7 @@ from gpuspv import host
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError, Source
 from gpuspv.mlir import reader
+from gpuspv.mlir.analysis.contents import DECLARATION
 from gpuspv.mlir.analysis.device import DeviceModule, device_modules
 from gpuspv.mlir.analysis.lookup import host_ops
 from gpuspv.mlir.analysis.references import VARIANT_OF
@@ -23,7 +24,6 @@ from gpuspv.pipeline.artefacts import finish
 from gpuspv.pipeline.c_names import check_c_names, interface
 from gpuspv.pipeline.errors import merge
 from gpuspv.pipeline.groups import lower_members
-from gpuspv.pipeline.spirv_dialect import spirv_module_error
 from gpuspv.pipeline.target_passes import TargetPasses
 from gpuspv.pipeline.unit import Unit, as_source, stem_of
 from gpuspv.pipeline.variants import VariantChoice
@@ -52,7 +52,7 @@ _TENSOR_CODE = ("tensor", "unranked_tensor", "linalg.", "bufferization.", "ml_pr
 
 # First the whole file, host code included.
 FILE_PASSES = [
-    Pass("link", "link:link"),
+    Pass("link", "link:link", (DECLARATION,)),
     Pass("check-variants", "variants:check_variants", (VARIANT_OF,)),
     Pass("tensors", "tensors.program:lower_tensors", (*_TENSOR_CODE, "mapping")),
     Pass("map-loops", "tensors.mapped_loops:map_loops", ("mapping",)),
@@ -213,6 +213,8 @@ def host_module(unit: Unit, targets: Sequence[Target], artefacts: Sequence[Artef
 
 
 def _no_kernel(source: Source, roots: Sequence[Op]) -> CompileError:
+    from gpuspv.pipeline.spirv_dialect import spirv_module_error
+
     note = "write a `gpu.func ... kernel` in a gpu.module, or a gpu.launch in a func.func"
     if error := spirv_module_error(source):
         return error

@@ -15,6 +15,7 @@ from xdsl.ir import Attribute
 from gpuspv.abi.cnames import Scope
 from gpuspv.diagnostics import CompileError, Source, suggest
 from gpuspv.mlir import reader
+from gpuspv.mlir.analysis.contents import is_declaration
 from gpuspv.mlir.analysis.lookup import host_ops, place_of
 from gpuspv.mlir.analysis.references import VARIANT_OF, is_private, variants_in
 from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
@@ -52,7 +53,7 @@ class _Table:
 
     def defines(self, name: str) -> bool:
         op = self.symbols.get(name)
-        return op is not None and op.name in _LINKABLE and not _is_declaration(op)
+        return op is not None and op.name in _LINKABLE and not is_declaration(op)
 
 
 class _Imports:
@@ -79,13 +80,13 @@ def _link_inside(module: Op, outer: list[_Table], imports: _Imports) -> None:
     for op in ops:
         if op.name == "builtin.module":
             _link_inside(op, [own, *outer], imports)
-        elif op.name == "gpu.module" and any(map(_is_declaration, ops_of(op.body.block))):
+        elif op.name == "gpu.module" and any(map(is_declaration, ops_of(op.body.block))):
             table = _Table(op)
             kernels = [each for each in table.symbols.values() if "gpu.kernel" in each.attributes]
             _Linker(table, [own, *outer], imports).link(kernels, on_device=True)
     if own.moved:
         erase_moved_symbols(own.symbols, own.moved, own.variants)
-    if any(map(_is_declaration, ops)):
+    if any(map(is_declaration, ops)):
         _link_top_level(_Table(module), imports)
 
 
@@ -134,13 +135,13 @@ class _Linker:
             return self._names[symbol]
         if self._module.op.name == "gpu.module":
             table.moved.add(name)
-        homes = self._homes_of(name) if _is_declaration(symbol) else []
+        homes = self._homes_of(name) if is_declaration(symbol) else []
         if homes:
             _check_definition(symbol, [home.symbols[name] for home in homes])
             self._names[symbol] = self._reach(user, name, homes[0])
-        elif _is_declaration(symbol) and self._on_device and not name.startswith(_BUILT_IN):
+        elif is_declaration(symbol) and self._on_device and not name.startswith(_BUILT_IN):
             raise self._undefined(user, symbol)
-        elif _is_declaration(symbol) and _declares(self._symbols.get(name), symbol):
+        elif is_declaration(symbol) and _declares(self._symbols.get(name), symbol):
             self._names[symbol] = name  # Several files may declare one external function.
         elif table is self._module:
             self._names[symbol] = name
@@ -226,14 +227,8 @@ def _check_definition(declaration: Op, definitions: Sequence[Op]) -> None:
         )
 
 
-def _is_declaration(op: Op) -> bool:
-    if op.name == "memref.global":
-        return "constant" in op.properties and "initial_value" not in op.properties
-    return op.name == "func.func" and op.body.first_block is None
-
-
 def _declares(op: Op | None, definition: Op) -> bool:
-    return op is not None and _is_declaration(op) and _described(op) == _described(definition)
+    return op is not None and is_declaration(op) and _described(op) == _described(definition)
 
 
 def _described(symbol: Op) -> str:

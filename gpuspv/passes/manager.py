@@ -49,9 +49,8 @@ def run(
         choice = choices is None or choices[position]
         is_idle = not (choice and each.has_work_in(root))
         if not is_idle:
-            given = arguments.get(each.name, ())
-            each.load()(root, *[choice] * (each.choice is not None), *given)
-            if each.triggers or any(given):  # The others bring in no new kind of op.
+            each.load()(root, *[choice] * (each.choice is not None), *arguments.get(each.name, ()))
+            if each.triggers:  # The others bring in no new kind of op.
                 note_new_contents(root)
         show(each.name, root, is_idle)
 

@@ -9,14 +9,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from gpuspv.diagnostics import CompileError
 from gpuspv.lowering import UnfitTargetError
 from gpuspv.mlir.analysis.device import DeviceModule, Kernel
 from gpuspv.mlir.analysis.kernels import SPECIALIZES
-from gpuspv.passes.bodies import Bodies, Selection
 from gpuspv.pipeline.target_passes import Chosen, Outcome, TargetPasses
 from gpuspv.targets import TargetEnv, richest_env
+
+if TYPE_CHECKING:
+    from gpuspv.passes.bodies import Bodies, Selection
 
 
 class VariantChoice:
@@ -27,6 +30,8 @@ class VariantChoice:
 
     @cached_property
     def _bodies(self) -> Bodies:
+        from gpuspv.passes.bodies import Bodies
+
         return Bodies(self._module)
 
     def lower(self, envs: Sequence[TargetEnv]) -> list[Chosen]:

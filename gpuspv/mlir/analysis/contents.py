@@ -6,12 +6,23 @@ from collections.abc import Iterable
 
 from gpuspv.mlir.ir.op import Op
 
+DECLARATION = "declaration"
+"""Stands among the names for a function or a constant that has no definition."""
+
+
+def is_declaration(op: Op) -> bool:
+    if op.name == "memref.global":
+        return "constant" in op.properties and "initial_value" not in op.properties
+    return op.name == "func.func" and op.body.first_block is None
+
 
 def names_of(ops: Iterable[Op]) -> set[str]:
     """Return the names of ops, of the types that they define, and of a region op's attributes."""
     names, types = set(), {}
     for op in ops:
         names.add(op.name)
+        if "sym_name" in op.properties and is_declaration(op):
+            names.add(DECLARATION)
         for result in op.results:
             types[id(result.type)] = result.type
         if op.regions:
