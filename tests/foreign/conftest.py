@@ -1,0 +1,3 @@
+from tests.runner.conftest import cache
+
+__all__ = ["cache"]
