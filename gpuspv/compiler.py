@@ -16,6 +16,7 @@ from gpuspv.mlir.analysis.device import DeviceModule, device_modules
 from gpuspv.mlir.analysis.lookup import host_ops
 from gpuspv.mlir.analysis.references import VARIANT_OF
 from gpuspv.mlir.ir.op import Op, UnknownOp
+from gpuspv.mlir.reader.spirv_dialect import spirv_module_error
 from gpuspv.options import Options, options_from
 from gpuspv.passes import manager
 from gpuspv.passes.manager import Pass

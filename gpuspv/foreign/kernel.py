@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gpuspv.abi.cnames import c_name_part
-from gpuspv.abi.interface import KernelInterface
+from gpuspv.abi.interface import KernelInterface, type_text
 from gpuspv.abi.manifest import KernelRecord, Param
 from gpuspv.abi.signature import Argument, Layout, Signature, scalar_bytes
 from gpuspv.diagnostics import CompileError, Diagnostic
@@ -70,12 +70,11 @@ class Kernel:
         param = self._add(name, Argument(scalar, memref=layout, spelling=text), text)
         return self._passed({**param, "role": "buffer", "element_bytes": scalar_bytes(scalar)})
 
-    def add_workgroup_memory(self, name: str, element: DataType) -> Param:
-        """The caller counts it in scalars if it is an array of them, and otherwise in bytes."""
-        scalar = signless(element.scalar) if element.scalar in NUMBERS else "i8"
-        argument = Argument(scalar, memref=Layout((None,), space="workgroup"))
-        param = self._add(name, argument, f"memref<?x{scalar}, #gpu.address_space<workgroup>>")
-        return self._passed({**param, "role": "workgroup", "element_bytes": scalar_bytes(scalar)})
+    def add_workgroup_memory(self, name: str) -> Param:
+        """It is counted in bytes, since LLVM only guesses what a pointer points at."""
+        argument = Argument("i8", memref=Layout((None,), space="workgroup"))
+        param = self._add(name and f"{name}_bytes", argument, type_text(argument))
+        return self._passed({**param, "role": "workgroup", "element_bytes": 1})
 
     def add_values(self, whole: DataType, name: str, label: str) -> Iterator[tuple[Param, int]]:
         """Add an argument for each field. Yield the param and the offset of each of its numbers."""

@@ -25,7 +25,7 @@ def add_opencl_parameters(kernel: Kernel) -> None:
         if parameter.storage_class in ("CrossWorkgroup", "UniformConstant"):
             _add_buffer(kernel, parameter, position)
         elif parameter.storage_class == "Workgroup":
-            kernel.add_workgroup_memory(parameter.name, parameter.type)["kernel_arg"] = position
+            kernel.add_workgroup_memory(parameter.name)["kernel_arg"] = position
         elif not parameter.storage_class or "ByVal" in parameter.decorations:
             _add_value(kernel, parameter, position, label)
         else:

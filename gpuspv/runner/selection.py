@@ -22,6 +22,7 @@ from gpuspv.runner.session import Session
 
 if TYPE_CHECKING:
     from gpuspv.compiler import Unit
+    from gpuspv.foreign.module import ForeignModule
     from gpuspv.targets import Api
 
 
@@ -41,7 +42,7 @@ class Selection:
     ) -> None:
         self._request, self._api, self._before_opening = request, api, before_opening
         self._key = request.key()
-        self._unit: Unit | None = None
+        self._unit: Unit | ForeignModule | None = None
 
     def open(self) -> Opened:
         with as_run_error():

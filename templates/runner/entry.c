@@ -89,6 +89,17 @@ static bool may_write(const gpuspv_module *module, int kernel, size_t position)
     return false;
 }
 
+/* A shader can ask for a buffer's length, and a mirror may be longer than its array. */
+static gpuspv_status trim(gpuspv_call *call, staged_array *array)
+{
+    TRY(gpuspv_view(call->ctx, array->buffer, 0, (size_t)array->bytes, &array->buffer));
+    const gpuspv_status status = gpuspv_add_to_list(call, &call->views, array->buffer);
+    if (status != GPUSPV_OK) {
+        gpuspv_free(call->ctx, array->buffer);
+    }
+    return status;
+}
+
 static gpuspv_status stage(gpuspv_call *call, const gpuspv_module *module, int kernel, size_t count,
                            staged_array *arrays)
 {
@@ -108,6 +119,9 @@ static gpuspv_status stage(gpuspv_call *call, const gpuspv_module *module, int k
     TRY(gpuspv_bind(call, count, bindings));
     for (size_t i = 0; i < count; ++i) {
         arrays[i].buffer = bindings[i].buffer;
+        if (module->variants->entries->foreign) {
+            TRY(trim(call, &arrays[i]));
+        }
     }
     return GPUSPV_OK;
 }

@@ -29,6 +29,12 @@ def test_saxpy():
     program.launch("saxpy.main", 2, on_device, on_device, 3.0, 100)
     assert np.array_equal(on_device.numpy(), 4 * y)
 
+    # Neighbours, at addresses that no device could bind.
+    both = floats(131)
+    expected = both[66:] + both[1:66]
+    program.launch("saxpy.main", 2, both[1:66], both[66:], 1.0, 65)
+    assert np.array_equal(both[66:], expected)
+
     strided = floats(200)
     expected = strided[::2] + x.T.ravel()
     program.launch("saxpy.main", 2, x.T, strided[::2], 1.0, 100)
@@ -76,6 +82,9 @@ def test_sums():
         sums = np.zeros(128 // block, np.float32)
         program.launch("sums.main", len(sums), values, sums, *scale, block=block)
         assert np.array_equal(sums, [*scale, 1.5][0] * padded.reshape(-1, block).sum(1))
+    for count in (3, 0):  # The length is the array's, after longer ones.
+        program.launch("sums.main", 1, values[:count], sums, 1.0, block=16)
+        assert sums[0] == values[:count].sum()
     with pytest.raises(RunError, match="the block's y is 2, but the kernel's is 1"):
         program.launch("sums.main", 1, values, sums, block=(16, 2))
 
@@ -114,12 +123,16 @@ def test_kernels_take_global_pointers(opencl):
     expected = y + 2 * x
     opencl.launch("kernels.saxpy", 4, 2.0, x, y, 100, block=32)
     assert np.array_equal(y, expected)
+    opencl.launch("kernels.saxpy", 1, 1.0, y[1:4], y[4:7], 3, block=32)
+    assert np.array_equal(y[4:7], expected[1:4] + expected[4:7])
+    with pytest.raises(RunError, match="arguments 1 and 2 overlap in part"):
+        opencl.launch("kernels.saxpy", 1, 1.0, y[:50], y, 3, block=32)
 
 
 def test_kernels_take_local_and_constant_pointers(opencl):
     values, factors = np.arange(32, dtype=np.int32), np.array([2, -3], np.int32)
     expected = values.reshape(2, 16)[:, ::-1].ravel() * np.tile(factors, 16)
-    opencl.launch("kernels.reverse", 2, values, factors, 16)
+    opencl.launch("kernels.reverse", 2, values, factors, 16 * 4)
     assert np.array_equal(values, expected)
 
 

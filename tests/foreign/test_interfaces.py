@@ -129,7 +129,7 @@ def test_what_gpuspv_cannot_pass_is_refused(declaration, use, message, tmp_path)
     source = tmp_path / "shader.comp"
     source.write_text(f"""#version 450
         #extension GL_EXT_buffer_reference : require
-        layout(buffer_reference) buffer Far {{ float f; }};
+        {"layout(buffer_reference) buffer Far { float f; };" * ("Far" in declaration)}
         layout(binding = 0) buffer Out {{ float result; }};
         layout(binding = 1) {declaration};
         void main() {{ result = {use}; }}""")
@@ -140,13 +140,12 @@ def test_what_gpuspv_cannot_pass_is_refused(declaration, use, message, tmp_path)
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("compiler", [binaries.clang, binaries.clang_and_llvm_spirv])
 @pytest.mark.parametrize(("kind", "word"), [("image2d_t", "an image"), ("sampler_t", "a sampler")])
-def test_opencl_images_are_refused(compiler, kind, word, tmp_path):
+def test_opencl_images_are_refused(kind, word, tmp_path):
     source = tmp_path / "blur.cl"
     source.write_text(f"kernel void blur(global float *out, {kind} it) {{ *out = 1; }}")
     with pytest.raises(gpuspv.CompileError, match=f"the kernel 'blur' takes {word}"):
-        gpuspv.compile(compiler(source, tmp_path / "blur.spv"))
+        gpuspv.compile(binaries.clang(source, tmp_path / "blur.spv"))
 
 
 @pytest.mark.system

@@ -15,6 +15,7 @@ from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir.ir import limits
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.reader.files import FileParser
+from gpuspv.mlir.reader.spirv_dialect import spirv_module_error
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -69,7 +70,8 @@ def read(source: Source, mlir_version: int = 0) -> list[Op]:
         modules = list(parser.modules())
     if not modules:
         advice = "write a gpu.func marked 'kernel' in a gpu.module; 'gpuspv init' makes an example"
-        raise source.error(0, "this file is empty: it has no kernel", advice)
+        empty = source.error(0, "this file is empty: it has no kernel", advice)
+        raise spirv_module_error(source) or empty
     return modules
 
 
