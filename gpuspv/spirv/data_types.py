@@ -137,11 +137,11 @@ class DataTypes:
 
     def _length(self, number: int) -> int | None:
         definition = self._module.definitions[number]
-        if definition.name.startswith("SpecConstant"):
-            return None
-        if definition.name != "Constant" or not definition.values[1].bits:
+        if definition.name == "Constant":
+            return definition.values[1].bits or None  # LLVM writes 0 for C's flexible arrays.
+        if not definition.name.startswith(("SpecConstant", "ConstantNull")):
             raise self._module.corrupt(f"%{number} cannot be an array's length")
-        return int(definition.values[1].bits)
+        return None
 
     def _vector_or_matrix(self, number: int, kind: str, element: DataType, length: int) -> DataType:
         if not 2 <= length <= 16 or (element.kind == "Vector") != (kind == "Matrix"):

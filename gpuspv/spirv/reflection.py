@@ -67,7 +67,7 @@ class EntryPoint(NamedTuple):
     """Each is a name and its operands."""
     workgroup_size: list[Axis] | None
     variables: list[Variable]
-    """Those that it lists or uses, with its functions' own."""
+    """Those that it uses, with its functions' own."""
     parameters: list[Variable]
     constants: list[SpecConstant]
     """Those that it uses, in the order of their `spec_id`."""
@@ -97,7 +97,9 @@ class Reflection:
         self.entry_points = [self._entry_point(*each) for each in module.operands["EntryPoint"]]
 
     def _entry_point(self, model: str, function: int, name: str, *interface: int) -> EntryPoint:
-        used = sorted(self.module.used_by([function, *interface, *self._size_builtins]))
+        # LLVM lists every variable for every kernel. On Vulkan, to list one is to use it.
+        listed = interface if self.api == "vulkan" else ()
+        used = sorted(self.module.used_by([function, *listed, *self._size_builtins]))
         return EntryPoint(
             name,
             model,

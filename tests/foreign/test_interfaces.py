@@ -149,7 +149,25 @@ def test_opencl_images_are_refused(kind, word, tmp_path):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("wrapping", ["{}", "// a spirv.module\nmodule @outer {{\n{}}}"])
+def test_a_kernel_has_only_its_own_workgroup_memory(tmp_path):
+    source = tmp_path / "two.cl"
+    source.write_text("""
+        kernel void with(global int *x) { local int tile[8]; tile[x[0]] = 1; x[1] = tile[x[2]]; }
+        kernel void without(global int *x) { x[0] = 1; }""")
+    kernels = kernels_of(binaries.clang(source, tmp_path / "two.spv", "-O2"))
+    assert [kernel["workgroup_memory"] for kernel in kernels.values()] == [32, 0]
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        "{}",
+        "// a spirv.module {{\nmodule @outer {{\n{}}}",
+        "gpu.module @m {{\n{}}}",
+        "module attributes {{gpu.container_module}} {{ gpu.module @m {{\n{}}} }}",
+    ],
+)
 def test_the_command_for_a_spirv_module_works(wrapping, tmp_path):
     source = tmp_path / "user's pair.mlir"
     source.write_text(wrapping.format((SOURCES / "pair.mlir").read_text()))

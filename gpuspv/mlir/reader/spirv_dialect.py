@@ -9,7 +9,8 @@ from pathlib import PurePath
 from gpuspv.diagnostics import CompileError, Source
 
 _SPIRV_MODULE = re.compile(r'//.*|("?spirv\.module\b)')
-_OUTER_MODULE = re.compile(r'^\s*"?(?:builtin\.)?module\b', re.MULTILINE)
+_OUTER_MODULE = re.compile(r'^[ \t]*"?(?:builtin\.)?module\b', re.MULTILINE)
+_COMMENT_OR_STRING = re.compile(r'//.*|"(?:[^"\\\n]|\\.)*+"')
 _SERIALIZE = "mlir-translate --no-implicit-module --serialize-spirv"
 
 
@@ -21,9 +22,11 @@ def spirv_module_error(source: Source) -> CompileError | None:
     file = shlex.quote(source.name)
     output = shlex.quote(str(PurePath(source.name).with_suffix(".spv")))
     command = f"{_SERIALIZE} {file} -o {output}"
-    if _OUTER_MODULE.search(source.text, 0, found.start()):
+    before = _COMMENT_OR_STRING.sub("", source.text[: found.start()])
+    if depth := before.count("{") - before.count("}"):
         # mlir-translate takes only a spirv.module that stands alone.
-        extract = f"mlir-opt {file} | sed -n '/^  spirv.module/,/^  }}/p'"
+        indent = "  " * (depth + (not _OUTER_MODULE.search(source.text, 0, found.start())))
+        extract = f"mlir-opt {file} | sed -n '/^{indent}spirv.module/,/^{indent}}}/p'"
         command = f"{extract} | {_SERIALIZE} -o {output}"
     return source.error(
         found.start(),
