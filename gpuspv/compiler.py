@@ -214,8 +214,6 @@ def host_module(unit: Unit, targets: Sequence[Target], artefacts: Sequence[Artef
 
 
 def _no_kernel(source: Source, roots: Sequence[Op]) -> CompileError:
-    from gpuspv.pipeline.spirv_dialect import spirv_module_error
-
     note = "write a `gpu.func ... kernel` in a gpu.module, or a gpu.launch in a func.func"
     if error := spirv_module_error(source):
         return error
