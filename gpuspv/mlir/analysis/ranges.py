@@ -242,8 +242,10 @@ def _bits_of(value: SSAValue) -> int:
 def _of_idiom(op: Op) -> Range | None:
     """Know the expressions whose operands depend on each other: the grid's ids and its size."""
     name = arith_name(op)
-    if name == "arith.muli" and (_axis_of(op, "gpu.block_id") or _axis_of(op, "gpu.grid_dim")):
+    if name == "arith.muli" and _axis_of(op, "gpu.block_id"):
         return Range(0, _MOST_THREADS)
+    if name == "arith.muli" and _axis_of(op, "gpu.grid_dim"):
+        return Range(1, _MOST_THREADS)
     if name == "arith.addi":
         for first, thread in op.inputs, op.inputs[::-1]:
             axis = _axis(thread, "gpu.thread_id")
