@@ -141,7 +141,7 @@ class Context(HasStates):
                 elif results:
                     (result,) = results
                     values[id(result)] = lowered
-                op = op.next_op  # type: ignore[assignment]
+                op = op.next_op
         except UnsupportedError as unsupported:
             raise located(unsupported, op) from None
         self.op = enclosing
