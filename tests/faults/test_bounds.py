@@ -87,16 +87,48 @@ def test_a_view_may_hang_over_the_edge_until_it_is_used_there(target):
     assert "a view reaches element 8 of memory that has 8" in message
 
 
+USE = "memref.store %one, %handed[%c1] : V // here\n"
+CALLEES = {
+    "@set": f"func.func @set(%handed: V, %one: i32, %c1: index) {{ {USE} return }}",
+    "@same": """func.func @same(%view: V, %c: i1) -> V {
+        cf.cond_br %c, ^yes, ^no
+        ^yes: return %view : V
+        ^no: return %view : V }""",
+}
+HANDED_ON = {
+    "passed": "func.call @set(%view, %one, %c1) : (V, i32, index) -> ()",
+    "returned": "%handed = func.call @same(%view, %far) : (V, i1) -> V\n" + USE,
+    "selected": "%handed = arith.select %far, %view, %first : V\n" + USE,
+    "carried": """%handed = scf.for %j = %c0 to %i step %i iter_args(%old = %first) -> V {
+        scf.yield %view : V }\n"""
+    + USE,
+    "branched": "cf.cond_br %far, ^use(%view : V), ^use(%first : V)\n ^use(%handed: V):\n" + USE,
+}
+CHOICE = """%far = arith.cmpi ugt, %i, %c0 : index
+    %first = memref.subview %m[%c0] [4] [1] : memref<?xi32> to V\n"""
+
+
 @pytest.mark.parametrize("target", BOTH_APIS)
-def test_a_view_is_checked_whole_before_it_is_passed_on(target):
-    callee = f"""func.func @set(%view: {VIEW}, %x: i32) {{
-        %c3 = arith.constant 3 : index
-        memref.store %x, %view[%c3] : {VIEW}
-        return }}"""
-    body = SUBVIEW + f"func.call @set(%view, %one) : ({VIEW}, i32) -> () // here"
-    text = source(ARGUMENTS, body, callee)
-    assert Program(text, target, checked=True).run(arguments(4))[0][7] == 1
-    assert f"element {FAR} of memory" in failure(text, target, arguments(FAR), checked=True)
+@pytest.mark.parametrize("way", HANDED_ON)
+def test_a_view_that_is_handed_on_may_hang_over_the_edge_too(way, target):
+    body = SUBVIEW + (CHOICE + HANDED_ON[way]).replace(" V", f" {VIEW}").replace("(V", f"({VIEW}")
+    callee = next((text for name, text in CALLEES.items() if name in body), "")
+    text = source(ARGUMENTS, body, callee.replace(" V", f" {VIEW}"))
+    assert list(Program(text, target, checked=True).run(arguments(6))[0]) == [0] * 7 + [1]
+    message = failure(text, target, arguments(7), checked=True)
+    assert "a view reaches element 8 of memory that has 8" in message
+
+
+@pytest.mark.parametrize("target", BOTH_APIS)
+def test_a_choice_between_two_memories_is_checked_whole(target):
+    body = f"""{SUBVIEW} %far = arith.cmpi ugt, %i, %c0 : index
+        %other = memref.cast %n : memref<4xi32> to {VIEW}
+        %either = arith.select %far, %view, %other : {VIEW} // here
+        memref.store %one, %either[%c1] : {VIEW}"""
+    text, other = source(ARGUMENTS + ", %n: memref<4xi32>", body), np.zeros(4, np.int32)
+    assert Program(text, target, checked=True).run([*arguments(4), other])[0][5] == 1
+    message = failure(text, target, [*arguments(FAR), other], checked=True)
+    assert f"element {FAR} of memory" in message
 
 
 @pytest.mark.parametrize("target", BOTH_APIS)

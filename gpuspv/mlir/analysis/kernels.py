@@ -21,7 +21,6 @@ from xdsl.ir import Attribute
 from gpuspv.abi.interface import type_text
 from gpuspv.abi.manifest import Constant
 from gpuspv.abi.signature import Argument, Signature
-from gpuspv.abi.tables import value_bits
 from gpuspv.mlir.analysis.lookup import launch_block
 from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
 from gpuspv.mlir.ir import types
@@ -131,6 +130,8 @@ def describe_kernel(op: Op, launches: Sequence[Op], dynamic_shared_memory: bool)
 
 def constants_of(specialized: Kernel) -> list[Constant]:
     """Return the values that a specialized copy takes for granted."""
+    from gpuspv.abi.tables import value_bits
+
     listed, arguments = specialized.op.attributes.get(CONSTANTS), specialized.signature.arguments
     constants: list[Constant] = []
     for pair in listed.data if isinstance(listed, ArrayAttr) else [None]:

@@ -22,9 +22,11 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.passes.dead_code import remove_dead_code
 from gpuspv.passes.expand.builder import Expander, Index, add, dot, functions_in, multiply
 from gpuspv.passes.expand.views import strided
+from gpuspv.passes.faults.inlining import inline_calls_with_views
+from gpuspv.passes.faults.origins import Origin, Origins, is_memref
 from gpuspv.passes.faults.proofs import Prover
 from gpuspv.passes.faults.reports import CHECKED, FAULT, MESSAGE
-from gpuspv.passes.faults.views import Origin, element_bytes, limits, origin_of, span
+from gpuspv.passes.faults.views import element_bytes, limits, span
 
 PROVED = "gpuspv.in_bounds"
 """Marks an access that the pass which made it knows to be in bounds."""
@@ -47,13 +49,15 @@ class _Test(NamedTuple):
 
 
 def check_bounds(module: Op, _: bool) -> None:
+    inline_calls_with_views(module)
     prover = Prover(module)
     is_used = False
     for function in functions_in(module):
         b = Expander(function)
         # Every proof comes first, while the function is as the analysis knows it.
         ops = _checkable(function)
-        checks = [(op, list(_unproved(b, prover, op))) for op in ops]
+        origins = Origins(ops, prover.flow)
+        checks = [(op, list(_unproved(b, prover, origins, op))) for op in ops]
         loops = [op for op in ops if op.name == "scf.for" and not prover.is_positive(op.inputs[2])]
         for op, tests in reversed(checks):  # A later test may use an earlier load's result.
             if tests:
@@ -83,33 +87,31 @@ def _checkable(function: Op) -> list[Op]:
     return [op for op in ops if op not in reducing]
 
 
-def _unproved(b: Expander, prover: Prover, op: Op) -> Iterator[_Test]:
-    if PROVED in op.attributes or not (memrefs := list(filter(_is_memref, op.inputs))):
+def _unproved(b: Expander, prover: Prover, origins: Origins, op: Op) -> Iterator[_Test]:
+    if PROVED in op.attributes or not (memrefs := list(filter(is_memref, op.inputs))):
         return
     b.move_to(op)
     if op.name in _ACCESSES:
-        tests = _of_access(b, op)
+        tests = _of_access(b, origins, op)
     elif op.name == "memref.copy":
-        tests = _of_copy(b, *memrefs)
+        tests = _of_copy(b, origins, *memrefs)
     elif op.regions or op.row.terminator or op.name in ("func.call", "arith.select"):
-        # Past this op nothing says what a view came from, so all of it must be in bounds.
-        tests = (test for memref in memrefs for test in _of_whole_view(b, memref))
+        # Where nothing later says what a view came from, all of it must be in bounds.
+        leaves = op.name in ("func.call", "func.return")
+        handed = (memref for memref in memrefs if leaves or memref in origins.untraced)
+        tests = (test for memref in handed for test in _of_whole_view(b, origins, memref))
     else:
         return
     yield from (test for test in tests if not prover.is_below(test.number, test.size, op))
 
 
-def _is_memref(value: SSAValue) -> bool:
-    return value.type.name in ("memref", "unranked_memref")
-
-
-def _of_access(b: Expander, op: Op) -> Iterator[_Test]:
+def _of_access(b: Expander, origins: Origins, op: Op) -> Iterator[_Test]:
     (memref,), indices = op.group(_ACCESSES[op.name]), b.indices(op.group("indices"))
     sizes = _sizes(b, memref)
     for dimension, (index, size) in enumerate(zip(indices, sizes, strict=True)):
         where = f" in dimension {dimension}" * (len(sizes) > 1)
         yield _Test(index, size, f"index {{index}} is out of bounds{where}: the size is {{size}}")
-    origin, is_wide = origin_of(b, memref), not op.name.startswith("memref.")
+    origin, is_wide = origins.of(b, memref), not op.name.startswith("memref.")
     if origin is None and not is_wide:
         return
     layout = strided(b, memref)
@@ -142,21 +144,21 @@ def _reach(op: Op, memref: SSAValue, strides: Sequence[Index]) -> Index:
     return (count * types.byte_size(types.element_of(type)) - 1) // element_bytes(memref)
 
 
-def _of_copy(b: Expander, source: SSAValue, target: SSAValue) -> Iterator[_Test]:
+def _of_copy(b: Expander, origins: Origins, source: SSAValue, target: SSAValue) -> Iterator[_Test]:
     if isinstance(source.type, MemRefType) and isinstance(target.type, MemRefType):
         problem = "it copies {index} elements along a dimension whose target has fewer than {size}"
         for copied, room in zip(_sizes(b, source), _sizes(b, target), strict=True):
             yield _Test(copied, add(room, 1), problem)
     for memref in (source, target):
-        yield from _of_whole_view(b, memref)
+        yield from _of_whole_view(b, origins, memref)
 
 
-def _of_whole_view(b: Expander, memref: SSAValue) -> Iterator[_Test]:
+def _of_whole_view(b: Expander, origins: Origins, memref: SSAValue) -> Iterator[_Test]:
     owner = memref.owner
     if not isinstance(memref.type, MemRefType):
         if isinstance(owner, Op) and owner.name == "memref.cast":
-            yield from _of_whole_view(b, owner.inputs[0])
-    elif (origin := origin_of(b, memref)) is not None:
+            yield from _of_whole_view(b, origins, owner.inputs[0])
+    elif (origin := origins.of(b, memref)) is not None:
         start, count = span(b, strided(b, memref))
         is_empty = b.wrap(count).eq(0)
         for test in _inside(b, origin, memref, [start, add(start, add(count, -1))]):

@@ -21,6 +21,7 @@ _NEGATED = {"sge": "slt", "uge": "ult", "sle": "sgt", "ule": "ugt"}
 class Prover:
     def __init__(self, module: Op) -> None:
         self._ranges = Ranges(described(module))
+        self.flow = self._ranges.flow
 
     def is_below(self, index: Index, size: Index, at: Op) -> bool:
         """Tell whether `0 <= index < size` surely holds where an op stands."""
