@@ -34,6 +34,10 @@ def test_the_error_lists_what_each_variant_lacks(scenario):
     ]
 
 
+def test_a_table_that_lacks_its_last_members_is_refused(scenario):
+    assert "the table of module k is incomplete" in scenario("report_incomplete_table", "vulkan")
+
+
 def test_a_variant_that_the_driver_cannot_build_is_passed_over(scenario):
     output = scenario("report_after_failed_build", "opencl")
     assert output == "opencl2.2 after clBuildProgram failed\n"

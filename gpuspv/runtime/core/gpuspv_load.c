@@ -249,8 +249,9 @@ typedef struct variant_search {
 /* Gives what follows `qualifier::`, or else the name as it is. */
 static const char *unqualified(const char *name, const char *qualifier)
 {
-    const size_t length = strlen(qualifier);
-    const bool has_it = !strncmp(name, qualifier, length) && !strncmp(name + length, "::", 2);
+    const size_t length = qualifier ? strlen(qualifier) : 0;
+    const bool has_it =
+        length && !strncmp(name, qualifier, length) && !strncmp(name + length, "::", 2);
     return has_it ? name + length + 2 : name;
 }
 

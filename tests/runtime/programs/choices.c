@@ -66,6 +66,14 @@ static void report_with_vulkan_1_1(void)
     report();
 }
 
+static void report_incomplete_table(void)
+{
+    GPUSPV_PROGRAM(keep_module, NULL);
+    start_editing(built->variants, built->variant_count);
+    edited.library = edited.source = NULL;
+    report_for(edited_program);
+}
+
 static void report_opencl_only(void)
 {
     GPUSPV_PROGRAM(keep_module, NULL);
@@ -213,6 +221,7 @@ const scenario choice_scenarios[] = {
     {"report_with_gpu", report_with_gpu},
     {"report_with_vulkan_1_0", report_with_vulkan_1_0},
     {"report_with_vulkan_1_1", report_with_vulkan_1_1},
+    {"report_incomplete_table", report_incomplete_table},
     {"report_opencl_only", report_opencl_only},
     {"report_opencl_first", report_opencl_first},
     {"report_opencl_first_with_gpu", report_opencl_first_with_gpu},
