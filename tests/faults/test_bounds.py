@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import gpuspv
+from gpuspv import compiler
+from gpuspv.options import Options
+from gpuspv.targets import parse_target
 from tests.faults.kernels import BOTH_APIS, THREADS, failure, source
-from tests.support.kernels import RICH_VULKAN, Program
+from tests.support.kernels import BARE_VULKAN, RICH_VULKAN, Program
 
 FAR = 2**40 + 3
 ARGUMENTS = "%m: memref<?xi32>, %at: memref<index>"
@@ -234,3 +237,14 @@ def test_a_reinterpreted_argument_may_reach_all_of_its_buffer(target):
     for offset in (1000, -2):
         message = failure(text, target, arguments(offset), checked=True)
         assert f"a view reaches element {offset + 1} of memory" in message
+
+
+@pytest.mark.parametrize("name", ["check-bounds", "lower-faults"])
+def test_printed_ir_is_not_checked_twice(name):
+    text = source(ARGUMENTS, SUBVIEW + f"memref.store %one, %view[%c1] : {VIEW}")
+    printed = compiler.ir_after(name, text, [parse_target(BARE_VULKAN)], Options(checked=True))
+    [again], [direct] = (
+        gpuspv.compile(each, BARE_VULKAN, checked=True) for each in (printed, text)
+    )
+    for key in ("params", "workgroup_size"):
+        assert again.record["kernels"][0][key] == direct.record["kernels"][0][key]

@@ -15,6 +15,7 @@ from typing import NamedTuple, cast
 from xdsl.dialects.builtin import MemRefType, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import Region, SSAValue
 
+from gpuspv.mlir.analysis.kernels import FAULTS
 from gpuspv.mlir.builder import Value
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import MmaMatrixType
@@ -49,6 +50,8 @@ class _Test(NamedTuple):
 
 
 def check_bounds(module: Op, _: bool) -> None:
+    if any(CHECKED in op.attributes or FAULTS in op.attributes for op in functions_in(module)):
+        return  # This is IR that was printed after this pass or a later one.
     inline_calls_with_views(module)
     prover = Prover(module)
     is_used = False
