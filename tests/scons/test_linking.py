@@ -182,3 +182,13 @@ env.Command("words.h", "a.one.vulkan1.0.spv", "cp $SOURCE $TARGET")
     for value in (1, 2):
         scons(project.write({"a.mlir": module("one", value)}).root)
         assert (project / "words.h").read_bytes() == (project / "a.one.vulkan1.0.spv").read_bytes()
+
+
+@pytest.mark.system
+def test_the_ninja_tool_sees_an_include_that_an_edit_has_added(project):
+    sconstruct = 'SetOption("experimental", "ninja")\nenv.Tool("ninja")\nenv.Spirv("a.mlir.j2")'
+    scons(project.write({"SConstruct": sconstruct, "a.mlir.j2": module("one")}).root)
+    project.write({"a.mlir.j2": module('{% include "name.j2" %}')})
+    for name in ("two", "three"):
+        run(tools.PYTHON_BIN / "ninja", cwd=project.write({"name.j2": name}).root)
+        assert project.files("*.spv") == {f"a.{name}.vulkan1.0.spv"}
