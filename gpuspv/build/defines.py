@@ -17,7 +17,7 @@ Defines = NewType("Defines", str)
 NO_DEFINES = Defines("{}")
 
 _WORDS = {"true": True, "false": False, "True": True, "False": False}
-_LITERAL = re.compile(r"""-?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?|[\[({"'].*""", re.DOTALL)
+_LITERAL = r"""(?s)-?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?|[\[({"'].*"""
 
 
 def freeze(values: Mapping[str, Any] | None) -> Defines:
@@ -44,7 +44,7 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals or value in _WORDS:
         return name, _WORDS.get(value, True)
-    if _LITERAL.fullmatch(value):
+    if re.fullmatch(_LITERAL, value):
         with suppress(ValueError, SyntaxError, TypeError):
             return name, ast.literal_eval(value)
     return name, value

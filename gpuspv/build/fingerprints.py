@@ -5,14 +5,12 @@ They cover contents only, so every installation of one version agrees and can sh
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from shutil import which
 
 import gpuspv
 from gpuspv import templates
@@ -25,6 +23,8 @@ _VERSION_CONTROL = {".git", ".hg", ".svn"}
 
 
 def of_bytes(data: bytes) -> str:
+    import hashlib  # `gpuspv compile` has no use for it.
+
     return hashlib.sha256(data).hexdigest()[:32]
 
 
@@ -59,6 +59,8 @@ def of_xdsl() -> str:
 
 @cache
 def of_program(name: str) -> str:
+    from shutil import which
+
     path = which(name)
     return "missing" if path is None else of_file(path)
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
@@ -113,6 +114,11 @@ class Ledger:
             raise in_the_way(self.path)
         file.seek(position)
         self._is_checked = True
+
+
+def checksum(data: bytes) -> str:
+    """Return a file's digest. It need only notice edits, and hashlib is slow to import."""
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}{len(data):016x}"
 
 
 def in_the_way(path: str, reason: str = "gpuspv did not write it") -> CompileError:

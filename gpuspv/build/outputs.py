@@ -14,8 +14,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from threading import get_native_id
 
-from gpuspv.build import fingerprints
-from gpuspv.build.ledger import Entries, Ledger, in_the_way, write_all
+from gpuspv.build.ledger import Entries, Ledger, checksum, in_the_way, write_all
 
 LEDGER = ".gpuspv-outputs"
 
@@ -23,7 +22,7 @@ Recognise = Callable[[str, bytes], bool]
 """Says whether a file that the ledger does not list is an output, given its name and contents."""
 
 _NOT_YET_WRITTEN = "0" * 32
-_TEMPORARY = re.compile(r"\.gpuspv-[0-9a-f]{8}-\d+\.tmp")
+_TEMPORARY = r"\.gpuspv-[0-9a-f]{8}-\d+\.tmp"
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _PROCESS = os.urandom(4).hex()  # Containers that share a folder may also share thread ids.
 
@@ -87,7 +86,7 @@ class Outputs:
         path = self._prefix + name
         old = self._require_ours(name, recognise, data)
         self._note_change(name)
-        with self._ledger.recording([(name, fingerprints.of_bytes(data))]):
+        with self._ledger.recording([(name, checksum(data))]):
             if old is not None:
                 os.remove(path)  # It may be read-only, or a hard link.
             _create(path, data)
@@ -160,11 +159,11 @@ class Outputs:
 
     def _is_listed(self, name: str, data: bytes) -> bool:
         digests = self._ledger.entries.get(name)
-        return digests is not None and fingerprints.of_bytes(data) in digests
+        return digests is not None and checksum(data) in digests
 
     def _write(self, files: Mapping[str, bytes], present: Iterable[tuple[str, bytes]]) -> None:
         """`present` are files to list as they are now, in case they are never replaced."""
-        listed = [(name, fingerprints.of_bytes(data)) for name, data in (*present, *files.items())]
+        listed = [(name, checksum(data)) for name, data in (*present, *files.items())]
         for name, _ in listed:
             self._note_change(name)
         with self._ledger.recording(listed):
@@ -183,7 +182,7 @@ class Outputs:
         for name in (entries.keys() & present) - self._forgotten:
             *earlier, kept[name] = entries[name]
             if {*earlier} - {kept[name], _NOT_YET_WRITTEN}:
-                digest = fingerprints.of_bytes(read_plain_file(self._prefix + name) or b"")
+                digest = checksum(read_plain_file(self._prefix + name) or b"")
                 if digest in earlier:
                     kept[name] = digest
         return kept
@@ -195,8 +194,9 @@ class Outputs:
             names = os.listdir(self._prefix + start)
         except (FileNotFoundError, NotADirectoryError):
             return []
-        for name in filter(_TEMPORARY.fullmatch, names):
-            os.remove(self._prefix + start + name)
+        for name in names:
+            if name.endswith(".tmp") and re.fullmatch(_TEMPORARY, name):
+                os.remove(self._prefix + start + name)
         return [start + name for name in names]
 
 

@@ -1,6 +1,7 @@
 """The `gpuspv` command."""
 
 import gc
+import os
 import sys
 
 
@@ -16,5 +17,12 @@ def main() -> None:
     except (CompileError, OSError) as error:
         report(error if isinstance(error, CompileError) else file_error(error))
         sys.exit(1)
+    except SystemExit as end:
+        # Taking the interpreter apart would be a tenth of a small build. A profiler needs that.
+        if not end.code and sys.argv[1:2] == ["compile"] and sys.getprofile() is None:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(0)
+        raise
     finally:
         gc.freeze()  # so that exiting does not walk the IR
