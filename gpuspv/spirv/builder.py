@@ -102,6 +102,9 @@ class Builder(Declarations):
             self.annotations += (_DECORATE, result.id, _NO_CONTRACTION)
         return result
 
+    def logical_not(self, condition: Value) -> Value:
+        return condition.apply("LogicalNot")
+
     def statement(self, name: str, *operands: int) -> None:
         """Emit an instruction that has no result."""
         self.needs.opcode(name)

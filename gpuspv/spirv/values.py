@@ -163,7 +163,9 @@ class Value:
     def __invert__(self) -> Value:
         if self.known is not None:
             return self.type.constant(~self.known)
-        return self.apply("LogicalNot" if self.type.family == "bool" else "Not")
+        if self.type.family == "bool":
+            return self.type.builder.logical_not(self)
+        return self.apply("Not")
 
     def sar(self, count: Operand) -> Value:
         """Shift right, copying the sign bit."""

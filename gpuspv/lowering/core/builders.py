@@ -18,6 +18,7 @@ _LAYERS = {
         "fenced_loops": "FencedLoops",
         "volatile_loads": "VolatileLoads",
         "zeroed_variables": "ZeroedVariables",
+        "not_by_comparison": "NotByComparison",
         "distinct_names": "DistinctNames",
     },
 }
