@@ -79,6 +79,9 @@ class Product(NamedTuple):
     def stores_along_n(self) -> bool:
         return self.kernel.axes[-1] in self.n.axes
 
+    def axes_of(self, contraction: Contraction) -> tuple[Axis, ...]:
+        return *self.kernel.axes, *contraction.loop.axes
+
     def epilogue(self) -> tuple[Kernel, list[Variable]]:
         """Return the kernel with a variable for each contraction's combined terms."""
         totals: dict[Expr, Variable] = {c.loop: Variable(c.loop.type) for c in self.contractions}

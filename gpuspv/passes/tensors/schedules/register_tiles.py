@@ -63,7 +63,7 @@ class RegisterTiles(TileEmitter):
         steps = next(n for n in range(tile.steps, 0, -1) if last.extent % n is ZERO)
         rounds = Axis(last.extent // steps)
         start = ZERO if rounds.extent is ONE else rounds.index * steps
-        factors = list(map(speculated, (*left, *right)))
+        factors = speculated([*left, *right], self.product.axes_of(contraction))
         unrolled = [substitute(factors, {last: start + n}) for n in range(steps)]
 
         def packed(values: Sequence[Value]) -> Value:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from gpuspv.mlir.ir import types
@@ -21,14 +23,19 @@ from gpuspv.passes.tensors.scalars import (
 _HARMLESS = Index | Axis | Outside | Constant
 
 
-def speculated(expr: Expr) -> Expr:
-    """Turn choices into selections. What is not chosen then loads from a place that exists."""
+def speculated(roots: Sequence[Expr], axes: Iterable[Axis]) -> list[Expr]:
+    """Turn choices into selections. What is not chosen then loads from a place that exists.
+
+    The expressions are computed only at points of `axes`, so none of those is empty.
+    """
+    extents = (axis.extent for axis in axes if len(axis.extent.terms) == 1)
+    is_harmless = partial(_is_harmless, {size for extent in extents for size in extent.operands})
 
     def rule(old: Expr, operands: tuple[Expr, ...]) -> Expr | None:
         if not isinstance(old, Choice):
             return None
         then, otherwise, *conditions = operands
-        if not isinstance(otherwise, Constant) or not all(map(_is_harmless, walk([then]))):
+        if not isinstance(otherwise, Constant) or not all(map(is_harmless, walk([then]))):
             return None
         holds = Conjunction.make(types.I1, tuple(conditions))
         (guarded,) = rewrite(
@@ -36,12 +43,14 @@ def speculated(expr: Expr) -> Expr:
         )
         return Selection.make(old.type, (guarded, otherwise, holds))
 
-    return rewrite([expr], rule)[0]
+    return rewrite(roots, rule)
 
 
-def _is_harmless(expr: Any) -> bool:
+def _is_harmless(positive: set[Expr], expr: Any) -> bool:
     if isinstance(expr, Load):
-        return not expr.detail.has_layout and bool(expr.detail.size.number)
+        size = expr.detail.size
+        has_elements = len(size.terms) == 1 and positive.issuperset(size.operands)
+        return has_elements and not expr.detail.has_layout
     if isinstance(expr, Apply):
         return all(types.is_float(operand.type) for operand in expr.operands)
     if isinstance(expr, Division):

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from gpuspv.mlir.ir import types
 from gpuspv.passes.tensors.expressions import Expr, walk
 from gpuspv.passes.tensors.indices import Axis
-from gpuspv.passes.tensors.products import Dimension, Product
-from gpuspv.passes.tensors.scalars import Load
+from gpuspv.passes.tensors.products import Contraction, Dimension, Product
+from gpuspv.passes.tensors.scalars import Choice, Load
+from gpuspv.passes.tensors.schedules.speculation import speculated
 from gpuspv.passes.tensors.schedules.device import Device, Processor
 from gpuspv.passes.tensors.schedules.interface import THREADS
 from gpuspv.passes.tensors.schedules.tiles import Tile
@@ -74,6 +75,8 @@ def _on_cpu_vectors(product: Product, _: Device) -> _Choices:
 def _on_gpu(product: Product, device: Device) -> _Choices:
     threads = min(THREADS, device.most_threads)
     most = _REGISTERS_OF_GPU // _words(product) // len(product.contractions)
+    if any(_has_branches(product, each) for each in product.contractions):
+        most //= 4  # Each branch's mask takes scalar registers on AMD's GPUs.
     for rows, columns, threads_m in combinations((1, 2, 4, 8), (1, 2, 4), (1, 2, 4, 8)):
         if rows * columns <= max(1, most) and threads % threads_m == 0:
             costs = _GPU if threads_m == 1 else _GPU._replace(left=_GPU.right)
@@ -92,6 +95,11 @@ def _time(product: Product, tile: Tile, costs: _Costs) -> float:
 def _words(product: Product) -> int:
     """Return the 32-bit registers that a result takes."""
     return 2 if any(types.byte_size(each.loop.type) > 4 for each in product.contractions) else 1
+
+
+def _has_branches(product: Product, contraction: Contraction) -> bool:
+    factors = speculated([contraction.left, contraction.right], product.axes_of(contraction))
+    return any(isinstance(expr, Choice) for expr in walk(factors))
 
 
 def _is_contiguous(factor: Expr, dimension: Dimension) -> bool:

@@ -86,7 +86,8 @@ class StagingEmitter(TileEmitter):
                 at, depth = first + line, round.index * tile.steps + step
                 (element,) = substitute([factor], side.at(at) | k.at(depth))
                 exists = [within(at, side.size), within(depth, k.size)]
-                value = speculated(choose(exists, element, number(0, factor.type)))
+                padded = choose(exists, element, number(0, factor.type))
+                (value,) = speculated([padded], product.axes_of(contraction))
                 copies.append((value, array, line * strides[0] + step * strides[1]))
 
         def body(*totals: Value) -> Totals:
