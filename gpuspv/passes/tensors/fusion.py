@@ -114,6 +114,7 @@ class _Fusion:
         self._reads: defaultdict[Computed, _Reads] = defaultdict(list)
         self._live: set[Buffer] = set()
         self._reductions = _reductions_in(graph)
+        self._epilogues = _epilogues_in(graph)
 
     def decide(self, step: Computed | Work | Handover) -> Work | Handover | None:
         if isinstance(step, Handover):
@@ -190,8 +191,11 @@ class _Fusion:
                 return False
         if len(reads) > _MOST_READS * len(groups):
             return False
+        count = sum(site.count(read) for read, site in reads)
+        is_in_loop = any(site.loops for _, site in reads)
+        is_rare = count <= _MOST_REPEATS * tensor.size.estimate
         if not tensor.cost:
-            return True
+            return is_rare or count <= _WORTH_A_LAUNCH or not (is_in_loop and _branches(tensor))
         on_host = not self._graph.on_device and any(group.work.is_scalar for group in groups)
         if on_host and not _is_shape_arithmetic(tensor):
             return False
@@ -200,9 +204,9 @@ class _Fusion:
                 return False
             if len(reduction.dimensions) == len(tensor.shape):
                 return True
-        count = sum(site.count(read) for read, site in reads)
-        is_hidden = tensor.cost <= _CHEAP and not any(site.loops for _, site in reads)
-        is_rare = count <= _MOST_REPEATS * tensor.size.estimate
+        if is_in_loop and tensor in self._epilogues:  # Its product has to store something anyway.
+            is_rare = count <= tensor.size.estimate
+        is_hidden = tensor.cost <= _CHEAP and not is_in_loop
         return is_rare or is_hidden or count * tensor.cost <= _WORTH_A_LAUNCH
 
 
@@ -260,6 +264,23 @@ def _reductions_in(graph: Graph) -> dict[Computed, _Reduction]:
             elif readers[source] == 1 and tensor.size.estimate <= source.size.estimate:
                 found[tensor] = found[source]._replace(dimensions=everywhere)
     return found
+
+
+def _epilogues_in(graph: Graph) -> set[Computed]:
+    """Find the products, and the tensors that follow from one element by element."""
+    found: set[Computed] = set()
+    for tensor in graph.steps:
+        if isinstance(tensor, Computed):
+            sources = (read.detail for read in tensor.reads if read.detail in found)
+            follows = any(source.size is tensor.size for source in sources)
+            if _is_product(tensor) if tensor.loops else follows:
+                found.add(tensor)
+    return found
+
+
+def _branches(tensor: Computed) -> bool:
+    """Tell whether it chooses between tensors, as a concatenation does and a pad does not."""
+    return any(isinstance(part, Choice) and part.operands[1].free for part in tensor.parts)
 
 
 def _is_product(tensor: Computed) -> bool:

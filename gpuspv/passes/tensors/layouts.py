@@ -19,7 +19,8 @@ from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.products import Dimension, product_in
 from gpuspv.passes.tensors.scalars import Load, Reduce, Within, load
 
-_PANEL_WIDTHS = (64, 32, 16, 8, 4, 2, 1)
+_PANEL_WIDTHS = (64, 32, 16, 8)
+_NARROWEST = 4
 _MOST_PADDING = 1.25
 _SHORT_LOOP = 8
 _TYPE_CODES = {array(code).itemsize: code for code in "BHIQ"}
@@ -60,7 +61,8 @@ class Layouts:
         inner = [axis for axis in reduced if axis in weight.free]
         runs = [_run(position, axis) for axis in (*outer, *inner)]
         is_plain = all(isinstance(factor, Axis) for factor in position.operands)
-        if not (inner and outer and is_plain and all(count for count, _ in runs)):
+        is_matrix = inner and not weight.free.isdisjoint(side.axes)
+        if not (is_matrix and is_plain and all(count for count, _ in runs)):
             return weight
         is_repeated = prod(count for count, _ in runs) > buffer.size.estimate
         is_inside = position.is_below(buffer.size)
@@ -68,7 +70,8 @@ class Layouts:
             return weight
         *others, along = outer
         count = along.extent.estimate
-        width = next(w for w in _PANEL_WIDTHS if -(-count // w) * w <= count * _MOST_PADDING)
+        frugal = (w for w in _PANEL_WIDTHS if -(-count // w) * w <= count * _MOST_PADDING)
+        width = next(frugal, _NARROWEST)
         shape = [axis.extent for axis in others] + [along.extent.ceildiv(width)]
         shape += [*(axis.extent for axis in inner), Index.of(width)]
         indices = [axis.index for axis in others] + [along.index // width]

@@ -7,7 +7,7 @@ workgroups of `THREADS`, and the kernel's first body does just that. The `gpu.fu
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from hashlib import sha256
 from typing import Any, NamedTuple, cast
@@ -15,14 +15,15 @@ from typing import Any, NamedTuple, cast
 from xdsl.ir import Attribute, Block, SSAValue
 
 from gpuspv.mlir.analysis.kernels import GRID_SCALE
-from gpuspv.mlir.builder import Builder, Operand
+from gpuspv.mlir.builder import Builder, Operand, Value
 from gpuspv.mlir.dialects.gpu import WORKGROUP_COUNT
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import Spelt
 from gpuspv.mlir.ir.constants import dense_array, integer_attribute
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.syntax.enums import keywords
-from gpuspv.passes.tensors.emitter import Emitter
+from gpuspv.passes.tensors.buffers import Buffer
+from gpuspv.passes.tensors.emitter import PROVED_ACCESS, Emitter
 from gpuspv.passes.tensors.expressions import walk
 from gpuspv.passes.tensors.indices import ZERO, Axis, Index, points
 from gpuspv.passes.tensors.kernel import Kernel
@@ -51,6 +52,7 @@ class Workgroup(Emitter):
         for scalar, passed in zip(kernel.scalars, block.args[len(arguments) :], strict=True):
             arguments[scalar] = b.wrap(passed).cast("index_cast", scalar.type).ssa
         super().__init__(b, arguments.__getitem__, sizes_are_checked=True)
+        self._arguments = arguments
         self._function = function
         bound = schedule.groups.number or None
         self.number = b.value("gpu.block_id", dimension="x", upper_bound=bound)
@@ -83,6 +85,14 @@ class Workgroup(Emitter):
     def clamped(self, position: Index, size: Index) -> Index:
         return self.variable(self.value(position).min(self.value(size - 1)), size)
 
+    def part(self, size: Index, first: Index, most: int) -> Index:
+        """Return how many of up to `most` positions from `first`, a multiple of it, exist."""
+        if size % most is ZERO:
+            return Index.of(most)
+        if first is ZERO and size.number is not None:
+            return Index.of(min(size.number, most))
+        return self.variable(self.value(size - first).min(most), most + 1)
+
     def inside(self, position: Index, size: Index, extent: int, work: Callable[[], None]) -> None:
         """Do some work unless a position, in a tile of this extent, lies past the edge."""
         if size % extent is ZERO or position.is_below(size):
@@ -95,18 +105,26 @@ class Workgroup(Emitter):
         for axis, index in indices.items():
             self.bind(axis, self.value(index))
 
-    def private(self, element: Attribute, shape: Sequence[int]) -> SSAValue:
-        """Return a new memref of the thread's own."""
-        block, type = self._function.body.block, types.memref_type(element, shape)
-        with self.builder.inside(block, cast(Op, block.first_op)):
-            return self.builder.op("memref.alloca", type=type).results[0]
+    def put(self, array: Buffer, position: Index, value: Value) -> None:
+        at = [self.value(position)]
+        self.builder.op("memref.store", value, self.memref(array), at, attributes=PROVED_ACCESS)
 
-    def shared(self, element: Attribute, shape: Sequence[int]) -> SSAValue:
-        """Return a new memref in workgroup memory."""
+    def private(self, element: Attribute, size: int) -> Buffer:
+        """Return a new array of the thread's own."""
+        buffer, block = Buffer(element, Index.of(size)), self._function.body.block
+        with self.builder.inside(block, cast(Op, block.first_op)):
+            self._arguments[buffer] = self.builder.op("memref.alloca", type=buffer.type).results[0]
+        return buffer
+
+    def shared(self, element: Attribute, size: int) -> Buffer:
+        """Return a new array in workgroup memory."""
         space, block = keywords("gpu.address_space", "workgroup"), self._function.body.block
         count = (self._function.integer(WORKGROUP_COUNT) or 0) + 1
         self._function.attributes[WORKGROUP_COUNT] = integer_attribute(count, types.I64)
-        return block.insert_arg(types.memref_type(element, shape, space=space), len(block.args))
+        buffer = Buffer(element, Index.of(size))
+        type = types.memref_type(element, [size], space=space)
+        self._arguments[buffer] = block.insert_arg(type, len(block.args))
+        return buffer
 
 
 class Schedule(NamedTuple):

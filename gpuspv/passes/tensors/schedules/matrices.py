@@ -14,11 +14,12 @@ from xdsl.ir import Attribute, SSAValue
 from gpuspv.mlir.builder import Value
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import integer_attribute
+from gpuspv.passes.tensors.buffers import Buffer
 from gpuspv.passes.tensors.emitter import PROVED_ACCESS
 from gpuspv.passes.tensors.expressions import Expr
 from gpuspv.passes.tensors.indices import Index
 from gpuspv.passes.tensors.products import Contraction, Product
-from gpuspv.passes.tensors.scalars import Apply, number
+from gpuspv.passes.tensors.scalars import Apply, load, number
 from gpuspv.passes.tensors.schedules.device import Device
 from gpuspv.passes.tensors.schedules.interface import THREADS, Schedule, Workgroup
 from gpuspv.passes.tensors.schedules.tiles import Tile, Totals
@@ -91,15 +92,15 @@ class MatrixTiles(StagingEmitter):
 
     def emit(self) -> None:
         tile, (contraction,) = self.tile, self.product.contractions
-        results = self.group.shared(contraction.loop.type, [tile.height * tile.width])
+        results = self.group.shared(contraction.loop.type, tile.height * tile.width)
         places = combinations(self._rows, self._columns)
         for total, (row, column) in zip(self.totals(contraction), places, strict=True):
             self._access("store", [total], results, row * tile.width + column, tile.width)
         self.group.builder.op("gpu.barrier")
 
-        def total_at(row: Index, column: Index) -> list[Value]:
+        def total_at(row: Index, column: Index) -> list[Expr]:
             position = (self.row + row) * tile.width + self.column + column * tile.threads_n
-            return [self.load(results, position)]
+            return [load(results, [position])]
 
         self.finish_in_loops(total_at)
 
@@ -112,15 +113,16 @@ class MatrixTiles(StagingEmitter):
         left = types.mma_matrix_type((shape.m_size, shape.k_size), element, "AOp")
         right = types.mma_matrix_type((shape.k_size, shape.n_size), element, "BOp")
 
-        def load(array: SSAValue, position: Index, stride: int, type: Attribute) -> SSAValue:
+        def matrix(array: Buffer, position: Index, stride: int, type: Attribute) -> SSAValue:
             return self._access("load", [], array, position, stride, type)[0]
 
         def use(*totals: Value) -> Totals:
             new: Totals = totals
             for k in range(0, tile.steps, shape.k_size):
-                xs = [load(stage.left, m * tile.steps + k, tile.steps, left) for m in self._rows]
+                xs = [matrix(stage.left, m * tile.steps + k, tile.steps, left) for m in self._rows]
                 ys = [
-                    load(stage.right, n + k * tile.width, tile.width, right) for n in self._columns
+                    matrix(stage.right, n + k * tile.width, tile.width, right)
+                    for n in self._columns
                 ]
                 new = [
                     b.value("gpu.subgroup_mma_compute", x, y, total, type=total.type)
@@ -137,7 +139,7 @@ class MatrixTiles(StagingEmitter):
         self,
         verb: str,
         stored: list[Value],
-        array: SSAValue,
+        array: Buffer,
         position: Index,
         stride: int,
         type: Attribute | None = None,
@@ -145,7 +147,7 @@ class MatrixTiles(StagingEmitter):
         return self.group.builder.op(
             f"gpu.subgroup_mma_{verb}_matrix",
             *stored,
-            array,
+            self.group.memref(array),
             [self.group.value(position)],
             type=type,
             attributes=PROVED_ACCESS,

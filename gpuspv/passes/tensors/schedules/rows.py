@@ -7,10 +7,10 @@ from functools import reduce
 from xdsl.ir import Region
 
 from gpuspv.mlir.builder import Value
-from gpuspv.passes.tensors.emitter import PROVED_ACCESS, Share
+from gpuspv.passes.tensors.emitter import Share
 from gpuspv.passes.tensors.indices import ZERO, Index, points
 from gpuspv.passes.tensors.kernel import Kernel
-from gpuspv.passes.tensors.scalars import COMBINERS, Reduce
+from gpuspv.passes.tensors.scalars import COMBINERS, Reduce, load
 from gpuspv.passes.tensors.schedules.interface import THREADS, Schedule, Workgroup
 
 
@@ -62,20 +62,18 @@ def sliced_rows(kernel: Kernel, rows: int, slices: int, runs_along_memory: bool)
     count, threads = points(kernel.rows), rows * slices
 
     def emit(group: Workgroup) -> None:
-        b, thread = group.builder, group.variable(group.thread, threads)
+        thread = group.variable(group.thread, threads)
         if runs_along_memory:
             row, own_slice, strides = thread // slices, thread % slices, (slices, 1)
         else:
             row, own_slice, strides = thread % rows, thread // rows, (1, rows)
 
         def total_of(loop: Reduce, part: Value) -> Value:
-            parts = group.shared(loop.type, [threads])
-            b.op("memref.store", part, parts, [group.thread], attributes=PROVED_ACCESS)
-            b.op("gpu.barrier")
-            places = ([group.value(row * strides[0] + n * strides[1])] for n in range(slices))
-            loaded = (b.value("memref.load", parts, at, attributes=PROVED_ACCESS) for at in places)
-            initial = group.value(loop.initial)
-            return reduce(lambda x, y: group.apply(loop.combiner, x, y)[0], loaded, initial)
+            parts = group.shared(loop.type, threads)
+            group.put(parts, thread, part)
+            group.builder.op("gpu.barrier")
+            loaded = (load(parts, [row * strides[0] + n * strides[1]]) for n in range(slices))
+            return group.value(reduce(loop.combiner, loaded, loop.initial))
 
         def work(number: Index) -> None:
             position, share = number * rows + row, (group.value(own_slice), slices)

@@ -8,7 +8,7 @@ from gpuspv.passes.tensors.indices import ONE, ZERO, Axis, Index, estimated_poin
 from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.products import Dimension
 from gpuspv.passes.tensors.schedules.interface import Schedule, Workgroup
-from gpuspv.passes.tensors.schedules.vectors import LANES, along_parallel_axis, along_reductions
+from gpuspv.passes.tensors.schedules.vectors import LANES, along_reductions, run_in_vectors
 
 _WORK_OF_A_GROUP = 4096
 """In points and terms. It makes starting a workgroup cheap in comparison."""
@@ -26,7 +26,7 @@ def vectors_within_rows(kernel: Kernel) -> Schedule:
                 group.point(vectorized)
                 return
             *outer, last = columns
-            line = partial(_line, group, vectorized, last, ZERO, last.extent)
+            line = partial(run_in_vectors, group, vectorized, last, ZERO, last.extent)
             group.loop(outer, line, hoisted=vectorized.roots)
 
         group.each(rows.size, row)
@@ -45,24 +45,10 @@ def vectors_across_rows(kernel: Kernel) -> Schedule:
     def emit(group: Workgroup) -> None:
         def piece(position: Index) -> None:
             group.bind_all(pieces.at(position))
-            if stretch.extent is ONE:
-                _line(group, kernel, last, ZERO, last.extent)
-            elif last.extent % length is ZERO:
-                _line(group, kernel, last, stretch.index * length, Index.of(length))
-            else:
-                first = stretch.index * length
-                count = group.variable(group.value(last.extent - first).min(length), length + 1)
-                _line(group, kernel, last, first, count)
+            first = ZERO if stretch.extent is ONE else stretch.index * length
+            count = group.part(last.extent, first, length)
+            run_in_vectors(group, kernel, last, first, count, last.extent % LANES is ZERO)
 
         group.each(pieces.size, piece)
 
     return Schedule(1, pieces.size, emit, min(length, max(1, last.extent.estimate)))
-
-
-def _line(group: Workgroup, kernel: Kernel, axis: Axis, first: Index, count: Index) -> None:
-    """Do some points along an axis: whole vectors, and then the rest."""
-    vector, rest = Axis(count // LANES), Axis(count % LANES)
-    if vector.extent is not ZERO:
-        group.run(along_parallel_axis(kernel, axis, first + vector.index * LANES), [vector])
-    if rest.extent is not ZERO and not (count.free and axis.extent % LANES is ZERO):
-        group.run(kernel.at({axis: first + vector.extent * LANES + rest.index}), [rest])

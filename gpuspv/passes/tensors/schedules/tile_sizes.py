@@ -11,9 +11,9 @@ from gpuspv.passes.tensors.expressions import Expr, walk
 from gpuspv.passes.tensors.indices import Axis
 from gpuspv.passes.tensors.products import Contraction, Dimension, Product
 from gpuspv.passes.tensors.scalars import Choice, Load
-from gpuspv.passes.tensors.schedules.speculation import speculated
 from gpuspv.passes.tensors.schedules.device import Device, Processor
 from gpuspv.passes.tensors.schedules.interface import THREADS
+from gpuspv.passes.tensors.schedules.speculation import speculated
 from gpuspv.passes.tensors.schedules.tiles import Tile
 from gpuspv.passes.tensors.schedules.vectors import LANES
 

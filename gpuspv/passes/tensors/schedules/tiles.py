@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from xdsl.ir import SSAValue
-
 from gpuspv.mlir.builder import Value
 from gpuspv.mlir.ir import types
+from gpuspv.passes.tensors.buffers import Buffer
 from gpuspv.passes.tensors.emitter import PROVED_ACCESS
+from gpuspv.passes.tensors.expressions import Expr, substitute
 from gpuspv.passes.tensors.indices import ONE, ZERO, Axis, Index, unflatten
 from gpuspv.passes.tensors.products import Contraction, Dimension, Product
+from gpuspv.passes.tensors.scalars import load
 from gpuspv.passes.tensors.schedules.interface import Schedule, Workgroup
-from gpuspv.passes.tensors.schedules.vectors import widened
+from gpuspv.passes.tensors.schedules.vectors import run_in_vectors, widened
 
 _FUSED_TYPES = ("f32", "f64")
 
@@ -119,7 +120,7 @@ class TileEmitter:
         if tile.is_rolled:
             arrays = list(map(self._in_array, totals))
             self.finish_in_loops(
-                lambda row, column: [self.load(a, row * tile.columns + column) for a in arrays]
+                lambda row, column: [load(array, [row * tile.columns + column]) for array in arrays]
             )
             return
 
@@ -134,35 +135,31 @@ class TileEmitter:
         for column in range(tile.columns):
             self._at_column(Index.of(column), partial(line, column))
 
-    def finish_in_loops(self, totals_at: Callable[[Index, Index], Sequence[Value]]) -> None:
+    def finish_in_loops(self, totals_at: Callable[[Index, Index], Sequence[Expr]]) -> None:
         """The same, for totals that are looked up by the thread's own row and column."""
-        group, row, column = self.group, Axis(self.tile.rows), Axis(self.tile.columns)
+        group, tile, n = self.group, self.tile, self.product.n
+        row, column = Axis(tile.rows), Axis(tile.columns)
+        totals = dict(zip(self._variables, totals_at(row.index, column.index), strict=True))
+        kernel = self._epilogue.with_roots(substitute(self._epilogue.roots, totals))
 
-        def along_m(then: Action) -> None:
-            group.loop([row], lambda: self._at_row(row.index, then))
+        def each_row(work: Action) -> None:
+            group.loop([row], lambda: self._at_row(row.index, work), hoisted=kernel.roots)
 
-        def along_n(then: Action) -> None:
-            group.loop([column], lambda: self._at_column(column.index, then))
+        if tile.vector > 1:
+            count = group.part(n.size, self.left, tile.width)
+            line = kernel.at(n.at(self.left + column.index))
+            is_whole = n.size % tile.vector is ZERO
+            each_row(partial(run_in_vectors, group, line, column, ZERO, count, is_whole))
+        else:
+            rows = partial(each_row, partial(group.point, kernel))
+            group.loop([column], lambda: self._at_column(column.index, rows))
 
-        is_n_inside = self.product.stores_along_n and self.tile.threads == 1
-        outer, inner = (along_m, along_n) if is_n_inside else (along_n, along_m)
-
-        def line() -> None:
-            group.hoist(self._epilogue.roots)
-            inner(lambda: self._point(totals_at(row.index, column.index)))
-
-        outer(line)
-
-    def load(self, array: SSAValue, position: Index) -> Value:
-        at = [self.group.value(position)]
-        return self.group.builder.value("memref.load", array, at, attributes=PROVED_ACCESS)
-
-    def _in_array(self, totals: Totals) -> SSAValue:
-        b, tile = self.group.builder, self.tile
-        array = self.group.private(types.element_of(totals[0].type), [tile.rows * tile.columns])
+    def _in_array(self, totals: Totals) -> Buffer:
+        group, tile = self.group, self.tile
+        array = group.private(types.element_of(totals[0].type), tile.rows * tile.columns)
+        name, memref = "memref.store" if tile.vector == 1 else "vector.store", group.memref(array)
         for number, total in enumerate(totals):
-            name = "memref.store" if tile.vector == 1 else "vector.store"
-            b.op(name, total, array, [number * tile.vector], attributes=PROVED_ACCESS)
+            group.builder.op(name, total, memref, [number * tile.vector], attributes=PROVED_ACCESS)
         return array
 
     def _at_row(self, row: Index, then: Action) -> None:

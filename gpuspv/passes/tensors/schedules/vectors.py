@@ -10,6 +10,7 @@ from typing import Any
 from xdsl.ir import Attribute
 
 from gpuspv.mlir.ir import types
+from gpuspv.passes.tensors.emitter import Emitter
 from gpuspv.passes.tensors.expressions import Expr, rewrite, substitute
 from gpuspv.passes.tensors.indices import ZERO, Axis, Index
 from gpuspv.passes.tensors.kernel import Kernel, Store
@@ -27,7 +28,18 @@ def widened(operator: Operator, lanes: int) -> Operator:
     return Operator(operator.name, results, operator.properties, operator.written)
 
 
-def along_parallel_axis(kernel: Kernel, axis: Axis, first: Index) -> Kernel:
+def run_in_vectors(
+    emitter: Emitter, kernel: Kernel, axis: Axis, first: Index, count: Index, is_whole: bool = False
+) -> None:
+    """Do some points along an axis: vectors, and then the rest, unless the count `is_whole`."""
+    vector, rest = Axis(count // LANES), Axis(count % LANES)
+    if vector.extent is not ZERO:
+        emitter.run(_along_parallel_axis(kernel, axis, first + vector.index * LANES), [vector])
+    if rest.extent is not ZERO and not is_whole:
+        emitter.run(kernel.at({axis: first + vector.extent * LANES + rest.index}), [rest])
+
+
+def _along_parallel_axis(kernel: Kernel, axis: Axis, first: Index) -> Kernel:
     """Return the work of `LANES` points, from `first` on."""
     places = [{axis: first + lane} for lane in range(LANES)]
     vectors = _vectors([store.value for store in kernel.stores], axis, first)

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute
 
 from gpuspv.mlir.builder import Value
 from gpuspv.mlir.ir import types
-from gpuspv.passes.tensors.emitter import PROVED_ACCESS
+from gpuspv.passes.tensors.buffers import Buffer
 from gpuspv.passes.tensors.expressions import Expr, substitute
 from gpuspv.passes.tensors.indices import Axis, Index
 from gpuspv.passes.tensors.products import Contraction, Dimension, Product, runs_along_memory
-from gpuspv.passes.tensors.scalars import choose, number, within
+from gpuspv.passes.tensors.scalars import choose, load, number, within
 from gpuspv.passes.tensors.schedules.device import Device, Processor
 from gpuspv.passes.tensors.schedules.interface import Schedule
 from gpuspv.passes.tensors.schedules.speculation import speculated
@@ -45,15 +45,15 @@ def workgroup_tiles(product: Product, device: Device) -> Schedule | None:
 class Stage(NamedTuple):
     """The factors of one round in workgroup memory: rows by steps, and steps by columns."""
 
-    left: SSAValue
-    right: SSAValue
+    left: Buffer
+    right: Buffer
     left_stride: int
 
 
 class StagingEmitter(TileEmitter):
     def stage_for(self, element: Attribute, left_stride: int) -> Stage:
-        left = self.group.shared(element, [self.tile.height * left_stride])
-        right = self.group.shared(element, [self.tile.steps * self.tile.width])
+        left = self.group.shared(element, self.tile.height * left_stride)
+        right = self.group.shared(element, self.tile.steps * self.tile.width)
         return Stage(left, right, left_stride)
 
     def rounds(
@@ -63,7 +63,7 @@ class StagingEmitter(TileEmitter):
         group, product, tile = self.group, self.product, self.tile
         k = Dimension(contraction.loop.axes)
         round = Axis(k.size.ceildiv(tile.steps))
-        copies: list[tuple[Expr, SSAValue, Index]] = []
+        copies: list[tuple[Expr, Buffer, Index]] = []
         for factor, side, first, extent, array, strides in (
             (
                 contraction.left,
@@ -93,9 +93,7 @@ class StagingEmitter(TileEmitter):
         def body(*totals: Value) -> Totals:
             b, values = group.builder, [group.value(value) for value, _, _ in copies]
             for value, (_, array, position) in zip(values, copies, strict=True):
-                b.op(
-                    "memref.store", value, array, [group.value(position)], attributes=PROVED_ACCESS
-                )
+                group.put(array, position, value)
             b.op("gpu.barrier")
             new = use(*totals)
             b.op("gpu.barrier")
@@ -118,8 +116,8 @@ class WorkgroupTiles(StagingEmitter):
         columns = [first + n * tile.threads_n for n in range(tile.columns)]
 
         def multiply(*totals: Value) -> Totals:
-            left = [self.load(stage.left, position) for position in rows]
-            right = [self.load(stage.right, position) for position in columns]
+            left = [self.group.value(load(stage.left, [position])) for position in rows]
+            right = [self.group.value(load(stage.right, [position])) for position in columns]
             return self.multiply_add(contraction, left, right, totals)
 
         def use(*totals: Value) -> Totals:
