@@ -30,7 +30,7 @@ class _Costs(NamedTuple):
 
 
 # Measured on lavapipe, where a load is a gather unless all lanes have one address.
-_CPU_LANES = _Costs(left=2.5, right=18, multiply_add=0.6, loop=25, groups=8)
+_CPU_LANES = _Costs(left=4, right=10, multiply_add=0.6, loop=25, groups=8)
 # Measured on PoCL. These are for each column, and not for each vector.
 _CPU_VECTORS = _Costs(left=0.5, right=0.1, multiply_add=0.125, loop=1, groups=8)
 _SCATTERED_LOAD = 1
@@ -53,8 +53,8 @@ _Choices = Iterator[tuple[Product, Tile, _Costs]]
 def _on_cpu_lanes(product: Product, device: Device) -> _Choices:
     lanes = min(device.subgroup_size, device.most_threads)
     for each in (product, product.transposed()):
-        for rows, columns in combinations((1, 2, 4, 7, 8, 12, 16), (1, 2, 3, 4)):
-            steps = max(2, min(8, 128 // (rows * columns)))
+        for rows, columns in combinations((1, 2, 4, 7, 8, 12, 16), (1, 2, 3, 4, 7, 8)):
+            steps = max(2, min(4, 128 // (rows * columns)))
             is_rolled = rows * columns > 4
             yield each, Tile(rows, columns, 1, lanes, steps=steps, is_rolled=is_rolled), _CPU_LANES
 
