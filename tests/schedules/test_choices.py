@@ -3,12 +3,26 @@
 import pytest
 
 import gpuspv
-from tests.schedules.cases import MATRICES, PRODUCTS, ROWS, contraction, reduction
+from tests.schedules.cases import (
+    MATRICES,
+    PRODUCTS,
+    ROWS,
+    contraction,
+    convolution,
+    gated,
+    reduction,
+)
 from tests.schedules.test_results import target_for
 from tests.support.gpu_compilers import machine_code
 from tests.tensors.harness import launches_in
 
-LARGE = contraction("mk,kn->mn", m=512, n=512, k=64).text
+LARGE = contraction("mk,kn->mn", m=512, n=512, k=128).text
+FOR_GPUS = {name: case.text for name, case in (PRODUCTS | ROWS).items()} | {
+    "large": LARGE,
+    "large_with_edges": contraction("mk,nk->mn", m=509, n=1021, k=167).text,
+    "large_gated": gated(512, 512, 144).text,
+    "large_convolution": convolution((1, 16, 57, 57), 64, 3, 1).text,
+}
 SHAPE = (
     "#spirv.coop_matrix_props_khr<m_size = 16, n_size = 16, k_size = 16, a_type = f16, "
     "b_type = f16, c_type = f32, result_type = f32, acc_sat = false, scope = <Subgroup>>"
@@ -68,8 +82,7 @@ def test_only_a_long_reduction_with_few_results_is_split(rows, length, launches)
 @pytest.mark.parametrize("device_type", [None, "DiscreteGPU"])
 @pytest.mark.parametrize("preset", ["vulkan1.1", "opencl2.2"])
 def test_gpus_get_64_threads_or_more_and_spill_nothing(preset, device_type):
-    texts = {name: case.text for name, case in (PRODUCTS | ROWS).items()} | {"large": LARGE}
-    text = "\n".join(text.replace("@main(", f"@{name}(") for name, text in texts.items())
+    text = "\n".join(text.replace("@main(", f"@{name}(") for name, text in FOR_GPUS.items())
     spills, narrow = {}, []
     for artefact in gpuspv.compile(text, [target_for(preset, device_type)]):
         module = artefact.record["module"]

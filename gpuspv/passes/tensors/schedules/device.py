@@ -31,6 +31,8 @@ class Device(NamedTuple):
     """The largest."""
     shared_bytes: int
     matrices: tuple[CooperativeMatrix, ...]
+    registers: int
+    """How many 32-bit results a GPU's thread can keep. OpenCL's 64-bit addresses leave fewer."""
 
 
 def device_of(env: TargetEnv, options: Options) -> Device:
@@ -42,7 +44,8 @@ def device_of(env: TargetEnv, options: Options) -> Device:
         processor = Processor.GPU if env.device_type else Processor.UNKNOWN
     subgroup_size = env.limit("max_subgroup_size") or env.limit("subgroup_size") or 32
     shared_bytes = env.limit("max_compute_shared_memory_size") or 16384
-    return Device(processor, threads, subgroup_size, shared_bytes, _usable_matrices(env))
+    registers = 32 if env.api == "vulkan" else 16
+    return Device(processor, threads, subgroup_size, shared_bytes, _usable_matrices(env), registers)
 
 
 def _usable_matrices(env: TargetEnv) -> tuple[CooperativeMatrix, ...]:

@@ -68,13 +68,19 @@ class Workgroup(Emitter):
             self.when(has_work, lambda: work(self.variable(self.number, count)))
 
     def each(self, count: Index, work: Callable[[Index], None]) -> None:
-        """Do this workgroup's share of some pieces of work, however many groups were launched."""
+        """Do this workgroup's share of some pieces of work, however many groups were launched.
+
+        Spare groups lie evenly between the busy ones, since a CPU gives each core a run of groups.
+        """
         if count.number is not None:
             self.own(count, work)
-        else:
-            piece = Axis(count)
-            groups = self.builder.value("gpu.grid_dim", dimension="x")
-            self.loop([piece], lambda: work(piece.index), share=(self.number, groups))
+            return
+        piece, pieces = Axis(count), self.value(count)
+        groups = self.builder.value("gpu.grid_dim", dimension="x")
+        spacing = groups.divui(pieces.min(groups).max(1)).max(1)
+        first = self.number.remui(spacing).eq(0).select(self.number.divui(spacing), pieces)
+        busy = (groups + spacing - 1).divui(spacing)
+        self.loop([piece], lambda: work(piece.index), share=(first, busy))
 
     def variable(self, value: Operand, extent: Index | int) -> Index:
         """Return an index that has a value, which is below `extent`."""

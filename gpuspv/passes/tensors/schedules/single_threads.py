@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from functools import partial
+from math import gcd
 
 from gpuspv.passes.tensors.indices import ONE, ZERO, Axis, Index, estimated_points
 from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.products import Dimension
 from gpuspv.passes.tensors.schedules.interface import Schedule, Workgroup
-from gpuspv.passes.tensors.schedules.vectors import LANES, along_reductions, run_in_vectors
+from gpuspv.passes.tensors.schedules.vectors import CACHE_LINE, along_reductions, run_in_vectors
 
 _WORK_OF_A_GROUP = 4096
 """In points and terms. It makes starting a workgroup cheap in comparison."""
@@ -38,7 +39,7 @@ def vectors_across_rows(kernel: Kernel) -> Schedule:
     """A thread has a stretch of the innermost axis, and its vectors lie along that."""
     *others, last = kernel.axes
     terms = max(1, sum(estimated_points(loop.axes) for loop in kernel.loops))
-    length = max(4, _WORK_OF_A_GROUP // terms // LANES) * LANES
+    length = max(1, _WORK_OF_A_GROUP // terms // CACHE_LINE) * CACHE_LINE
     stretch = Axis(last.extent.ceildiv(length))
     pieces = Dimension((*others, stretch))
 
@@ -47,7 +48,7 @@ def vectors_across_rows(kernel: Kernel) -> Schedule:
             group.bind_all(pieces.at(position))
             first = ZERO if stretch.extent is ONE else stretch.index * length
             count = group.part(last.extent, first, length)
-            run_in_vectors(group, kernel, last, first, count, last.extent % LANES is ZERO)
+            run_in_vectors(group, kernel, last, first, count, gcd(last.extent.number or 1, length))
 
         group.each(pieces.size, piece)
 

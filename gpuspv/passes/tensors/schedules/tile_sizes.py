@@ -10,7 +10,7 @@ from gpuspv.mlir.ir import types
 from gpuspv.passes.tensors.expressions import Expr, walk
 from gpuspv.passes.tensors.indices import Axis
 from gpuspv.passes.tensors.products import Contraction, Dimension, Product
-from gpuspv.passes.tensors.scalars import Choice, Load
+from gpuspv.passes.tensors.scalars import Choice, Load, Selection
 from gpuspv.passes.tensors.schedules.device import Device, Processor
 from gpuspv.passes.tensors.schedules.interface import THREADS
 from gpuspv.passes.tensors.schedules.speculation import speculated
@@ -36,9 +36,6 @@ _CPU_VECTORS = _Costs(left=0.5, right=0.1, multiply_add=0.125, loop=1, groups=8)
 _SCATTERED_LOAD = 1
 # A GPU does about four multiply-adds in the time of one load from its cache.
 _GPU = _Costs(left=2, right=4, multiply_add=1, loop=2, groups=64)
-
-_REGISTERS_OF_GPU = 32
-"""For results of 32 bits. Intel's GPUs have 64 for each of a subgroup's 16 threads."""
 
 
 def best_tile(product: Product, device: Device) -> tuple[Product, Tile]:
@@ -74,9 +71,8 @@ def _on_cpu_vectors(product: Product, _: Device) -> _Choices:
 
 def _on_gpu(product: Product, device: Device) -> _Choices:
     threads = min(THREADS, device.most_threads)
-    most = _REGISTERS_OF_GPU // _words(product) // len(product.contractions)
-    if any(_has_branches(product, each) for each in product.contractions):
-        most //= 4  # Each branch's mask takes scalar registers on AMD's GPUs.
+    most = device.registers // _words(product) // len(product.contractions)
+    most //= max(_pressure_of_pads(product, each) for each in product.contractions)
     for rows, columns, threads_m in combinations((1, 2, 4, 8), (1, 2, 4), (1, 2, 4, 8)):
         if rows * columns <= max(1, most) and threads % threads_m == 0:
             costs = _GPU if threads_m == 1 else _GPU._replace(left=_GPU.right)
@@ -97,9 +93,11 @@ def _words(product: Product) -> int:
     return 2 if any(types.byte_size(each.loop.type) > 4 for each in product.contractions) else 1
 
 
-def _has_branches(product: Product, contraction: Contraction) -> bool:
+def _pressure_of_pads(product: Product, contraction: Contraction) -> int:
+    """Return by how much to shrink a tile. Conditions take registers, and branches take more."""
     factors = speculated([contraction.left, contraction.right], product.axes_of(contraction))
-    return any(isinstance(expr, Choice) for expr in walk(factors))
+    kinds = set(map(type, walk(factors)))
+    return 4 if Choice in kinds else 2 if Selection in kinds else 1
 
 
 def _is_contiguous(factor: Expr, dimension: Dimension) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from math import gcd
 from typing import NamedTuple
 
 from gpuspv.mlir.builder import Value
@@ -86,8 +87,7 @@ class TileEmitter:
             m, n = numbers[::order]
             cls(group, product, tile, m * tile.height, n * tile.width, *details).emit()
 
-        # A dynamic `m` may be one, and a workgroup for each row of tiles would then be too few.
-        height = min(tile.height, product.m.size.number or max(1, tile.height // 2))
+        height = min(tile.height, product.m.size.number or 1)  # A dynamic batch is often one.
         results = height * min(tile.width, product.n.estimate)
         return Schedule(tile.threads, count, lambda g: g.each(count, partial(piece, g)), results)
 
@@ -148,8 +148,8 @@ class TileEmitter:
         if tile.vector > 1:
             count = group.part(n.size, self.left, tile.width)
             line = kernel.at(n.at(self.left + column.index))
-            is_whole = n.size % tile.vector is ZERO
-            each_row(partial(run_in_vectors, group, line, column, ZERO, count, is_whole))
+            unit = gcd(n.size.number or 1, tile.width)
+            each_row(partial(run_in_vectors, group, line, column, ZERO, count, unit))
         else:
             rows = partial(each_row, partial(group.point, kernel))
             group.loop([column], lambda: self._at_column(column.index, rows))

@@ -12,12 +12,15 @@ from xdsl.ir import Attribute
 from gpuspv.mlir.ir import types
 from gpuspv.passes.tensors.emitter import Emitter
 from gpuspv.passes.tensors.expressions import Expr, rewrite, substitute
-from gpuspv.passes.tensors.indices import ZERO, Axis, Index
+from gpuspv.passes.tensors.indices import ZERO, Axis, Index, estimated_points
 from gpuspv.passes.tensors.kernel import Kernel, Store
 from gpuspv.passes.tensors.scalars import Apply, Operator, Pick, Reduce
 
 LANES = 4
 """The longest vector that needs no capability."""
+CACHE_LINE = 16
+"""In elements. A loop down columns takes this many, so that it uses all of what it fetches."""
+_LONG_LOOP = 32
 
 
 def widened(operator: Operator, lanes: int) -> Operator:
@@ -29,20 +32,23 @@ def widened(operator: Operator, lanes: int) -> Operator:
 
 
 def run_in_vectors(
-    emitter: Emitter, kernel: Kernel, axis: Axis, first: Index, count: Index, is_whole: bool = False
+    emitter: Emitter, kernel: Kernel, axis: Axis, first: Index, count: Index, unit: int = 1
 ) -> None:
-    """Do some points along an axis: vectors, and then the rest, unless the count `is_whole`."""
-    vector, rest = Axis(count // LANES), Axis(count % LANES)
+    """Do some points along an axis, a multiple of `unit`: vectors, and then the rest."""
+    is_long = any(estimated_points(loop.axes) > _LONG_LOOP for loop in kernel.loops)
+    lanes = CACHE_LINE if is_long and count.bounds[1] >= CACHE_LINE else LANES
+    vector, rest = Axis(count // lanes), Axis(count % lanes)
     if vector.extent is not ZERO:
-        emitter.run(_along_parallel_axis(kernel, axis, first + vector.index * LANES), [vector])
-    if rest.extent is not ZERO and not is_whole:
-        emitter.run(kernel.at({axis: first + vector.extent * LANES + rest.index}), [rest])
+        work = _along_parallel_axis(kernel, axis, first + vector.index * lanes, lanes)
+        emitter.run(work, [vector])
+    if rest.extent is not ZERO and unit % lanes:
+        emitter.run(kernel.at({axis: first + vector.extent * lanes + rest.index}), [rest])
 
 
-def _along_parallel_axis(kernel: Kernel, axis: Axis, first: Index) -> Kernel:
-    """Return the work of `LANES` points, from `first` on."""
-    places = [{axis: first + lane} for lane in range(LANES)]
-    vectors = _vectors([store.value for store in kernel.stores], axis, first)
+def _along_parallel_axis(kernel: Kernel, axis: Axis, first: Index, lanes: int) -> Kernel:
+    """Return the work of some points, from `first` on."""
+    places = [{axis: first + lane} for lane in range(lanes)]
+    vectors = _vectors([store.value for store in kernel.stores], axis, first, lanes)
     stores = [
         Store(store.buffer, tuple(map(Index.of, substitute(store.indices, place))), value)
         for store, vector in zip(kernel.stores, vectors, strict=True)
@@ -62,7 +68,7 @@ def along_reductions(kernel: Kernel) -> Kernel:
         if last.extent.estimate < 2 * LANES:
             return None
         rounds, rest = Axis(last.extent // LANES), Axis(last.extent % LANES)
-        (terms,) = _vectors([term], last, rounds.index * LANES)
+        (terms,) = _vectors([term], last, rounds.index * LANES, LANES)
         identity = _packed([loop.identity] * LANES)
         totals = Reduce.of([*outer, rounds], widened(loop.combiner, LANES), identity, terms)
         total: Expr = reduce(loop.combiner, _lanes(totals), initial)
@@ -74,16 +80,16 @@ def along_reductions(kernel: Kernel) -> Kernel:
     return kernel.with_roots(rewrite(kernel.roots, rule))
 
 
-def _vectors(roots: Sequence[Expr], axis: Axis, first: Index) -> list[Expr]:
+def _vectors(roots: Sequence[Expr], axis: Axis, first: Index, lanes: int) -> list[Expr]:
     def inside(expr: Expr) -> Sequence[Expr]:
         return expr.operands if axis in expr.free and _has_vector_form(expr) else ()
 
     def rule(expr: Any, operands: tuple[Expr, ...]) -> Expr:
         if not operands:
-            return _packed([substitute([expr], {axis: first + n})[0] for n in range(LANES)])
+            return _packed([substitute([expr], {axis: first + n})[0] for n in range(lanes)])
         if isinstance(expr, Reduce):
-            return Reduce.of(expr.axes, widened(expr.combiner, LANES), *operands)
-        return widened(expr.detail, LANES)(*operands)
+            return Reduce.of(expr.axes, widened(expr.combiner, lanes), *operands)
+        return widened(expr.detail, lanes)(*operands)
 
     return rewrite(roots, rule, inside)
 
@@ -107,6 +113,6 @@ def _packed(lanes: Sequence[Expr]) -> Expr:
 
 
 def _lanes(vector: Expr) -> list[Expr]:
-    element = types.element_of(vector.type)
-    parts = Operator("vector.to_elements", [element] * LANES, {})(vector)
-    return [Pick.make(element, (parts,), lane) for lane in range(LANES)]
+    element, (count,) = types.element_of(vector.type), types.shape_of(vector.type)
+    parts = Operator("vector.to_elements", [element] * count, {})(vector)
+    return [Pick.make(element, (parts,), lane) for lane in range(count)]

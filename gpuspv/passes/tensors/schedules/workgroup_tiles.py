@@ -20,25 +20,28 @@ from gpuspv.passes.tensors.schedules.speculation import speculated
 from gpuspv.passes.tensors.schedules.tiles import Tile, TileEmitter, Totals
 
 _SMALLEST = 32
-"""With fewer rows, columns or steps, too little of what is staged is used twice."""
+"""With fewer rows or columns, too little of what is staged is used twice."""
+_SHALLOWEST = 128
+"""Intel's compiler unrolls all the rounds of a shorter sum, and then spills."""
 _THREADS_N = 16
-_STEPS = 16
 _GROUPS_TO_FILL_A_GPU = 64
 
 
 def workgroup_tiles(product: Product, device: Device) -> Schedule | None:
     element = product.contractions[0].loop.type
     is_plain = all(c.is_sum_of_products and c.loop.type is element for c in product.contractions)
-    is_large = min(product.m.estimate, product.n.estimate, product.depth) >= _SMALLEST
+    is_large = min(product.m.estimate, product.n.estimate) >= _SMALLEST
+    is_large &= product.contractions[0].depth >= _SHALLOWEST
     if device.processor is not Processor.GPU or device.most_threads < 128:
         return None
     if not is_plain or not is_large or element.name not in ("f32", "f64", "i32", "f16"):
         return None
     threads_m = 16 if device.most_threads >= 256 else 8
-    tile = Tile(4, 4, threads_m, _THREADS_N, steps=_STEPS)
-    if tile.estimated_groups(product) < _GROUPS_TO_FILL_A_GPU or len(product.contractions) > 2:
+    steps = device.registers // 2  # A compiler may load the factors of all of them at once.
+    tile = Tile(4, 4, threads_m, _THREADS_N, steps=steps)
+    if tile.estimated_groups(product) < _GROUPS_TO_FILL_A_GPU or len(product.contractions) > 1:
         tile = tile._replace(rows=2, columns=2)
-    size = (tile.height * (_STEPS + 1) + _STEPS * tile.width) * types.byte_size(element)
+    size = (tile.height * (steps + 1) + steps * tile.width) * types.byte_size(element)
     return WorkgroupTiles.schedule(product, tile) if size <= device.shared_bytes else None
 
 
