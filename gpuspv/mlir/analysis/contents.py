@@ -44,8 +44,15 @@ def may_hold(op: Op, prefixes: tuple[str, ...]) -> bool:
             outer = outer.enclosing
         if outer is not None and not may_hold(outer, prefixes):
             return False
-        op.contents = names_of(op.nested())
-    return any(name.startswith(prefixes) for name in op.contents)
+        note_contents(op, names_of(op.nested()))
+    for prefix in prefixes:  # noqa: SIM110 - this is asked dozens of times for each module
+        if f" {prefix}" in (op.contents or ""):
+            return True
+    return False
+
+
+def note_contents(op: Op, names: Iterable[str]) -> None:
+    op.contents = f" {' '.join(names)}"
 
 
 def note_new_contents(op: Op) -> None:
@@ -54,4 +61,4 @@ def note_new_contents(op: Op) -> None:
     for inner in ops:
         if inner.regions:
             inner.contents = None
-    op.contents = names_of(ops)
+    note_contents(op, names_of(ops))

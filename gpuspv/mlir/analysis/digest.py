@@ -6,12 +6,17 @@ import json
 from collections.abc import Iterable
 from hashlib import sha256
 from itertools import count
+from struct import pack
 
-from xdsl.ir import Attribute
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.ir import Attribute, TypeAttribute
 
 from gpuspv.mlir.analysis.lookup import TARGET_ENV, written_at
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.mlir.ir.spelling import spell
+
+_types: dict[int, tuple[Attribute, str]] = {}
+"""By the id of a type, which each entry keeps alive."""
 
 
 def digest(module: Op, context: object, with_lines: bool) -> str:
@@ -47,13 +52,27 @@ def digest(module: Op, context: object, with_lines: bool) -> str:
 
     identities = list(map(id, attributes))
     distinct = dict(zip(identities, attributes, strict=True))
-    spelling = {identity: spell(attribute) for identity, attribute in distinct.items()}
+    spelling = {identity: _text(attribute) for identity, attribute in distinct.items()}
     spelt = [spelling[identity] for identity in identities]
     parts = [context, shapes, _numbered(map(id, nodes)), _numbered(spelt), [*dict.fromkeys(spelt)]]
     # An assertion's message says where it stands.
     if placed := ops if with_lines else [op for op in ops if op.name == "cf.assert"]:
         parts.append([*map(written_at, placed)])
     return sha256(json.dumps(parts, check_circular=False).encode()).hexdigest()
+
+
+def _text(attribute: Attribute) -> str:
+    """Most attributes are numbers, which differ from module to module, or types, which do not."""
+    if type(attribute) is IntegerAttr:
+        return f"{attribute.value.data}:{_text(attribute.type)}"
+    if type(attribute) is FloatAttr:
+        return f"{pack('<d', attribute.value.data).hex()}:{attribute.type.name}"
+    if id(attribute) in _types:
+        return _types[id(attribute)][1]
+    text = spell(attribute)
+    if isinstance(attribute, TypeAttribute):
+        _types[id(attribute)] = attribute, text
+    return text
 
 
 def _numbered(items: Iterable[object]) -> list[int]:

@@ -90,11 +90,19 @@ def float_value(bits: int, scalar: str) -> float:
 def integer_attribute(bits: int, type: Attribute) -> Attribute:
     """Make an integer from its bits, or from a value that its type holds."""
     value = signed(bits % (1 << bit_width(type)), type)
-    return IntegerAttr.new((IntAttr(value), type))
+    return _unchecked(IntegerAttr, value=_unchecked(IntAttr, data=value), type=type)
 
 
 def float_attribute(bits: int, type: Attribute) -> Attribute:
-    return FloatAttr.new((FloatData(float_value(bits, type.name)), type))
+    value = _unchecked(FloatData, data=float_value(bits, type.name))
+    return _unchecked(FloatAttr, value=value, type=type)
+
+
+def _unchecked(kind: type[Attribute], /, **fields: object) -> Attribute:
+    """xDSL's checks of a number that is known to fit would cost more than reading its line."""
+    attribute = object.__new__(kind)
+    vars(attribute).update(fields)
+    return attribute
 
 
 def dense_attribute(type: Attribute, data: bytes) -> Attribute:

@@ -91,7 +91,7 @@ class Op(Operation):
     offset: int = 0
     location_offset: int | None = None
     """Where the op's `loc(...)` stands in the source."""
-    contents: set[str] | None = None
+    contents: str | None = None
     """On a module or a function: at least the names inside it, for `analysis/contents.py`."""
     stands_for: str | None = None
     """The name of the op that the user wrote, if a pass made this one for it."""

@@ -69,6 +69,10 @@ _interned: dict[Hashable, Any] = {
 }
 
 
+_layouts: dict[int, tuple[Attribute, Layout]] = {}
+"""By the id of a type, which each entry keeps alive."""
+
+
 def _intern(key: Hashable, make: Callable[[], T]) -> T:
     known = _interned.get(key)
     return cast(T, _interned.setdefault(key, make()) if known is None else known)
@@ -152,7 +156,7 @@ def scalar_name(type: Attribute) -> str:
 
 def bit_width(scalar: Attribute) -> int:
     """Return the width of an integer or float type; 64 for `index`."""
-    return 64 if isinstance(scalar, IndexType) else cast(IntegerType, scalar).bitwidth
+    return 64 if scalar.__class__ is IndexType else cast(IntegerType, scalar).bitwidth
 
 
 def byte_size(element: Attribute) -> int:
@@ -167,7 +171,7 @@ def is_complex(type: Attribute) -> bool:
 
 
 def is_unsigned(scalar: Attribute) -> bool:
-    return isinstance(scalar, IntegerType) and scalar.signedness.data is Signedness.UNSIGNED
+    return type(scalar) is IntegerType and scalar.signedness.data is Signedness.UNSIGNED
 
 
 def signed(bits: int, scalar: Attribute) -> int:
@@ -248,6 +252,12 @@ def strides_of(memref: MemRefType[Any]) -> tuple[Sizes, int | None] | None:
 
 def layout_of(memref: MemRefType[Any]) -> Layout:
     """Return a memref's shape. The reader refuses the types for which this would fail."""
+    if id(memref) not in _layouts:
+        _layouts[id(memref)] = memref, _layout(memref)
+    return _layouts[id(memref)][1]
+
+
+def _layout(memref: MemRefType[Any]) -> Layout:
     sizes, space, strided = static(shape_of(memref)), space_of(memref), strides_of(memref)
     if space is None or strided is None:
         raise ValueError(f"{memref} has no strided layout in a known memory space")

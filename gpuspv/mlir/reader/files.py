@@ -8,6 +8,7 @@ from typing import cast
 from xdsl.ir import Block, Region
 
 from gpuspv.mlir import dialects
+from gpuspv.mlir.analysis.contents import note_contents
 from gpuspv.mlir.ir.locations import SPLIT_MARKER
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.reader.statements import StatementParser
@@ -77,5 +78,5 @@ class FileParser(StatementParser):
             self.links.append(module)
         link(self.links)
         self.links.clear()
-        module.contents = self.contents()
+        note_contents(module, self.contents())
         return module
