@@ -52,7 +52,7 @@ _HARMLESS = re.compile(
     # The insides of attributes that gpuspv ignores.
     "|dialect attributes|unknown attribute|found unsupported 'spirv|struct parameter name"
     "|no attribute parsing hook|unknown escape|mlir-opt crashed"
-    "|ParallelLoopDimMappingAttr|pretty dialect name"
+    "|ParallelLoopDimMappingAttr|gpu::Processor|pretty dialect name"
 )
 """What mlir-opt refuses for other reasons than types or scopes, and gpuspv can compile."""
 
