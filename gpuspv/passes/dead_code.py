@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import cast
 
 from xdsl.ir import Block, OpResult, SSAValue, Use
 
+from gpuspv.mlir.analysis.contents import may_hold
 from gpuspv.mlir.analysis.lookup import host_ops
 from gpuspv.mlir.analysis.references import Variants, is_private, unreached, variants_in
 from gpuspv.mlir.dialects import create
@@ -20,7 +22,7 @@ _FOR_BOUNDS = 3
 
 
 def remove_dead_code(module: Op) -> None:
-    while _sweep_regions(module):
+    while _sweep_regions(module) or _remove_dead_calls(module):
         pass
 
 
@@ -44,6 +46,38 @@ def erase_moved_symbols(
     kept = (op for op in functions if op.string("sym_name") not in private)
     for name in unreached(private, kept, symbols, variants):
         symbols[name].replace_by(())
+
+
+def _remove_dead_calls(module: Op) -> bool:
+    """Erase the calls whose results are unused, of functions that only compute and always end."""
+    if not may_hold(module, ("func.call",)):
+        return False
+    calls = [op for op in module.nested() if op.name == "func.call"]
+    unused = [op for op in calls if all(result.first_use is None for result in op.results)]
+    harmless = _harmless_functions(symbol_table(module)) if unused else ()
+    dead = [op for op in unused if op.string("callee") in harmless]
+    for call in dead:
+        call.replace_by(())
+    return bool(dead)
+
+
+def _harmless_functions(symbols: Mapping[str, Op]) -> set[str]:
+    """Work from callees up to their callers, so that no recursive function is among them."""
+    callees: dict[str, set[str]] = {}
+    callers = defaultdict(list)
+    for name in symbols.keys() - variants_in(symbols).keys():
+        _, *body = symbols[name].nested()
+        others = (op for op in body if op.name != "func.call")
+        if body and all(op.effect in _REMOVABLE and not op.successors for op in others):
+            callees[name] = {op.string("callee") or "" for op in body if op.name == "func.call"}
+            for callee in callees[name]:
+                callers[callee].append(name)
+    harmless = [name for name, called in callees.items() if not called]
+    for name in harmless:  # It grows as callers are found.
+        for caller in callers[name]:
+            callees[caller].remove(name)
+            harmless += [caller] * (not callees[caller])
+    return set(harmless)
 
 
 def _sweep_regions(parent: Op) -> bool:
