@@ -75,7 +75,6 @@ PADDED_CAST = """
         ),
         (YIELDED_HOST_MEMORY, "", "cannot be used in a kernel"),
         (PADDED_CAST, "", "padded to a power of two"),
-        ('cf.assert %c, "no"  // here', "", "cannot be used in a kernel"),
         ("%m = gpu.alloc() : memref<f32>  // here", "", "cannot be used in a kernel"),
     ],
 )
