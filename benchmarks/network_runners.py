@@ -21,6 +21,7 @@ _WARM_UP_CALLS = 3
 """tinygrad replays its launches from the third call on."""
 _LEAST_CALLS = 5
 _LEAST_SECONDS = 1
+_IREE_CALLS = 15
 _TOLERANCE = 1e-4
 """As a share of the largest element."""
 
@@ -72,10 +73,14 @@ def _iree(stem: Path, inputs: list[Any], expected: Any) -> float:
         result = folder / "result.npy"
         subprocess.check_output([SCRIPTS / "iree-run-module", *flags, f"--output=@{result}"])
         _check(np.load(result), expected)
-        flags += ["--benchmark_format=json", "--benchmark_min_time=1x", "--time_unit=ms"]
-        report = subprocess.check_output(
-            [SCRIPTS / "iree-benchmark-module", *flags, "--benchmark_repetitions=12"]
-        )
+        seconds = _fastest_iree_call(flags, 2)  # The first includes the driver's compiling.
+        return seconds if seconds > _LEAST_SECONDS else _fastest_iree_call(flags, _IREE_CALLS)
+
+
+def _fastest_iree_call(flags: list[str], calls: int) -> float:
+    options = ["--benchmark_format=json", "--benchmark_min_time=1x", "--time_unit=ms"]
+    command = [str(SCRIPTS / "iree-benchmark-module"), *flags, *options]
+    report = subprocess.check_output([*command, f"--benchmark_repetitions={calls}"])
     runs = (each for each in json.loads(report)["benchmarks"] if each["run_type"] == "iteration")
     return float(min(each["real_time"] for each in runs)) / 1000
 

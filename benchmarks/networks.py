@@ -38,7 +38,9 @@ def _compile_row(stem: Path) -> Row:
 
         def ours() -> Cost:
             with scratch() as out:
-                return run([str(SCRIPTS / "gpuspv"), "compile", source, "-o", "."], out)
+                return run(
+                    [str(SCRIPTS / "gpuspv"), "compile", source, "--glue", "net", "-o", "."], out
+                )
 
         command = [*IREE_COMPILE, source, "-o", str(stem.with_suffix(".vmfb"))]
         own, peer = fastest(ROUNDS, ours, partial(run, command, folder))
