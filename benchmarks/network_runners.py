@@ -68,7 +68,7 @@ def _iree(stem: Path, inputs: list[Any], expected: Any) -> float:
     flags = ["--device=vulkan", f"--module={stem.with_suffix('.vmfb')}", "--function=main"]
     with scratch() as folder:
         for number, array in enumerate(inputs):
-            np.save(folder / f"{number}.npy", array)
+            np.save(folder / f"{number}.npy", array.astype("i4") if array.dtype == "i8" else array)
             flags.append(f"--input=@{folder}/{number}.npy")
         result = folder / "result.npy"
         subprocess.check_output([SCRIPTS / "iree-run-module", *flags, f"--output=@{result}"])

@@ -23,6 +23,7 @@ PEERS = {"lavapipe": ("IREE", "vulkan1.1"), "pocl": ("tinygrad", "opencl2.2")}
 GOAL = 2
 ROUNDS = 2
 IREE_COMPILE = [str(SCRIPTS / "iree-compile"), "--iree-hal-target-device=vulkan"]
+IREE_COMPILE.append("--iree-input-demote-i64-to-i32")  # Its default Vulkan target has no i64.
 
 
 def _milliseconds(driver: str, runner: str, stem: Path) -> float:

@@ -26,8 +26,10 @@ class _SentenceEmbedding(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.encoder = encoder
 
-    def forward(self, tokens: Any, mask: Any) -> Any:
-        states = self.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state
+    def forward(self, tokens: Any, mask: Any, segments: Any, positions: Any) -> Any:
+        # tinygrad cannot import the ops with which the encoder would make its own bias and ids.
+        bias = (1 - mask.float())[:, None, None, :] * -1e30
+        states = self.encoder(tokens, bias, token_type_ids=segments, position_ids=positions)[0]
         weights = mask.unsqueeze(-1).float()
         return torch.nn.functional.normalize((states * weights).sum(1) / weights.sum(1))
 
@@ -38,8 +40,9 @@ def minilm() -> Network:
     name = "sentence-transformers/all-MiniLM-L6-v2"
     encoder = AutoModel.from_pretrained(name, attn_implementation="eager")
     tokens = torch.randint(1000, 30000, (1, TOKENS), generator=torch.manual_seed(1))
-    mask = (torch.arange(TOKENS) < 100).long().unsqueeze(0)
-    return _traced(_SentenceEmbedding(encoder), tokens, mask)
+    positions = torch.arange(TOKENS).unsqueeze(0)
+    mask, segments = (positions < 100).long(), torch.zeros_like(tokens)
+    return _traced(_SentenceEmbedding(encoder), tokens, mask, segments, positions)
 
 
 def _traced(model: Any, *inputs: Any) -> Network:
