@@ -204,7 +204,8 @@ class _Fusion:
                 return False
             if len(reduction.dimensions) == len(tensor.shape):
                 return True
-        if is_in_loop and tensor in self._epilogues:  # Its product has to store something anyway.
+        # An epilogue's product has to store something anyway, but a row's steps stay together.
+        if is_in_loop and tensor in self._epilogues and reduction is None:
             is_rare = count <= tensor.size.estimate
         is_hidden = tensor.cost <= _CHEAP and not is_in_loop
         return is_rare or is_hidden or count * tensor.cost <= _WORTH_A_LAUNCH
