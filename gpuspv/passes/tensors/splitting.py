@@ -35,7 +35,8 @@ def split_reductions(graph: Graph, work: Work) -> Iterator[Work]:
 
 
 def _first_long_reduction(kernel: Kernel) -> Reduce | None:
-    if not kernel.loops or kernel.effects or kernel.ordered:
+    # One workgroup would still have to write a row's columns, so a softmax would gain little.
+    if not kernel.loops or kernel.columns or kernel.effects or kernel.ordered:
         return None
     rows = points(kernel.rows).number
     if not rows or rows > _FEW_ROWS:
