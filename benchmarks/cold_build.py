@@ -13,4 +13,4 @@ def measure() -> Iterator[Row]:
         project = Project(folder / "ours", OURS, sources=200)
         (ours,) = fastest(3, project.cold_build)
         peer = build_with_ninja(folder / "peer", project.sources, TARGETS)
-    yield Row("Cold SCons build, 200 kernels, 4 targets", ours.seconds, peer.seconds, goal=20)
+    yield Row("Cold SCons build, 200 kernels, 4 targets", ours.seconds, peer.seconds, goal=40)

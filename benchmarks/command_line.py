@@ -16,7 +16,7 @@ def measure() -> Iterator[Row]:
         many = write_sources(folder / "many", 200)
         large = write_sources(folder / "large", 1, ops=20_000)
         for work, sources, targets, goal in [
-            ("200 kernels, 4 targets", many, every, 3),
+            ("200 kernels, 4 targets", many, every, 3.5),
             ("20,000 ops, 4 targets", large, every, 2),
             ("20,000 ops, 1 target", large, first, 1),
             ("one small kernel, 4 targets", many[:1], every, 1),

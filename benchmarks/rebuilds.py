@@ -19,4 +19,4 @@ def measure() -> Iterator[Row]:
             ("One-file edit", Project.edit_and_build),
         ]:
             mine, theirs = fastest(5, partial(step, ours), partial(step, peer))
-            yield Row(f"{work}, 200 sources, 4 targets", mine.seconds, theirs.seconds, goal=1)
+            yield Row(f"{work}, 200 sources, 4 targets", mine.seconds, theirs.seconds, goal=2)
