@@ -7,10 +7,12 @@ from tests.schedules.cases import (
     MATRICES,
     PRODUCTS,
     ROWS,
+    Function,
     contraction,
     convolution,
     gated,
     reduction,
+    softmax,
 )
 from tests.schedules.test_results import target_for
 from tests.support.gpu_compilers import machine_code
@@ -76,6 +78,20 @@ def test_matrices_are_used_for_the_shapes_that_a_target_states(case, target, has
 def test_only_a_long_reduction_with_few_results_is_split(rows, length, launches):
     text = reduction("mk->m", m=1, k=7).text.replace("1x7x", f"{rows}x{length}x")
     assert launches_in(text.replace("<1xf32", f"<{rows}xf32")) == {"main": launches}
+
+
+def test_a_long_softmax_stays_one_launch():
+    assert launches_in(softmax((1, 50257), 1).text) == {"main": 1}
+
+
+@pytest.mark.parametrize(("columns", "launches"), [(1, 1), (64, 2)])
+def test_a_concatenation_is_stored_if_a_product_would_read_it_often(columns, launches):
+    f = Function()
+    (a, _), (b, _), (w, _) = f.tensor(64, 32), f.tensor(64, 32), f.tensor(64, columns)
+    halves = f"{a}, {b} : ({f.types[a]}, {f.types[b]})"
+    joined = f.add(f"tensor.concat dim(1) {halves} -> $T", "tensor<64x64xf32>")
+    text = f.case(f.named("matmul", [joined, w], w), None).text
+    assert launches_in(text) == {"main": launches}
 
 
 @pytest.mark.system
