@@ -23,12 +23,15 @@ _LAYERS = {
     },
 }
 _OPENCL_LAYERS_WITH_BARRIERS = _LAYERS["opencl"] | {"opaque_negation": "OpaqueNegation"}
+_OPENCL_LAYERS_WITH_SUBGROUPS = {"empty_loop_headers": "EmptyLoopHeaders"}
 _CLASSES: dict[tuple[type[Builder], ...], type[Builder]] = {}
 
 
 def with_workarounds(plain: type[Builder], api: str, survey: Survey) -> type[Builder]:
     has_barriers = api == "opencl" and survey.has_group_ops
     names = _OPENCL_LAYERS_WITH_BARRIERS if has_barriers else _LAYERS[api]
+    if has_barriers and survey.has_subgroups:
+        names = _OPENCL_LAYERS_WITH_SUBGROUPS | names
     files = {name: _file(file) for file, name in names.items()}
     bases = (*[getattr(file, name) for name, file in files.items() if file.QUIRK.is_on], plain)
     if bases not in _CLASSES:

@@ -26,6 +26,9 @@ _GROUP_OPS = frozenset(
         "subgroup_reduce",
     )
 )
+_SUBGROUP_OPS = _GROUP_OPS - {"gpu.all_reduce", "gpu.barrier"} | {
+    f"gpu.{name}" for name in ("lane_id", "num_subgroups", "subgroup_id", "subgroup_size")
+}
 _FLOW = ("scf.", "memref.alloca_scope")
 _FUNCTIONS = ("func.func", "gpu.func")
 
@@ -54,6 +57,10 @@ class Survey:
     @property
     def has_group_ops(self) -> bool:
         return any(map(self.has, _GROUP_OPS))
+
+    @property
+    def has_subgroups(self) -> bool:
+        return any(map(self.has, _SUBGROUP_OPS))
 
     @cached_property
     def atomic_types(self) -> frozenset[str]:

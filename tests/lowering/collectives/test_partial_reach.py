@@ -219,11 +219,11 @@ def test_the_threads_that_miss_a_partial_barrier_are_brought_to_it(target, flow)
     assert ("OpAtomicExchange" in built(text, target)[1]) == (flow not in BRANCHES)
 
 
-def test_a_loop_that_subgroups_leave_apart_has_one_barrier():
+def test_a_loop_that_subgroups_leave_apart_has_a_barrier_at_each_end():
     text = source(OPS["subgroup_reduce"][0], FLOWS["for"], "workgroup_size = [8, 4, 1]")
     code = built(text.replace("func.func @step", "func.func private @step"), OPENCL)[1]
     merge = re.search(r"OpLoopMerge (%\w+)", code)
-    assert code[merge.end() : code.index(f"{merge[1]} = OpLabel")].count("OpControlBarrier") == 1
+    assert code[merge.end() : code.index(f"{merge[1]} = OpLabel")].count("OpControlBarrier") == 2
 
 
 def test_the_cell_that_counts_threads_is_named_if_memory_runs_out():
