@@ -333,8 +333,8 @@ class Builder(Declarations):
         for value in initial:
             state.append(self._phi((value, value), (before, latch)))
             pending.append(len(self.code) - 2)  # The body decides what comes round the latch.
-        control = ENUMS["LoopControl"]["Unroll" if hints.unrolls else hints.control or "None"]
-        self.code += instruction("LoopMerge", merge, latch, control)
+        self.code += instruction("LoopMerge", merge, latch, _NO_CONTROL)
+        control = len(self.code) - 1
         self._fall_into(test_label)
         goes_on, passed = test(state)
         self.code += instruction("BranchConditional", goes_on.id, body_label, merge)
@@ -342,10 +342,17 @@ class Builder(Declarations):
         following = passed if body is None else body(list(passed))
         for position, value in zip(pending, following, strict=True):
             self.code[position] = value.id
+        self.code[control] = self._loop_control(hints, header, initial, following)
         self._fall_into(latch)
         self.code += (_BRANCH, header)
         self._start_block(merge)
         return list(passed)
+
+    def _loop_control(
+        self, hints: LoopHints, header: int, initial: Sequence[Value], following: Sequence[Value]
+    ) -> int:
+        """Choose a finished loop's hint. Ids below its `header` were defined before it."""
+        return ENUMS["LoopControl"]["Unroll" if hints.unrolls else hints.control or "None"]
 
     def _start_block(self, label: int) -> None:
         self.code += (_LABEL, label)

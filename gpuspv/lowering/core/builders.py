@@ -16,6 +16,7 @@ _LAYERS = {
         "opaque_switches": "OpaqueSwitches",
         "hidden_loops": "HiddenLoops",
         "fenced_loops": "FencedLoops",
+        "unpeeled_loops": "UnpeeledLoops",
         "volatile_loads": "VolatileLoads",
         "zeroed_variables": "ZeroedVariables",
         "not_by_comparison": "NotByComparison",
