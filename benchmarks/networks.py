@@ -61,9 +61,9 @@ def measure() -> Iterator[Row]:
         for stem in stems:
             for runner, found in times.items():
                 found.append(_milliseconds(driver, runner, stem))
-            for target, goal in (("native", 1), (portable, 0)):
+            for target in ("native", portable):
                 work = f"{stem.name}: {target} on {driver}, beside {peer}"
-                yield Row(work, times[target][-1], times[peer][-1], goal, "ms")
+                yield Row(work, times[target][-1], times[peer][-1], 1, "ms")
         means = {runner: geometric_mean(found) for runner, found in times.items()}
         for target, goal in (("native", GOAL), (portable, 1)):
             work = f"Geometric mean: {target} on {driver}, beside {peer}"
