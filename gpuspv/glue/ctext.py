@@ -7,6 +7,10 @@ _LONGEST_LITERAL = 4095  # bytes; what C11 promises, and -Wpedantic enforces
 _BYTES_PER_PIECE = 1000  # at four characters each, within C11's shortest limit on a line
 _BYTES_PER_LINE = 32
 _LONGEST_COMMENT = 200
+_ROWS_AT_ONCE = 64  # few enough to stay in the CPU's cache
+_BETWEEN_ROWS = '",\n    "'
+_HIGH_DIGIT = bytes(b"0123456789abcdef"[byte >> 4] for byte in range(256))
+_LOW_DIGIT = b"0123456789abcdef" * 16
 
 # Octal escapes end after three digits, unlike hex ones. `?` could start a trigraph.
 _ESCAPES = [
@@ -50,9 +54,15 @@ def c_words(data: bytes) -> str:
 
 def c_rows(data: bytes, row_bytes: int) -> str:
     """Return the initialiser of `unsigned char[][row_bytes]`, as a string literal per row."""
-    rows = (row.hex(" ").replace(" ", "\\x") for row in _split(data, row_bytes))
-    text = '{\n    "\\x' + '",\n    "\\x'.join(rows) + '"}'
-    return text.replace("\\x00", "\\0")  # Half of SPIR-V's bytes are zero.
+    pieces = ['{\n    "']
+    for batch in _split(data, row_bytes * _ROWS_AT_ONCE):
+        escapes = bytearray(b"\\x00") * len(batch)
+        escapes[2::4], escapes[3::4] = batch.translate(_HIGH_DIGIT), batch.translate(_LOW_DIGIT)
+        text = _BETWEEN_ROWS.encode().join(_split(bytes(escapes), 4 * row_bytes)).decode()
+        # Half of SPIR-V's bytes are zero, and hardly any of a model's.
+        is_sparse = batch.count(0) > len(batch) // 8
+        pieces += (text.replace("\\x00", "\\0") if is_sparse else text, _BETWEEN_ROWS)
+    return "".join([*pieces[: -1 if data else None], '"}'])
 
 
 def _utf8(text: str | bytes) -> bytes:
