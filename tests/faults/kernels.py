@@ -8,6 +8,8 @@ from tests.support.drivers import DriverError
 from tests.support.kernels import BARE_VULKAN, OPENCL, Program
 
 BOTH_APIS = (BARE_VULKAN, OPENCL)
+VULKAN_FIRST = (BARE_VULKAN, pytest.param(OPENCL, marks=pytest.mark.system))
+"""For tests with many cases, since PoCL is slow to build a kernel."""
 THREADS = 8
 
 

@@ -10,7 +10,7 @@ import gpuspv
 from gpuspv import compiler
 from gpuspv.options import Options
 from gpuspv.targets import parse_target
-from tests.faults.kernels import BOTH_APIS, THREADS, failure, source
+from tests.faults.kernels import BOTH_APIS, THREADS, VULKAN_FIRST, failure, source
 from tests.support.commands import run
 from tests.support.kernels import RICH_VULKAN, Program
 
@@ -57,7 +57,7 @@ PLACES = {
 }
 
 
-@pytest.mark.parametrize("target", BOTH_APIS)
+@pytest.mark.parametrize("target", VULKAN_FIRST)
 @pytest.mark.parametrize("place", PLACES)
 def test_a_failure_gives_its_message_and_line_and_nothing_hangs(place, target):
     callee = f"func.func @check(%t: index, %bad: index) {{ {ASSERT} return }}"

@@ -7,7 +7,7 @@ import gpuspv
 from gpuspv import compiler
 from gpuspv.options import Options
 from gpuspv.targets import parse_target
-from tests.faults.kernels import BOTH_APIS, THREADS, failure, source
+from tests.faults.kernels import BOTH_APIS, THREADS, VULKAN_FIRST, failure, source
 from tests.support.kernels import BARE_VULKAN, RICH_VULKAN, Program
 
 FAR = 2**40 + 3
@@ -38,7 +38,7 @@ def arguments(index):
     return [np.zeros(8, np.int32), np.array(index, np.int64)]
 
 
-@pytest.mark.parametrize("target", BOTH_APIS)
+@pytest.mark.parametrize("target", VULKAN_FIRST)
 @pytest.mark.parametrize("access", ACCESSES)
 def test_an_access_outside_a_buffer_fails_with_its_index_and_size(access, target):
     text = source(ARGUMENTS, START + ACCESSES[access].replace("T", "memref<?xi32>"))
@@ -48,7 +48,7 @@ def test_an_access_outside_a_buffer_fails_with_its_index_and_size(access, target
         assert f"index {index} is out of bounds: the size is 8" in message
 
 
-@pytest.mark.parametrize("target", BOTH_APIS)
+@pytest.mark.parametrize("target", VULKAN_FIRST)
 @pytest.mark.parametrize("memory", MEMORIES)
 def test_a_kernels_own_memory_is_checked(memory, target):
     type = MEMORIES[memory]
@@ -183,7 +183,7 @@ SEARCHES = {
 }
 
 
-@pytest.mark.parametrize("target", BOTH_APIS)
+@pytest.mark.parametrize("target", VULKAN_FIRST)
 @pytest.mark.parametrize("form", SEARCHES)
 def test_a_search_that_runs_off_the_end_stops(form, target):
     body = SEARCHES[form] + "\ngpu.barrier\nmemref.store %end, %at[] : memref<index>"
