@@ -31,7 +31,7 @@ _layouts: dict[int, list[int | None]] = {}
 """By the id of a type. Types are interned for good, and slow to take apart."""
 
 
-def _stated(type: Attribute) -> list[int | None]:
+def stated_layout(type: Attribute) -> list[int | None]:
     """Return the offset, the sizes and the strides that a type fixes."""
     if id(type) not in _layouts:
         strides, offset = types.strides_of(cast(Memref, type)) or ((), 0)
@@ -47,7 +47,7 @@ def _slice(b: Expander, op: Op) -> list[list[Index]]:
 def strided(b: Expander, memref: SSAValue) -> Strided:
     """Return a ranked memref's layout."""
     type, owner = cast(Memref, memref.type), memref.owner
-    stated, rank = _stated(type), len(type.shape)
+    stated, rank = stated_layout(type), len(type.shape)
     given: Sequence[Index] = [0] * len(stated)
     if isinstance(owner, Op) and owner.name == "memref.reinterpret_cast":
         given = [entry for part in _slice(b, owner) for entry in part]
@@ -66,7 +66,7 @@ def strided(b: Expander, memref: SSAValue) -> Strided:
 
 def reinterpret(b: Expander, source: SSAValue, type: Attribute, layout: Strided) -> Value:
     """What the type states wins, since a dimension of size one may have any stride."""
-    pairs = zip(_stated(type), [layout.offset, *layout.sizes, *layout.strides], strict=True)
+    pairs = zip(stated_layout(type), [layout.offset, *layout.sizes, *layout.strides], strict=True)
     entries = [entry if fixed is None else fixed for fixed, entry in pairs]
     rank = len(layout.sizes)
     parts = {"offsets": entries[:1], "sizes": entries[1 : 1 + rank], "strides": entries[1 + rank :]}

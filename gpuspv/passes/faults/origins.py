@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import BlockArgument, OpResult, Region, SSAValue
@@ -12,6 +12,7 @@ from gpuspv.mlir.analysis.value_flow import ValueFlow
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op, home_of
 from gpuspv.passes.expand.builder import Expander, Index, add
+from gpuspv.passes.expand.views import stated_layout
 
 _SAME_ELEMENTS = ("memref.memory_space_cast", "memref.assume_alignment", "memref.distinct_objects")
 _OTHER_ELEMENTS = ("memref.reinterpret_cast", "memref.extract_strided_metadata", "vector.type_cast")
@@ -130,13 +131,8 @@ def _only_forgets(op: Op) -> bool:
         return False
     return all(
         new is None or old is not None
-        for old, new in zip(*map(_stated, (source, result)), strict=True)
+        for old, new in zip(*map(stated_layout, (source, result)), strict=True)
     )
-
-
-def _stated(type: MemRefType[Any]) -> list[int | None]:
-    strides, offset = types.strides_of(type) or ((), 0)
-    return [offset, *types.static(types.shape_of(type)), *strides]
 
 
 def _is_bare_base(root: SSAValue) -> bool:
