@@ -248,3 +248,21 @@ def test_printed_ir_is_not_checked_twice(name):
     )
     for key in ("params", "workgroup_size"):
         assert again.record["kernels"][0][key] == direct.record["kernels"][0][key]
+
+
+@pytest.mark.parametrize("target", BOTH_APIS)
+def test_a_table_index_in_a_reduction_touches_no_memory_outside(target):
+    table = "memref.global constant @table : memref<4xi32> = dense<[0, 1, 2, 3]>"
+    body = """%x = memref.load %m[%t] : memref<8xi32>
+        %most = gpu.all_reduce %x uniform {
+        ^bb0(%a: i32, %b: i32):
+          %larger = arith.maxsi %a, %b : i32
+          %i = arith.index_cast %larger : i32 to index
+          %table = memref.get_global @table : memref<4xi32>
+          %entry = memref.load %table[%i] : memref<4xi32>
+          "gpu.yield"(%entry) : (i32) -> ()
+        } : (i32) -> i32
+        memref.store %most, %m[%t] : memref<8xi32>"""
+    program = Program(source("%m: memref<8xi32>", body, table), target, checked=True)
+    assert list(program.run([np.arange(8, dtype=np.int32) % 4])[0]) == [3] * 8
+    assert list(program.run([np.full(8, 2**30, np.int32)])[0]) == [0] * 8

@@ -62,6 +62,9 @@ def check_bounds(module: Op, _: bool) -> None:
         origins = Origins(ops, prover.flow)
         checks = [(op, list(_unproved(b, prover, origins, op))) for op in ops]
         loops = [op for op in ops if op.name == "scf.for" and not prover.is_positive(op.inputs[2])]
+        for reduction in function.nested():
+            if reduction.name == "gpu.all_reduce" and reduction.body.blocks:
+                _guard_silently(reduction, prover)
         for op, tests in reversed(checks):  # A later test may use an earlier load's result.
             if tests:
                 b.move_to(op)
@@ -84,10 +87,21 @@ def check_bounds(module: Op, _: bool) -> None:
 
 
 def _checkable(function: Op) -> list[Op]:
-    """Leave out the regions of `gpu.all_reduce`, which can reach no memory but a table."""
+    """Leave out the regions of `gpu.all_reduce`, which cannot report a fault."""
     ops = function.nested()
     reducing = {inner for op in ops if op.name == "gpu.all_reduce" for inner in op.nested()}
     return [op for op in ops if op not in reducing]
+
+
+def _guard_silently(reduction: Op, prover: Prover) -> None:
+    """The region is isolated from the fault record, so a bad access there is only skipped."""
+    b, ops = Expander(reduction), reduction.nested()[1:]
+    origins = Origins(ops, prover.flow)
+    checks = [(op, list(_unproved(b, prover, origins, op))) for op in ops if op.name in _ACCESSES]
+    for op, tests in reversed(checks):
+        if tests:
+            b.move_to(op)
+            b.guard(op, reduce(and_, _conditions(b, tests)))
 
 
 def _unproved(b: Expander, prover: Prover, origins: Origins, op: Op) -> Iterator[_Test]:
