@@ -1,6 +1,6 @@
-"""Rewrite the table in docs/quirks.md from the files in gpuspv/lowering/quirks.
+"""Rewrite the table of driver workarounds from the files in gpuspv/lowering/quirks.
 
-python scripts/generate_quirk_table.py docs/quirks.md
+python scripts/generate_quirk_table.py docs/contributing/quirks.md
 """
 
 import argparse

@@ -38,5 +38,7 @@ def test_the_rest_of_the_compiler_names_no_driver():
 
 
 def test_the_table_in_the_docs_is_current():
-    page = (ROOT / "docs" / "quirks.md").read_text()
-    assert page == generated(page), "run scripts/generate_quirk_table.py docs/quirks.md"
+    page = (ROOT / "docs" / "contributing" / "quirks.md").read_text()
+    assert page == generated(page), (
+        "run scripts/generate_quirk_table.py docs/contributing/quirks.md"
+    )
