@@ -278,7 +278,7 @@ class Builder:
         if row.has_segments:
             stored = {SEGMENT_SIZES: dense_array(list(map(len, groups)), types.I32), **stored}
         outputs = [type] if isinstance(type, Attribute) else type
-        op = row.op_class(inputs, list(map(types.interned, outputs)), stored, attributes, regions)
+        op = Op(row, inputs, list(map(types.interned, outputs)), stored, attributes, regions)
         if successors:
             op.successors = successors
         return op

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gpuspv.spirv.declarations import Declarations
 from gpuspv.spirv.grammar import ENUMS, GLSL, OPCODES, OPENCL
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
-from gpuspv.spirv.values import Composite, Type, Value, signed
+from gpuspv.spirv.values import Type, Value, signed
 from gpuspv.spirv.writer import instruction
 
 Arm = Callable[[], Sequence[Value] | None]
@@ -142,7 +142,7 @@ class Builder(Declarations):
         if all(lane.known is not None for lane in lanes):
             return self.constant_composite(type_, lanes)
         joined = self.emit("CompositeConstruct", type_, *[lane.id for lane in lanes])
-        return Composite(joined.id, type_, tuple(lanes))
+        return Value(joined.id, type_, parts=tuple(lanes))
 
     def members(self, struct: Value, types: Sequence[Type]) -> list[Value]:
         return [self.emit("CompositeExtract", t, struct.id, i) for i, t in enumerate(types)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 from gpuspv.spirv.grammar import ENUMS, OPCODES
 from gpuspv.spirv.requirements import Requirements
 from gpuspv.spirv.split_integers import SplitType
-from gpuspv.spirv.values import Composite, Constant, Family, Type, Value
+from gpuspv.spirv.values import Family, Type, Value
 from gpuspv.spirv.writer import Writer, instruction
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ class Declarations(Writer):
         if type_.is_split:
             words = [self.u32.constant(pattern), self.u32.constant(pattern >> 32)]
             pair = self.constant_composite(self.vector(self.u32, 2), words)
-            return Constant(pair.id, type_, pattern)
+            return Value(pair.id, type_, pattern)
         result = self.new_id()
         if type_.family == "bool":
             name = "ConstantTrue" if pattern else "ConstantFalse"
@@ -152,13 +152,13 @@ class Declarations(Writer):
             self.declarations += (5 << 16 | OPCODES["Constant"], type_.id, result, low, high)
         else:
             self.declarations += (4 << 16 | OPCODES["Constant"], type_.id, result, pattern)
-        return Constant(result, type_, pattern)
+        return Value(result, type_, pattern)
 
     def constant_composite(self, type_: Type, parts: Sequence[Value]) -> Value:
         key = (type_.id, *[part.id for part in parts])
         if key not in self._constants:
             declared = self.declare("ConstantComposite", type_, *key[1:])
-            self._constants[key] = Composite(declared.id, type_, tuple(parts))
+            self._constants[key] = Value(declared.id, type_, parts=tuple(parts))
         return self._constants[key]
 
     def null(self, type_: Type) -> Value:

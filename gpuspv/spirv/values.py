@@ -114,16 +114,17 @@ def _comparison(
 class Value:
     """The result of an instruction."""
 
-    __slots__ = ("id", "type")
+    __slots__ = ("id", "known", "parts", "type")
 
-    known: int | None = None
-    """The bit pattern of a scalar constant."""
-    parts: tuple[Value, ...] = ()
-    """The values that a composite was made from."""
-
-    def __init__(self, result_id: int, type_: Type) -> None:
+    def __init__(
+        self, result_id: int, type_: Type, known: int | None = None, parts: tuple[Value, ...] = ()
+    ) -> None:
         self.id = result_id
         self.type = type_
+        self.known = known
+        """The bit pattern of a scalar constant."""
+        self.parts = parts
+        """The values that a composite was made from, so that none is extracted again."""
 
     # Division by zero and overlong shifts have no defined result, so they may fold to any.
     __add__ = __radd__ = _arithmetic(operator.add, 0, int="IAdd", float="FAdd")
@@ -261,25 +262,3 @@ class Value:
 
     def split(self) -> list[Value]:
         return [self.lane(position) for position in range(self.type.lanes)]
-
-
-class Constant(Value):
-    """A scalar that is known while compiling."""
-
-    __slots__ = ("known",)
-
-    def __init__(self, result_id: int, type_: Type, pattern: int) -> None:
-        self.id = result_id
-        self.type = type_
-        self.known = pattern
-
-
-class Composite(Value):
-    """A vector made from scalars, which remembers them so that none is extracted again."""
-
-    __slots__ = ("parts",)
-
-    def __init__(self, result_id: int, type_: Type, parts: tuple[Value, ...]) -> None:
-        self.id = result_id
-        self.type = type_
-        self.parts = parts

@@ -2,7 +2,6 @@
 
 import pytest
 from xdsl.context import Context
-from xdsl.dialects.builtin import IndexType, MemRefType
 from xdsl.transforms.canonicalize import CanonicalizePass
 from xdsl.transforms.common_subexpression_elimination import CommonSubexpressionElimination
 from xdsl.transforms.dead_code_elimination import DeadCodeElimination
@@ -84,9 +83,21 @@ def test_the_builder_makes_what_the_reader_would():
     )
 
 
-def test_a_type_made_elsewhere_is_the_same_type():
-    made = dialects.row("ub.poison").op_class.create(result_types=[MemRefType(IndexType(), [4])])
-    assert made.results[0].type is types.memref_type(types.INDEX, [4])
+def test_a_clone_uses_its_own_values_even_above_their_definitions():
+    text = kernel("""
+        cf.br ^defines
+        ^uses:
+        memref.store %twice, %a[%n, %n] : memref<8x8xf32>
+        cf.br ^end
+        ^defines:
+        %twice = arith.addf %f, %f : f32
+        cf.br ^uses
+        ^end:""")
+    [root] = read(text)
+    clone = root.clone()
+    clone.verify()
+    assert print_parts([clone]) == print_parts([root])
+    assert all(clone.is_ancestor(value.owner) for op in clone.nested() for value in op.inputs)
 
 
 @pytest.mark.parametrize("last", [DeadCodeElimination, CanonicalizePass])

@@ -82,6 +82,6 @@ def _given_size(memref: SSAValue, dimension: int) -> SSAValue | int | None:
         sizes = tuple(op.integers("static_sizes"))
     if sizes[dimension] != types.DYNAMIC:
         return sizes[dimension]
-    if isinstance(op, Op) and "sizes" in op.operand_groups:
+    if isinstance(op, Op) and "sizes" in op.row.operand_groups:
         return op.group("sizes")[sizes[:dimension].count(types.DYNAMIC)]
     return None

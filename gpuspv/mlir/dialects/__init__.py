@@ -71,13 +71,7 @@ def create(
         operands = [value for group in segments for value in group]
         sizes = dense_array([len(group) for group in segments], I32)
         properties = {**properties, SEGMENT_SIZES: sizes}
-    op = row(name).op_class(
-        operands=operands,
-        result_types=result_types,
-        properties=properties,
-        attributes=attributes,
-        regions=regions,
-    )
+    op = Op(row(name), operands, result_types, properties, attributes, regions)
     return op if at is None else op.placed_at(at)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from xdsl.dialects.builtin import (
     UNKNOWN_LOC,
@@ -25,12 +25,9 @@ from xdsl.ir import (
     Attribute,
     Block,
     Operation,
-    OpOperands,
     OpResult,
-    OpTraits,
     Region,
     SSAValue,
-    SSAValues,
     Use,
 )
 from xdsl.ir.affine import AffineMap
@@ -39,110 +36,102 @@ from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir.ir.attributes import Keywords
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.locations import location_notes
-from gpuspv.mlir.ir.types import interned
 
 if TYPE_CHECKING:
     from gpuspv.mlir.ir.rows import Row
 
 SEGMENT_SIZES = "operandSegmentSizes"
 
-_set_operands: Callable[[Operation, Sequence[SSAValue]], None] = vars(Operation)["operands"].fset
+Values = dict[SSAValue, SSAValue]
+Blocks = dict[Block, Block]
+"""What a clone has in place of each value, and of each block."""
+
+# Python reads and writes a slot several times faster than one of xDSL's fields, but only where it
+# meets a single class. So there is one class for all ops, and each of xDSL's names is an alias.
+_new: Callable[[type[Any]], Any] = object.__new__
+
+
+class _Use(Use):
+    __slots__ = ("_next_use", "_prev_use", "index", "operation")
 
 
 class _Result(OpResult):
-    """Is made, and gives its type and its op, without a call into Python."""
-
-    type = property(attrgetter("_type"))
-    owner = property(attrgetter("op"))
-
-
-_new_result: Callable[[type[_Result]], _Result] = object.__new__
-
-
-class _TrackedOperands(OpOperands):
-    """Keeps `Op.inputs` true when one operand is replaced."""
-
-    def __init__(self, op: Op) -> None:
-        super().__init__(op)
-        self.op = op
-
-    def __setitem__(self, idx: int, operand: SSAValue) -> None:
-        super().__setitem__(idx, operand)
-        self.op.inputs = tuple(self)
+    __slots__ = ("_name", "first_use", "index", "op", "type")
+    __hash__, __eq__ = object.__hash__, object.__eq__
 
 
 class Op(Operation):
-    """The base of one class per op name. It knows where it was written.
+    """Any op that has a row. It knows where it was written.
 
     The accessors look among the properties first, then among the discardable attributes.
     """
 
-    row: ClassVar[Row]
-    effect: ClassVar[Effect] = Effect.UNKNOWN
-    traits: ClassVar[OpTraits] = OpTraits(tuple)
-    operand_groups: ClassVar[Mapping[str, str]] = {}
-    """Each group's name, with `?` if it is optional and `*` if it is variadic."""
-    enum_cases: ClassVar[Mapping[str, Sequence[str]]] = {}
-    """The keywords of each property that MLIR stores as a number."""
+    __slots__ = (
+        *("row", "name", "effect", "inputs", "_operand_uses", "results", "regions"),
+        *("properties", "attributes", "parent", "_next_op", "_prev_op", "source", "offset"),
+        *("location_offset", "stands_for"),
+    )
+    __hash__, __eq__ = object.__hash__, object.__eq__
 
-    inputs: tuple[SSAValue, ...] = ()
+    row: Row
+    name: str  # type: ignore[misc]
+    effect: Effect
+    inputs: tuple[SSAValue, ...]
     """The same values as `operands`, without the cost of its wrapper."""
-    source: Source | None = None
-    offset: int = 0
-    location_offset: int | None = None
+    source: Source | None
+    offset: int
+    location_offset: int | None
     """Where the op's `loc(...)` stands in the source."""
+    stands_for: str | None
+    """The name of the op that the user wrote, if a pass made this one for it."""
+    next_op: Op
     contents: str | None = None
     """On a module or a function: at least the names inside it, for `analysis/contents.py`."""
-    stands_for: str | None = None
-    """The name of the op that the user wrote, if a pass made this one for it."""
+    location = UNKNOWN_LOC
 
     def __init__(
         self,
+        row: Row,
         operands: Sequence[SSAValue] = (),
         result_types: Sequence[Attribute] = (),
         properties: Mapping[str, Attribute] = {},
         attributes: Mapping[str, Attribute] = {},
         regions: Sequence[Region] = (),
     ) -> None:
-        """Set only the fields that differ from their defaults: making ops is most of reading."""
-        self.inputs = inputs = tuple(operands)
-        if inputs:
-            uses: list[Use] = []
-            for value in inputs:
-                first = value.first_use
-                value.first_use = use = Use(self, len(uses), None, first)
-                if first is not None:
-                    first._prev_use = use
-                uses.append(use)
-            self._operands, self._operand_uses = inputs, tuple(uses)  # type: ignore[assignment]
-        if len(result_types) == 1:
-            result = _new_result(_Result)
-            result.first_use, result._type, result.op, result.index = None, result_types[0], self, 0
-            self.results = (result,)  # type: ignore[assignment]
-        elif result_types:
-            results = enumerate(result_types)
-            self.results = SSAValues(_Result(type, self, index) for index, type in results)
+        self.row, self.name, self.effect = row, row.name, row.effect
+        self.parent = self._next_op = self._prev_op = None
+        self.source = self.location_offset = self.stands_for = None
+        self.offset = 0
+        self.inputs = tuple(operands)
+        uses: list[Use] = []
+        for value in operands:
+            use = _new(_Use)
+            use.operation, use.index, use._prev_use = self, len(uses), None
+            use._next_use = first = value.first_use
+            value.first_use = use
+            if first is not None:
+                first._prev_use = use
+            uses.append(use)
+        self._operand_uses = tuple(uses)
+        results: list[OpResult] = []
+        for type in result_types:
+            result = _new(_Result)
+            result.first_use, result.type, result.op, result.index = None, type, self, len(results)
+            result._name = None
+            results.append(result)
+        self.results = tuple(results)  # type: ignore[assignment]
         self.properties = {**properties}
         self.attributes = {**attributes}
+        self.regions = ()
         for region in regions:
             self.add_region(region)
 
-    location = UNKNOWN_LOC
-    next_op = property(attrgetter("_next_op"))
-
-    @property
-    def operands(self) -> OpOperands:
-        return _TrackedOperands(self)
-
-    @operands.setter
-    def operands(self, new: Sequence[SSAValue]) -> None:
-        self.inputs = inputs = tuple(new)
-        _set_operands(self, inputs)
-
-    @classmethod
-    def create(cls, *, result_types: Sequence[Attribute] = (), **parts: Any) -> Self:
-        """xDSL's way to make an op. Its callers make types of their own."""
-        return super().create(result_types=[interned(type) for type in result_types], **parts)
+    # xDSL asks an op's class for its traits. Here the row has them.
+    traits = property(attrgetter("row.traits"))
+    has_trait = vars(Operation)["has_trait"].__func__
+    get_trait = vars(Operation)["get_trait"].__func__
+    get_traits_of_type = vars(Operation)["get_traits_of_type"].__func__
+    dialect_name = vars(Operation)["dialect_name"].__func__
 
     @property
     def body(self) -> Region:
@@ -153,8 +142,54 @@ class Op(Operation):
         """What xDSL's `verify` calls for each op."""
         self.row.verify(self)
 
-    def clone_without_regions(self, *args: Any, **kwargs: Any) -> Self:
-        return super().clone_without_regions(*args, **kwargs).placed_at(self)
+    def clone_without_regions(
+        self, value_mapper: Values | None = None, block_mapper: Blocks | None = None, **_: bool
+    ) -> Self:
+        """Return a copy whose regions are empty. `value_mapper` gains the results."""
+        values = {} if value_mapper is None else value_mapper
+        clone: Self = _new(type(self))
+        Op.__init__(
+            clone,
+            self.row,
+            [*map(values.get, self.inputs, self.inputs)],
+            [result.type for result in self.results],
+            self.properties,
+            self.attributes,
+            [Region() for _ in self.regions] if self.regions else (),
+        )
+        if self._successors:
+            clone.successors = [(block_mapper or {}).get(each, each) for each in self._successors]
+        for result, twin in zip(self.results, clone.results, strict=True):
+            values[result], twin._name = twin, result._name
+        return clone.placed_at(self)
+
+    def clone(
+        self, value_mapper: Values | None = None, block_mapper: Blocks | None = None, **_: bool
+    ) -> Self:
+        values = {} if value_mapper is None else value_mapper
+        blocks = {} if block_mapper is None else block_mapper
+        branching: list[Op] = []
+        clone = self._clone_in_order(values, blocks, branching)
+        if branching:  # A block may use a value that a later one defines.
+            for op, twin in zip(self.nested(), clone.nested(), strict=True):
+                if (inputs := tuple(map(values.get, op.inputs, op.inputs))) != twin.inputs:
+                    twin.operands = inputs
+        return clone
+
+    def _clone_in_order(self, values: Values, blocks: Blocks, branching: list[Op]) -> Self:
+        clone = self.clone_without_regions(values, blocks)
+        for region, empty in zip(self.regions, clone.regions, strict=True):
+            branching += [self] * (region.first_block is not region.last_block)
+            for block in region.blocks:
+                twin = blocks[block] = Block(arg_types=block.arg_types)
+                empty.add_block(twin)
+                for argument, other in zip(block.args, twin.args, strict=True):
+                    values[argument], other._name = other, argument._name
+            for block in region.blocks:
+                twin = blocks[block]
+                for op in ops_of(block):
+                    op._clone_in_order(values, blocks, branching).append_to(twin)
+        return clone
 
     def placed_at(self, other: Op) -> Self:
         """Take another op's position in the source."""
@@ -179,7 +214,6 @@ class Op(Operation):
                 result.remove_use(use)
                 value.add_use(use)
                 user.inputs = (*user.inputs[:index], value, *user.inputs[index + 1 :])
-                user._operands = user.inputs  # type: ignore[assignment]
         cast(Block, self.parent).detach_op(self).drop_all_references()
 
     def append_to(self, block: Block) -> None:
@@ -232,7 +266,7 @@ class Op(Operation):
         if isinstance(value, Keywords):
             return value.data.words
         if isinstance(value, IntegerAttr):
-            return (self.enum_cases[name][value.value.data],)
+            return (self.row.properties[name].cases[value.value.data],)
         return ()
 
     def string(self, name: str) -> str | None:
@@ -252,7 +286,7 @@ class Op(Operation):
 
     def segments(self) -> list[tuple[SSAValue, ...]]:
         """Return the operands by group, whether or not the op has `operandSegmentSizes`."""
-        inputs, groups = self.inputs, self.operand_groups
+        inputs, groups = self.inputs, self.row.operand_groups
         sizes = self.integers(SEGMENT_SIZES) if SEGMENT_SIZES in self.properties else None
         if sizes is None:
             spare = len(inputs) - len(groups) + 1
@@ -265,7 +299,7 @@ class Op(Operation):
 
     def group(self, name: str) -> tuple[SSAValue, ...]:
         """Return one group of operands, by its name in the dialect's table."""
-        return self.segments()[list(self.operand_groups).index(name)]
+        return self.segments()[list(self.row.operand_groups).index(name)]
 
     @property
     def enclosing(self) -> Op | None:
@@ -286,13 +320,23 @@ class Op(Operation):
         return ops
 
 
+for _class, _alias, _slot in [
+    (_Use, "_operation", "operation"),
+    (_Use, "_index", "index"),
+    (_Result, "_type", "type"),
+    (_Result, "owner", "op"),
+    (Op, "_operands", "inputs"),
+    (Op, "next_op", "_next_op"),
+]:
+    setattr(_class, _alias, vars(_class)[_slot])
+
+
 class UnknownOp(Op):
     """Host code that gpuspv cannot read. Whatever needs that code raises `problem`.
 
     It has no operands or regions, and never stands inside device code.
     """
 
-    name = "gpuspv.unknown"
     explain: Callable[[], CompileError]
 
     @property

@@ -76,7 +76,8 @@ class Row:
         self.name = name
         self.signature = signature
         self.syntax = syntax
-        self.effect = Effect.PURE if terminator and not regions and effect is None else effect
+        self.stated_effect = effect or (Effect.PURE if terminator and not regions else None)
+        self.effect = self.stated_effect or Effect.UNKNOWN
         self.properties = properties
         self.regions = regions or Regions(0)
         self.successors = successors
@@ -100,23 +101,19 @@ class Row:
         return sum(bool(slot.arity) for slot in self.operands) > 1
 
     @cached_property
-    def op_class(self) -> type[Op]:
-        effect = self.effect or Effect.UNKNOWN
+    def operand_groups(self) -> dict[str, str]:
+        """Each group's name, with `?` if it is optional and `*` if it is variadic."""
+        return {slot.name: slot.arity for slot in self.operands}
+
+    @cached_property
+    def traits(self) -> OpTraits:
         traits = (
-            *xdsl_traits(effect),
+            *xdsl_traits(self.effect),
             *[IsTerminator()] * self.terminator,
             *[NoTerminator()] * (not self.regions.terminators),
             *[IsolatedFromAbove()] * self.regions.isolated,
         )
-        members = {
-            "name": self.name,
-            "row": self,
-            "effect": effect,
-            "traits": OpTraits(lambda: traits),
-            "operand_groups": {slot.name: slot.arity for slot in self.operands},
-            "enum_cases": {name: kind.cases for name, kind in self.properties.items()},
-        }
-        return type(self.name, (Op,), members)
+        return OpTraits(lambda: traits)
 
     def verify(self, op: Op) -> None:
         """Check all that can be seen from one op."""
@@ -212,6 +209,10 @@ class Row:
             raise (last or op).error(f"a block of '{op.name}' {ending}")
 
 
+UNKNOWN = Row("gpuspv.unknown", "")
+"""The row of an `UnknownOp`."""
+
+
 def rows(names: str, dialect: str, *args: Any, **kwargs: Any) -> list[Row]:
     """Return a row for each of several ops that differ only in name."""
     return [Row(f"{dialect}.{name}", *args, **kwargs) for name in names.split()]
@@ -222,7 +223,7 @@ def table(*entries: Row | Iterable[Row], effect: Effect = Effect.UNKNOWN) -> dic
     groups = ([entry] if isinstance(entry, Row) else entry for entry in entries)
     by_name = {row.name: row for group in groups for row in group}
     for row in by_name.values():
-        row.effect = row.effect or effect
+        row.effect = row.stated_effect or effect
     return by_name
 
 

@@ -53,7 +53,8 @@ class OpParser(RegionParser):
             properties = self._properties(draft)
         except RowError as error:
             raise self.error(*error.args, at=start) from None
-        op = row.op_class(
+        op = Op(
+            row,
             operands=list(map(self.resolve, mentions, operand_types)),
             result_types=result_types,
             properties=properties,

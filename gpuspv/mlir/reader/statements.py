@@ -18,7 +18,7 @@ from gpuspv.mlir.analysis.contents import names_of
 from gpuspv.mlir.ir import limits
 from gpuspv.mlir.ir.locations import location_notes
 from gpuspv.mlir.ir.op import Op, UnknownOp
-from gpuspv.mlir.ir.rows import Row
+from gpuspv.mlir.ir.rows import UNKNOWN, Row
 from gpuspv.mlir.ir.types import is_scalar
 from gpuspv.mlir.reader.ops import OpParser
 from gpuspv.mlir.reader.skipping import holds_kernel, skip_op
@@ -98,7 +98,7 @@ class StatementParser(OpParser):
                 continue
             used[id(meaning)] = meaning
             row, results, _, result_types, properties, attributes, _, _, _, is_plain = meaning
-            op = row.op_class(operands, result_types, properties, attributes)
+            op = Op(row, operands, result_types, properties, attributes)
             op.source = self.source
             if has_labels:
                 labels = pattern(LABEL).finditer(text, start, start + len(body))
@@ -271,7 +271,7 @@ class StatementParser(OpParser):
             location = skip_op(self)
         except CompileError:
             raise _with_origin(problem.located(source), source.text, None) from None
-        op = UnknownOp()
+        op = UnknownOp(UNKNOWN)
         op.source, op.offset = source, offset
         op.explain = lambda: _with_origin(problem.located(source), source.text, location)
         if self.on_device or holds_kernel(self.text, offset, self.pos):

@@ -247,7 +247,7 @@ def _block_for(arguments: Sequence[Argument]) -> Block:
 
 
 def _typed(op: UnknownOp, type: Attribute) -> SSAValue:
-    carrier = UnknownOp(result_types=[type]).placed_at(op)
+    carrier = UnknownOp(op.row, result_types=[type]).placed_at(op)
     carrier.explain = op.explain
     cast(Block, op.parent).insert_op_before(carrier, op)
     return carrier.results[0]

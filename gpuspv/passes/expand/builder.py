@@ -14,6 +14,7 @@ from gpuspv.mlir.builder import Builder, Operand, Value
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.constants import float_value
 from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
+from gpuspv.mlir.ir.rows import Row
 
 Index = int | Value
 """An `index` that costs no op while it is a Python number."""
@@ -59,8 +60,8 @@ class Expander(Builder):
         regions: Sequence[Region] = (),
     ) -> Op:
         """Make an op without inferring or folding anything, which is three times as fast."""
-        op_class, defaults = _class_and_defaults(name)
-        return self.insert(op_class(inputs, results, {**defaults, **properties}, {}, regions))
+        row, defaults = _row_and_defaults(name)
+        return self.insert(Op(row, inputs, results, {**defaults, **properties}, {}, regions))
 
     def ssa(self, operand: Index) -> SSAValue:
         return (self.constant(operand) if isinstance(operand, int) else operand).ssa
@@ -133,10 +134,10 @@ class Expander(Builder):
 
 
 @cache
-def _class_and_defaults(name: str) -> tuple[type[Op], dict[str, Attribute]]:
+def _row_and_defaults(name: str) -> tuple[Row, dict[str, Attribute]]:
     row = dialects.row(name)
     kinds = row.properties.items()
-    return row.op_class, {key: kind.default for key, kind in kinds if kind.default is not None}
+    return row, {key: kind.default for key, kind in kinds if kind.default is not None}
 
 
 def terminator_of(block: Block) -> Op:

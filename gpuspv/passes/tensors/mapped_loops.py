@@ -376,7 +376,7 @@ class _Distribution:
             elif _writes(op):
                 _guard([op], self._is_first(b, _THREADS))
         if repeats and unsynchronized:
-            Builder.before(cast(Op, ending)).op("gpu.barrier")
+            Builder.before(ending).op("gpu.barrier")
 
 
 def _move_to_workgroup(b: Builder, allocation: Op) -> None:

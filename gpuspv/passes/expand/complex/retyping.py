@@ -87,6 +87,6 @@ def _flatten_global(op: Op) -> None:
 
 def _view_global(op: Op) -> None:
     (result,), b = op.results, Builder.before(op)
-    parts = op.row.op_class((), [_as_parts(op, result.type)], op.properties, op.attributes)
+    parts = Op(op.row, (), [_as_parts(op, result.type)], op.properties, op.attributes)
     view = b.value("vector.type_cast", b.insert(parts).results[0], type=_converted(result.type))
     b.replace(op, [view])

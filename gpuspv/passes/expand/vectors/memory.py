@@ -38,7 +38,7 @@ class _Access:
         self.shape = shape[: len(shape) - len(self._inner)]
         """Of the vector, in the memref's elements, which may be vectors themselves."""
         self._output = b.output(type) if op.results else None
-        operands = dict(zip(op.operand_groups, op.segments(), strict=True))
+        operands = dict(zip(op.row.operand_groups, op.segments(), strict=True))
         self._padding = operands.get("padding", ())
         self._given = [b.lanes(value) for value in operands.get("value", ())]
         """What a store writes, or what a load gives in the lanes that it skips."""
