@@ -1,4 +1,4 @@
-"""The user's cache of built programs, which processes can share and anyone can delete.
+"""The user's cache of what gpuspv has built, which processes can share and anyone can delete.
 
 Each file is named after its contents or all of its inputs, and appears whole or not at all.
 """
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from gpuspv.build import fingerprints
 from gpuspv.build.dependencies import Dependencies, are_unchanged
+from gpuspv.build.ledger import checksum
 from gpuspv.build.outputs import Outputs
 from gpuspv.diagnostics import CompileError, Diagnostic
 
@@ -59,6 +60,11 @@ def cached_file(name: str, make: Callable[[Path], None]) -> Path:
     return path
 
 
+def has(key: str) -> bool:
+    """Return whether `find` is likely to succeed."""
+    return (directory() / f"{key}.json").exists()
+
+
 def find(key: str) -> Entry | None:
     """Return what `store` was given, unless a file that it was made from has changed."""
     path = directory() / f"{key}.json"
@@ -83,6 +89,23 @@ def store(key: str, built: Path, facts: dict[str, Any], dependencies: Dependenci
         files[f"{key}.json"] = json.dumps(record).encode()
     _write(files)
     return Entry(directory() / name, facts)
+
+
+def recall(name: str) -> bytes | None:
+    """Return what `remember` was given, if it is still there and whole."""
+    try:
+        path = directory() / name
+        digest, _, data = path.read_bytes().partition(b"\n")
+    except (OSError, RuntimeError):  # The second is for a user without a home.
+        return None
+    _mark_used(path)
+    return data if digest == checksum(data).encode() else None
+
+
+def remember(name: str, data: bytes) -> None:
+    """Keep something that only saves time, so that a cache which is not writable is no error."""
+    with suppress(CompileError, RuntimeError):
+        _write({name: b"%s\n%s" % (checksum(data).encode(), data)})
 
 
 def _outputs() -> Outputs:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TypedDict
 
-from gpuspv import templates
+from gpuspv import runtime, templates
 from gpuspv.build import fingerprints
 
 
@@ -22,11 +22,15 @@ class Snapshot(TypedDict):
 
 
 class Dependencies:
-    def __init__(self, scratch: Path) -> None:
-        """`scratch` is the new folder of the build, whose files count no more than gpuspv's own."""
+    def __init__(self, scratch: Path, copies: str = "") -> None:
+        """`scratch` is the new folder of the build, whose files count no more than gpuspv's own.
+
+        Nor do those in `copies`, a folder with a copy of the runtime, as the compiler spells it.
+        """
         self._started = scratch.stat().st_ctime_ns
-        own = (scratch, fingerprints.PACKAGE, templates.DIRECTORY)
-        self._own = tuple(os.path.join(folder, "") for folder in own)
+        own = (scratch, fingerprints.PACKAGE, templates.DIRECTORY, copies)
+        self._own = tuple(os.path.join(folder, "") for folder in own if folder)
+        self._copied = runtime.HEADERS if copies else ()
         self._files: set[str] = set()
         self._searched: set[str] = set()
 
@@ -53,7 +57,7 @@ class Dependencies:
                 for file in digests
                 for start in map(_as_the_compiler_spells, self._searched)
                 if file.startswith(start) and not os.path.isabs(file.removeprefix(start))
-            }
+            }.union(self._copied)
         )
         return Snapshot(
             digests=digests, folders=folders, names=names, matches=_matches(folders, names)

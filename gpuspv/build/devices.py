@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
 from gpuspv.abi import tables
-from gpuspv.build import cache
 from gpuspv.build.drivers import NoDeviceError, api_number, starting_drivers
-from gpuspv.build.toolchain import CBuild, Toolchain, runtime_archive
-from gpuspv.diagnostics import CompileError, Diagnostic
+from gpuspv.build.runtime_library import load_runtime
+from gpuspv.diagnostics import Diagnostic
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.targets import Api, CooperativeMatrix, TargetEnv
 from gpuspv.targets.env import Limit
@@ -86,31 +84,6 @@ def _visited(search: Callable[[ctypes.CDLL, object], int]) -> list[InstalledDevi
         if search(library, visit) != 0:
             raise NoDeviceError(Diagnostic(library.gpuspv_error(None).decode(errors="replace")))
     return [_device(info) for info in found]
-
-
-def load_runtime() -> ctypes.CDLL:
-    """Return the C runtime as a shared library, which is built into the cache once."""
-    toolchain = Toolchain.from_environment()
-    key = f"shared-runtime-{toolchain.key()}"
-    entry = cache.find(key) or _link_runtime(toolchain, key)
-    try:
-        library = ctypes.CDLL(str(entry.file))
-    except OSError as error:
-        raise CompileError(Diagnostic(f"cannot load the runtime: {error}")) from None
-    library.gpuspv_error.restype = ctypes.c_char_p
-    return library
-
-
-def _link_runtime(toolchain: Toolchain, key: str) -> cache.Entry:
-    with cache.scratch() as scratch:
-        build = CBuild(toolchain, scratch, "the runtime")
-        archive = str(runtime_archive(toolchain))
-        whole = (
-            ["-Wl,-all_load", archive]
-            if sys.platform == "darwin"
-            else ["-Wl,--whole-archive", archive, "-Wl,--no-whole-archive"]
-        )
-        return cache.store(key, build.link("runtime.so", [], whole), {}, build.dependencies)
 
 
 def _device(info: _DeviceInfo) -> InstalledDevice:

@@ -48,8 +48,17 @@ def of_compiler() -> str:
 
 @cache
 def of_glue() -> str:
-    folders = [PACKAGE / "glue", Path(templates.DIRECTORY)]
-    return of_data([of_compiler(), of_folders(folders), _version("jinja2")])
+    return of_data([of_compiler(), of_renderer(), of_folders([Path(templates.DIRECTORY)])])
+
+
+@cache
+def of_renderer() -> str:
+    return of_data([of_folders([PACKAGE / "glue"]), _version("jinja2")])
+
+
+@cache
+def of_runtime() -> str:
+    return of_folders([PACKAGE / "runtime"])
 
 
 @cache

@@ -9,7 +9,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from shutil import which
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from gpuspv.diagnostics import CompileError, Diagnostic
 
 _DEFAULT_TOOLS = {"CC": "cc", "CXX": "c++", "AR": "ar"}
 _FLAGS = ("CFLAGS", "LDFLAGS")
-_READ_BY_THE_COMPILER = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "SDKROOT")
+READ_BY_THE_COMPILER = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "SDKROOT")
 
 _CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C", ".mm")
 SOURCE_SUFFIXES = (".c", ".m", ".s", ".S", *_CXX_SUFFIXES)
@@ -36,7 +36,7 @@ class Toolchain(NamedTuple):
 
     @classmethod
     def from_environment(cls) -> Toolchain:
-        names = (*_DEFAULT_TOOLS, *_FLAGS, *_READ_BY_THE_COMPILER)
+        names = (*_DEFAULT_TOOLS, *_FLAGS, *READ_BY_THE_COMPILER)
         return cls({name: value for name in names if (value := os.environ.get(name))})
 
     def words(self, variable: str) -> list[str]:
@@ -49,9 +49,8 @@ class Toolchain(NamedTuple):
     def key(self) -> str:
         """Return a digest of the settings, the compilers and the runtime."""
         programs = filter(None, map(which, [*self.words("CC"), *self.words("CXX")]))
-        stamps = [(os.path.realpath(path), os.stat(path).st_mtime_ns) for path in programs]
-        code = [fingerprints.of_folders([runtime.DIRECTORY]), fingerprints.of_file(__file__)]
-        return fingerprints.of_data([self.variables, stamps, code])
+        code = [fingerprints.of_runtime(), fingerprints.of_file(__file__)]
+        return fingerprints.of_data([self.variables, list(map(stamp_of, programs)), code])
 
 
 class CBuild:
@@ -72,11 +71,14 @@ class CBuild:
 
     def compile(self, sources: Sequence[Path], unoptimised: Iterable[Path] = ()) -> list[Path]:
         """Compile on all cores. The scratch folder and the runtime are on the include path."""
-        from concurrent.futures import ThreadPoolExecutor
-
         objects = [self._scratch / f"{self._objects + n}.o" for n in range(len(sources))]
         self._objects += len(sources)
         slow = set(unoptimised)
+        if len(sources) == 1:  # The usual case, which need not wait for the import below.
+            self._compile(sources[0], objects[0], sources[0] in slow)
+            return objects
+        from concurrent.futures import ThreadPoolExecutor
+
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             list(threads.map(self._compile, sources, objects, (each in slow for each in sources)))
         return objects
@@ -96,7 +98,7 @@ class CBuild:
         system = ["-ldl", "-lm"] if sys.platform == "linux" else []
         linker = self._toolchain.words("CXX" if self._has_cxx else "CC")
         library = self._scratch / name
-        listed, _ = self._run([*linker, "-shared", "-o", library, *inputs, *flags, *system])
+        listed = self._run([*linker, "-shared", "-o", library, *inputs, *flags, *system]).output
         found = (re.sub(r"\([^/]*\)$", "", line) for line in listed.splitlines())
         given = set(map(str, inputs))
         self.dependencies.add(file for file in found if file not in given and os.path.isfile(file))
@@ -116,46 +118,58 @@ class CBuild:
             self._run(command)
             return
         rule = target.with_suffix(".d")
-        _, report = self._run([*command, "-MD", "-MF", rule, "-MT", "object", "-Wp,-v"])
-        headers = _prerequisites(os.fsdecode(rule.read_bytes())) if rule.exists() else []
-        searched = (listed or ignored for listed, ignored in _SEARCHED.findall(report))
-        self.dependencies.add([str(source), *headers], searched)
+        report = self._run([*command, *reporting_reads(rule)]).report
+        self.dependencies.add([str(source)])
+        note_reads(self.dependencies, rule, report)
 
-    def _run(self, command: Sequence[str | Path]) -> tuple[str, str]:
-        """Return what a tool prints, and its report of the folders that it searches."""
-        import subprocess
-
+    def _run(self, command: Sequence[str | Path]) -> Finished:
         try:
-            finished = subprocess.run(
-                command,
-                env=os.environ | {"LC_ALL": "C"},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-            )
+            finished = run_tool(command, os.environ)
         except OSError as error:
             message = f"cannot run '{command[0]}': {error.strerror}"
             note = "install a C compiler, or name the tools in CC, CXX and AR"
             raise CompileError(Diagnostic(message, notes=(note,))) from None
-        errors = os.fsdecode(finished.stderr)
-        report = found[0] if (found := _SEARCH_REPORT.match(errors)) else ""
-        if finished.returncode != 0:
-            log = errors.removeprefix(report).rstrip()
-            log = log or f"{command[0]} exited with status {finished.returncode}"
+        if finished.status != 0:
+            log = finished.messages.rstrip() or f"{command[0]} exited with status {finished.status}"
             raise CompileError(Diagnostic(f"{self._subject} did not build:\n{log}"))
-        return os.fsdecode(finished.stdout), report
+        return finished
 
 
-def runtime_archive(toolchain: Toolchain) -> Path:
-    """Return the whole runtime as a static library, which is built into the cache once."""
-    key = f"runtime-{toolchain.key()}"
-    if entry := cache.find(key):
-        return entry.file
-    with cache.scratch() as scratch:
-        build = CBuild(toolchain, scratch, "the runtime")
-        for name in runtime.UNITS:
-            (scratch / name).write_bytes(runtime.read(name))
-        objects = build.compile([scratch / name for name in runtime.UNITS])
-        return cache.store(key, build.archive("runtime.a", objects), {}, build.dependencies).file
+def reporting_reads(rule: Path) -> list[str]:
+    """Return the flags that make GCC or Clang name the headers and folders that it reads."""
+    return ["-MD", "-MF", str(rule), "-MT", "object", "-Wp,-v"]
+
+
+def note_reads(dependencies: Dependencies, rule: Path, report: str) -> list[str]:
+    """Return the source, then the headers. `report` is from the run with those flags."""
+    headers = _prerequisites(os.fsdecode(rule.read_bytes())) if rule.exists() else []
+    dependencies.add(headers, (listed or ignored for listed, ignored in _SEARCHED.findall(report)))
+    return headers
+
+
+class Finished(NamedTuple):
+    status: int
+    output: str
+    messages: str
+    report: str
+    """The folders that a compiler says it searches, which is left out of `messages`."""
+
+
+def run_tool(command: Sequence[str | Path], variables: Mapping[str, str]) -> Finished:
+    import subprocess
+
+    finished = subprocess.run(
+        command, env={**variables, "LC_ALL": "C"}, stdin=subprocess.DEVNULL, capture_output=True
+    )
+    errors = os.fsdecode(finished.stderr)
+    report = found[0] if (found := _SEARCH_REPORT.match(errors)) else ""
+    output = os.fsdecode(finished.stdout)
+    return Finished(finished.returncode, output, errors.removeprefix(report), report)
+
+
+def stamp_of(program: str) -> tuple[str, int]:
+    """Return what changes when a program is replaced."""
+    return os.path.realpath(program), os.stat(program).st_mtime_ns
 
 
 def _prerequisites(rule: str) -> list[str]:

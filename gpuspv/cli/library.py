@@ -9,6 +9,7 @@ from gpuspv import runtime
 from gpuspv.abi import manifest
 from gpuspv.abi.interface import Interface
 from gpuspv.build import recognition
+from gpuspv.build.compiled_templates import CompiledTemplates
 from gpuspv.build.outputs import Outputs
 from gpuspv.diagnostics import CompileError
 from gpuspv.glue import Glue
@@ -19,7 +20,7 @@ class Library:
         self._name = name
         self._folder = str(folder)
         self._has_own_templates = bool(template_dirs)
-        self.glue = Glue(name, template_dirs)
+        self.glue = Glue(name, template_dirs, CompiledTemplates())
         self.header = f"{name}.h"
         self.runtime_files = runtime.FILES
 

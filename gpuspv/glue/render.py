@@ -39,7 +39,12 @@ _FILTERS = {
 class Glue:
     """The C of one library. A template in `template_dirs` replaces the built-in one of its name."""
 
-    def __init__(self, library: str, template_dirs: Iterable[str | os.PathLike[str]] = ()) -> None:
+    def __init__(
+        self,
+        library: str,
+        template_dirs: Iterable[str | os.PathLike[str]] = (),
+        compiled: jinja2.BytecodeCache | None = None,
+    ) -> None:
         check_library_name(library)
         self.library = identifier(library)
         self._prefix = f"{self.library}_"
@@ -55,6 +60,7 @@ class Glue:
             lstrip_blocks=True,
             keep_trailing_newline=True,
             auto_reload=False,
+            bytecode_cache=compiled,
             optimized=False,  # Folding constants costs more at start-up than it ever saves.
         )
         self._environment.filters.update(_FILTERS)

@@ -11,15 +11,17 @@ from gpuspv.abi.host import external_name
 from gpuspv.abi.interface import Interface
 from gpuspv.abi.manifest import Artefact
 from gpuspv.build.cache import scratch
+from gpuspv.build.compiled_templates import CompiledTemplates
+from gpuspv.build.runtime_library import RUNNER_FILES, runtime_archive
 from gpuspv.build.sources import imported
-from gpuspv.build.toolchain import SOURCE_SUFFIXES, CBuild, runtime_archive
+from gpuspv.build.toolchain import SOURCE_SUFFIXES, CBuild
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.glue import Glue
 from gpuspv.mlir import reader
 from gpuspv.mlir.analysis.lookup import host_ops, named_envs
 from gpuspv.runner import cache
 from gpuspv.runner.cache import Built, SourceFacts
-from gpuspv.runner.request import ENTRY, LIBRARY, Request
+from gpuspv.runner.request import LIBRARY, Request
 from gpuspv.targets import parse_targets
 
 if TYPE_CHECKING:
@@ -87,8 +89,8 @@ def _is_worth_optimising(program: dict[str, Any]) -> bool:
 def _write_c(
     folder: Path, interface: Interface, program: dict[str, Any], artefacts: Sequence[Artefact]
 ) -> tuple[Path, list[Path]]:
-    """Return the glue, and the default definitions of external functions."""
-    glue = Glue(LIBRARY)
+    """Return the file that includes the glue, and the default definitions of external functions."""
+    glue = Glue(LIBRARY, compiled=CompiledTemplates())
     texts = {
         f"{LIBRARY}.h": glue.header([interface]),
         f"{LIBRARY}.c": glue.source(interface, program, artefacts),
@@ -97,14 +99,14 @@ def _write_c(
     defaults = {f"default{n}.c": text for n, text in enumerate(definitions)}
     for name, text in (texts | defaults).items():
         (folder / name).write_bytes(text.encode())
-    return folder / f"{LIBRARY}.c", [folder / name for name in defaults]
+    return RUNNER_FILES / "main.c", [folder / name for name in defaults]
 
 
 def _compile_and_link(
     c_build: CBuild, request: Request, glue: Path, defaults: list[Path], unoptimised: list[Path]
 ) -> Path:
     linked = [Path(file) for file in request.link]
-    sources = [glue, ENTRY, *(file for file in linked if file.suffix in SOURCE_SUFFIXES)]
+    sources = [glue, *(file for file in linked if file.suffix in SOURCE_SUFFIXES)]
     libraries = [file for file in linked if file.suffix not in SOURCE_SUFFIXES]
     objects = c_build.compile([*sources, *defaults], unoptimised)
     inputs = [*objects[: len(sources)], *libraries]

@@ -13,12 +13,8 @@ from gpuspv.build.sources import SourceFile
 from gpuspv.build.toolchain import Toolchain
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.options import Options
-from gpuspv.templates import DIRECTORY as TEMPLATES
 
 AnyPath = str | os.PathLike[str]
-
-ENTRY = Path(TEMPLATES, "runner", "entry.c")
-"""What Python calls in every program."""
 
 LIBRARY = "program"
 """The name of the library that a program is built as."""

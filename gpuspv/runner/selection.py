@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,7 @@ from gpuspv.build import fingerprints
 from gpuspv.build.cache import cached_file, directory
 from gpuspv.build.drivers import NoDeviceError, api_number
 from gpuspv.build.native import NATIVE, resolve_native
+from gpuspv.build.runtime_library import EarlyBuild
 from gpuspv.diagnostics import CompileError
 from gpuspv.runner import cache
 from gpuspv.runner.cache import Built, SourceFacts
@@ -42,10 +44,11 @@ class Selection:
     ) -> None:
         self._request, self._api, self._before_opening = request, api, before_opening
         self._key = request.key()
+        self._runtime = EarlyBuild(request.toolchain)
         self._unit: Unit | ForeignModule | None = None
 
     def open(self) -> Opened:
-        with as_run_error():
+        with as_run_error(), closing(self._runtime):
             if self._request.targets:
                 return self._open(self._built_for(resolve_native(self._request.targets, self._api)))
             return self._open_by_default()
@@ -99,6 +102,7 @@ class Selection:
 
     def _source_facts(self) -> SourceFacts:
         def make(path: Path) -> None:
+            self._runtime.start()
             from gpuspv.runner import build
 
             self._unit = build.read(self._request)
@@ -110,6 +114,7 @@ class Selection:
         key = self._key_for(targets)
         if built := cache.find(key):
             return built
+        self._runtime.start()
         from gpuspv.runner import build
 
         unit, self._unit = self._unit or build.read(self._request), None

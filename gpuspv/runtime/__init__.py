@@ -22,41 +22,39 @@ SOURCES = tuple(name for name in FILES if name.endswith(".c"))
 DEVICE_SOURCES = tuple(name for name in SOURCES if FILES[name].parent.name != "host")
 """All that a program without host functions needs."""
 
-DISPATCH_SOURCES = tuple(
-    f"gpuspv_{name}.c"
-    for name in (
-        "arguments",
-        "launch",
-        "map",
-        "opencl_queue",
-        "opencl_dispatch",
-        "ral",
-        "vulkan_descriptors",
-        "vulkan_dispatch",
-        "vulkan_queue",
-    )
-)
-"""Those in which a dispatch spends its time."""
-
+_DISPATCH = {
+    "core": ("arguments", "launch", "map", "ral"),
+    "opencl": ("opencl_dispatch", "opencl_queue"),
+    "vulkan": ("vulkan_descriptors", "vulkan_dispatch", "vulkan_queue"),
+}
+_JOINED_DISPATCH = {
+    f"gpuspv_dispatch_{folder}.c": [f"gpuspv_{name}.c" for name in names]
+    for folder, names in _DISPATCH.items()
+}
 _HELPERS = "gpuspv_host_helpers.c"  # Few programs link it.
+_APART = {_HELPERS, *(name for names in _JOINED_DISPATCH.values() for name in names)}
 
-_JOINED = {
+_JOINED = _JOINED_DISPATCH | {
     f"gpuspv_all_{folder}.c": [
-        name
-        for name in SOURCES
-        if FILES[name].parent.name == folder and name not in (*DISPATCH_SOURCES, _HELPERS)
+        name for name in SOURCES if FILES[name].parent.name == folder and name not in _APART
     ]
     for folder in ("core", "host", "opencl", "vulkan")
 }
 
-HOST_UNITS = ("gpuspv_all_host.c", _HELPERS)
-"""The units that only host functions need."""
-
-UNITS = (*_JOINED, *DISPATCH_SOURCES, _HELPERS)
+UNITS = (*_JOINED, _HELPERS)
 """SOURCES as fewer files, since starting a compiler costs more than compiling a small one.
 
 A unit may join the files of a folder, so static names are unique within each.
 """
+
+DISPATCH_UNITS = tuple(_JOINED_DISPATCH)
+"""Those in which a dispatch spends its time."""
+
+HOST_CALL_UNIT = "gpuspv_all_host.c"
+"""The one in which a host function's call spends its time."""
+
+HOST_UNITS = (HOST_CALL_UNIT, _HELPERS)
+"""Those that only host functions need."""
 
 
 def read(name: str) -> bytes:

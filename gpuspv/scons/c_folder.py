@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import SCons.CacheDir
+from SCons.Platform.posix import subprocess_spawn
 from SCons.Subst import Literal
 
 from gpuspv import runtime
@@ -41,11 +45,11 @@ class CFolder:
         self.outputs.append(nodes.declare(self.env, folder, name, recipe, source))
         return self.outputs[-1]
 
-    def compile(self, source: Node) -> Node:
+    def compile(self, source: Node, **overrides: Any) -> Node:
         """Return an object that suits a program, a static library and a shared one alike."""
         name = Path(source.name).stem + self.env.subst("$OBJSUFFIX")
-        is_hot = source.name in runtime.DISPATCH_SOURCES
-        overrides = settings.optimisation(self.env) if is_hot else {}
+        if source.name in runtime.DISPATCH_UNITS:
+            overrides |= settings.optimisation(self.env)
         if self.is_split:
             flags = overrides.get("SHCFLAGS", ["$SHCFLAGS"])
             overrides["SHCFLAGS"] = [*flags, "${CPPDEFPREFIX}GPUSPV_SHARED_RUNTIME"]
@@ -57,7 +61,22 @@ class CFolder:
         # From copies: a path to the installed package would keep objects out of a shared cache.
         recipes = {name: _Copy(name) for name in runtime.UNITS}
         recipes |= {name: _HostCopy(name, host_code) for name in runtime.HOST_UNITS}
-        return [self.compile(self.declare(self.src, *each)) for each in recipes.items()]
+        sources = (self.declare(self.src, *each) for each in recipes.items())
+        return [self.compile(source, SPAWN=partial(self._spawn, source)) for source in sources]
+
+    def _spawn(
+        self, source: Node, shell: str, escape: Any, program: str, words: list[str], variables: Any
+    ) -> Any:
+        """Run a command that compiles the runtime, unless the user's cache has its result."""
+        from gpuspv.build import runtime_objects
+
+        spawn = self.env["SPAWN"]
+        if spawn is subprocess_spawn and SCons.CacheDir.cache_enabled:
+            unit = runtime_objects.Copy(str(self.folder), str(source), f"{self.name}.h")
+            status = runtime_objects.make(" ".join(words), variables, unit)
+            if status is not None:
+                return status
+        return spawn(shell, escape, program, words, variables)
 
 
 class _Copy(Recipe):

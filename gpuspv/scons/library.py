@@ -58,9 +58,10 @@ class Library:
 
     @cached_property
     def _glue(self) -> Glue:
+        from gpuspv.build.compiled_templates import CompiledTemplates
         from gpuspv.glue import Glue
 
-        return Glue(self.name, self.templates.paths)
+        return Glue(self.name, self.templates.paths, CompiledTemplates())
 
     def _declare_glue(self, unit: Unit) -> Output:
         # A plain name: it goes through a shell, and an archive keeps no folders.

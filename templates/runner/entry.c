@@ -1,7 +1,6 @@
-/* What Python calls in a library that gpuspv/runner/build.py made, besides its own functions. */
+/* What Python calls in a library that gpuspv/runner/build.py made, besides its own functions.
+ * It is the same for all programs, so it is compiled once, with the runtime. */
 #include "gpuspv_host_internal.h"
-
-#include "program.h"
 
 /* Python calls these too. Naming them here makes the linker take them from the runtime. */
 any_function *const gpuspv_runner_functions[] = {
@@ -23,13 +22,14 @@ static void check_fit(const gpuspv_module *module, void *user)
     state->runs_all &= gpuspv_can_run(state->ctx, &state->ctx->device, module);
 }
 
-gpuspv_status gpuspv_runner_open(gpuspv_api api, int must_fit, gpuspv_context **result)
+gpuspv_status gpuspv_runner_open_program(gpuspv_program *program, gpuspv_api api, int must_fit,
+                                         gpuspv_context **result)
 {
     gpuspv_context *ctx;
-    TRY(gpuspv_open(api, &ctx));
+    TRY(gpuspv_open_program(program, api, &ctx));
     fit state = {ctx, true};
     if (must_fit) {
-        GPUSPV_PROGRAM(check_fit, &state);
+        program(check_fit, &state);
     }
     const gpuspv_status status =
         state.runs_all ? gpuspv_allow_host_pointers(ctx)
@@ -131,7 +131,7 @@ gpuspv_status gpuspv_runner_stage(gpuspv_context *ctx, int module, int kernel, i
                                   staged_array *arrays, gpuspv_call **call)
 {
     module_search search = {module, NULL};
-    GPUSPV_PROGRAM(count_module, &search);
+    ctx->program(count_module, &search);
     if ((*call = malloc(sizeof **call)) == NULL) {
         return gpuspv_out_of_memory(ctx);
     }

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from gpuspv.build.devices import load_runtime
+from gpuspv.build.runtime_library import load_runtime
 from gpuspv.diagnostics import CompileError
 from gpuspv.targets import parse_target
 from tests.support.commands import run

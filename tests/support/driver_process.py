@@ -20,7 +20,7 @@ from multiprocessing.connection import Connection
 
 from gpuspv.abi.ral import LAUNCH_KEY
 from gpuspv.abi.tables import Api, ArgumentKind
-from gpuspv.build.devices import load_runtime
+from gpuspv.build.runtime_library import load_runtime
 
 MODULES_PER_CONTEXT = 200
 KEY = LAUNCH_KEY.encode()
