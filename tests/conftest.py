@@ -4,10 +4,14 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import tools  # noqa: E402
+
+# Importing the compiler already uses the cache, and tests leave the user's alone.
+os.environ["GPUSPV_CACHE_DIR"] = str(tools.CACHE / "runner")
+
 from gpuspv.diagnostics import CompileError  # noqa: E402
 from gpuspv.mlir.verifier import verify  # noqa: E402
 from gpuspv.passes import manager  # noqa: E402
-from tests.support import tools  # noqa: E402
 
 pytest_plugins = ["tests.support.every_driver"]
 

@@ -14,6 +14,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gpuspv import user_cache
 from gpuspv.build import fingerprints
 from gpuspv.build.dependencies import Dependencies, are_unchanged
 from gpuspv.build.ledger import checksum
@@ -33,10 +34,7 @@ class Entry(NamedTuple):
 
 
 def directory() -> Path:
-    root = os.environ.get("GPUSPV_CACHE_DIR")
-    if not root:
-        root = os.path.join(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "gpuspv")
-    return Path(root, "programs").absolute()
+    return user_cache.root() / "programs"
 
 
 @contextmanager
