@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 _LINE_WIDTH = 200
 """A longer source line is shown only around the caret."""
 _MESSAGE_WIDTH = 2000
+
+CUT = "..."
+"""Stands in a source's text for the digits of a blob."""
 
 
 class Place(NamedTuple):
@@ -30,6 +33,32 @@ class Source(NamedTuple):
     text: str
     origin: Callable[[int], tuple[str, int]] | None = None
     """If a template made the text: the file and line that each of its lines came from."""
+    blobs: Mapping[int, bytes] = {}
+    """The long hexadecimal constants, by the offset of the `CUT` that stands for each."""
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def blobs_between(self, start: int, end: int) -> Iterator[int]:
+        while self.blobs and (found := self.text.find(CUT, start, end)) >= 0:
+            if found in self.blobs:
+                yield found
+            start = found + 1
+
+    def written_length(self, start: int, end: int) -> int:
+        """Return how long a piece of the text is in the file."""
+        if not self.blobs:
+            return end - start
+        cut = (2 * len(self.blobs[at]) - len(CUT) for at in self.blobs_between(start, end))
+        return end - start + sum(cut)
+
+    def written(self, start: int, end: int) -> str:
+        """Return a piece of the text with its blobs' digits."""
+        pieces: list[str] = []
+        for at in self.blobs_between(start, end):
+            pieces += self.text[start:at], self.blobs[at].hex().upper()
+            start = at + len(CUT)
+        return "".join([*pieces, self.text[start:end]])
 
     def file_and_line(self, line: int) -> tuple[str, int]:
         return self.origin(line) if self.origin else (self.name, line)
@@ -44,7 +73,8 @@ class Source(NamedTuple):
         if first + _LINE_WIDTH < end:
             shown += "..."
         file, line = self.file_and_line(text.count("\n", 0, start) + 1)
-        return Place(file, line, offset - start + 1, shown, first - start)
+        before = self.written_length(start, offset)
+        return Place(file, line, before + 1, shown, before - (offset - first))
 
     def error(self, offset: int, message: str, *notes: str) -> CompileError:
         return CompileError(Diagnostic(message, self.place(offset), notes))

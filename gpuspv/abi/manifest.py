@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple, NotRequired, TypedDict
 FORMATS = (1, 2)
 """A manifest has format 2 only if a reader of format 1 would dispatch it wrongly."""
 
+WEIGHTS_SUFFIX = ".weights"
+
 _UNSAFE_IN_KEY = re.compile(r"[^A-Za-z0-9_-]")
 _UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_.+-]")
 _LONGEST_PART = 80
@@ -179,6 +181,10 @@ def artefact_file(stem: str, key: str, variant: str) -> str:
 
 def glue_file(library: str, stem: str) -> str:
     return f"{library}.{stem}.c"
+
+
+def weights_file(glue_file: str) -> str:
+    return glue_file + WEIGHTS_SUFFIX
 
 
 def host_module_file(stem: str) -> str:

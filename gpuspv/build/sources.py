@@ -12,7 +12,7 @@ from gpuspv.abi.stems import TEMPLATE_SUFFIX
 from gpuspv.build import fingerprints
 from gpuspv.build.defines import NO_DEFINES, Defines
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
-from gpuspv.mlir.ir.limits import FILE_BYTES
+from gpuspv.mlir.ir.limits import check_file_size, read_within_limit
 
 AnyPath = str | os.PathLike[str]
 
@@ -66,7 +66,8 @@ def digest_of(data: bytes | None) -> str:
 def load(path: AnyPath, defines: Defines) -> SourceFile:
     name = os.fspath(path)
     try:
-        data = _read(name)
+        check_file_size(name, os.stat(name).st_size)
+        data = read_within_limit(name)
         if not is_template(name):
             return SourceFile(name, data)
         includes = find_includes(
@@ -111,11 +112,6 @@ def find_includes(
 
 def read_if_there(path: str) -> bytes | None:
     try:
-        return _read(path)
+        return read_within_limit(path)
     except OSError:
         return None
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(FILE_BYTES + 1)

@@ -47,6 +47,8 @@ class _Made(NamedTuple):
     """By name, the manifest last."""
     interface: Interface | None
     inputs: list[str]
+    weights: list[bytes]
+    """In pieces, which are joined only once the source's text is out of memory."""
 
 
 class Batch:
@@ -141,6 +143,9 @@ class Batch:
         from gpuspv.build import pool
 
         cores = cores or pool.usable_cores()
+        if len(tasks) == 1:  # Here, so that its outputs need not pass through a pipe.
+            made = attempt(lambda source: self._make(source, cores), tasks[0])
+            return iter([(tasks[0].argument, made)])
         tasks.sort(key=lambda task: task.size, reverse=True)
         # A source that is more than one core's share of the work is spread out in its turn.
         large = {task.argument for task in tasks if task.size > total / cores + _LONG_BUILD_BYTES}
@@ -177,12 +182,13 @@ class Batch:
                 text = compiler.host_module(unit, targets, artefacts)
                 host_module = {manifest.host_module_file(stem): text.encode()}
         files = {artefact.record["file"]: artefact.binary for artefact in artefacts} | host_module
+        weights = self._library.take_weights(host_program) if self._library else []
         if self._library and interface:
             text = self._library.glue.source(interface, host_program, artefacts)
             files[self._library.glue_file(stem)] = text.encode()
         text = manifest.dumps(source.name, (artefact.record for artefact in artefacts))
         files[manifest.manifest_file(stem)] = text.encode()
-        return _Made(files, interface, file.paths())
+        return _Made(files, interface, file.paths(), weights)
 
     def _store(self, source: Path, made: _Made | CompileError) -> _Made | CompileError:
         """Bring one source's outputs up to date, or leave none."""
@@ -194,6 +200,11 @@ class Batch:
             return earlier(name, data)
 
         names = {*earlier.artefacts, *self._fixed_outputs(source)}
+        if self._library:
+            names.add(weights_file := self._library.weights_file(stem_of(source.name)))
+            if isinstance(made, _Made) and made.weights:
+                files = {weights_file: b"".join(made.weights), **made.files}
+                made = made._replace(files=files, weights=[])
         if isinstance(made, _Made):
             # Nothing in another compiler's binary says that gpuspv copied it.
             suffixes = (".json",) if foreign.is_binary(source.name) else (".json", ".spv")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -96,11 +97,18 @@ def gpuspv() -> None:
     metavar="DIR",
     help="With --glue: look here for templates first.",
 )
+@click.option(
+    "--self-contained/--no-self-contained",
+    default=sys.platform == "win32",
+    help="With --glue: write large constants as C text, which MSVC needs.",
+)
 @click.option("--emit", type=click.Choice(["mlir"]), help="Also write <stem>.host.mlir.")
 @click.option("--depfile", type=_PATH, metavar="FILE", help="Write the inputs as a Make rule.")
 @click.option("--depfile-target", type=_PATH, metavar="FILE", help="That rule's target.")
 @click.option(
-    "--list-outputs", is_flag=True, help="Only print the outputs' names, apart from .spv files."
+    "--list-outputs",
+    is_flag=True,
+    help="Only print the outputs' names, apart from .spv and .weights files.",
 )
 @click.option(
     "--print-ir-after",
@@ -119,6 +127,7 @@ def compile_command(
     output: Path | None,
     glue: str | None,
     templates: tuple[Path, ...],
+    self_contained: bool,
     emit: str | None,
     depfile: Path | None,
     depfile_target: Path | None,
@@ -143,7 +152,7 @@ def compile_command(
     if glue is not None:
         from gpuspv.cli.library import Library
 
-        library = Library(glue, output, templates)
+        library = Library(glue, output, templates, self_contained)
     # Build systems ask for the list before they have made any input.
     settings = _settings(target_texts, () if list_outputs else imports, defines, options)
     batch = Batch(files, output, settings, library, emit == "mlir")

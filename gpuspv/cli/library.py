@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from gpuspv import runtime
 from gpuspv.abi import manifest
@@ -13,19 +14,29 @@ from gpuspv.build.compiled_templates import CompiledTemplates
 from gpuspv.build.outputs import Outputs
 from gpuspv.diagnostics import CompileError
 from gpuspv.glue import Glue
+from gpuspv.host.weights import take_weights
 
 
 class Library:
-    def __init__(self, name: str, folder: Path, template_dirs: Sequence[Path]) -> None:
+    def __init__(
+        self, name: str, folder: Path, template_dirs: Sequence[Path], is_self_contained: bool
+    ) -> None:
         self._name = name
         self._folder = str(folder)
         self._has_own_templates = bool(template_dirs)
         self.glue = Glue(name, template_dirs, CompiledTemplates())
+        self._is_self_contained = is_self_contained
         self.header = f"{name}.h"
         self.runtime_files = runtime.FILES
 
     def glue_file(self, stem: str) -> str:
         return manifest.glue_file(self._name, stem)
+
+    def weights_file(self, stem: str) -> str:
+        return manifest.weights_file(self.glue_file(stem))
+
+    def take_weights(self, host_program: Mapping[str, Any]) -> list[bytes]:
+        return [] if self._is_self_contained else take_weights(host_program)
 
     def start(self, outputs: Outputs) -> None:
         """The user's templates may leave no mark, so list their outputs while there is proof."""
@@ -65,4 +76,5 @@ class Library:
         listed = (name for name in outputs.listed() if name.count(".") == 1)
         runtimes = {name for name in listed if name.startswith("gpuspv_") and name.endswith(".c")}
         runtimes.update(recognition.released_runtime_files())
-        return {*map(self.glue_file, departed), *(runtimes - self.runtime_files.keys())}
+        glue = {*map(self.glue_file, departed), *map(self.weights_file, departed)}
+        return {*glue, *(runtimes - self.runtime_files.keys())}

@@ -111,15 +111,21 @@ def declared(prefix: str, interface: Interface) -> Declared:
         {**function, "c_name": prefix + c_name_part(function["name"])}
         for function in interface["functions"]
     ]
-    lister = _lister(prefix, interface) if modules else None
+    lister = f"gpuspv_modules_of_{_source_name(prefix, interface)}" if modules else None
     return Declared(interface["source"], modules, functions, lister)
 
 
-def _lister(prefix: str, interface: Interface) -> str:
+def weights_name(prefix: str, interface: Interface, host_program: Mapping[str, Any]) -> str | None:
+    if weights := host_program.get("weights"):
+        return f"gpuspv_weights_of_{_source_name(prefix, interface)}_{weights['digest']}"
+    return None
+
+
+def _source_name(prefix: str, interface: Interface) -> str:
     """Programs link to this name, so nothing in the source changes it."""
     path = interface.get("path") or splitext(interface["source"])[0]
     checksum = zlib.crc32(f"{prefix}/{path}".encode(errors="surrogateescape"))
-    return f"gpuspv_modules_of_{prefix}{c_name_part(path)}_{checksum:08x}"
+    return f"{prefix}{c_name_part(path)}_{checksum:08x}"
 
 
 def defined(

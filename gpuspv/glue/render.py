@@ -13,7 +13,7 @@ import jinja2
 from gpuspv.abi import ral, tables
 from gpuspv.abi.cnames import check_library_name, identifier
 from gpuspv.abi.interface import RENAME_NOTE, Interface, clashes, public_functions
-from gpuspv.abi.manifest import Artefact
+from gpuspv.abi.manifest import WEIGHTS_SUFFIX, Artefact
 from gpuspv.diagnostics import CompileError, Diagnostic, Place
 from gpuspv.glue import context, ctext, trees
 from gpuspv.glue.parameters import ParameterNames
@@ -33,6 +33,7 @@ _FILTERS = {
     "c_tree": trees.c_tree,
     "c_words": ctext.c_words,
     "from_hex": bytes.fromhex,
+    "join_bytes": b"".join,
 }
 
 
@@ -67,6 +68,7 @@ class Glue:
         self._environment.globals.update(
             library=self.library,
             launch_key=ral.LAUNCH_KEY,
+            WEIGHTS_SUFFIX=WEIGHTS_SUFFIX,
             DYNAMIC=tables.DYNAMIC,
             PUSH=tables.PUSH,
             SPECIALIZED=tables.SPECIALIZED,
@@ -96,6 +98,7 @@ class Glue:
             functions=declared.functions,
             lister=declared.lister,
             host=host_program,
+            weights_name=context.weights_name(self._prefix, interface, host_program),
             static_name=names,
         )
 

@@ -1,8 +1,12 @@
-"""What the templates and the Python runner are told of a file's host code. It is all JSON data."""
+"""What the templates and the Python runner are told of a file's host code.
+
+It is all JSON data, but for the pieces of the weights.
+"""
 
 from __future__ import annotations
 
-from typing import Literal, TypedDict
+import builtins
+from typing import Literal, NotRequired, TypedDict
 
 from gpuspv.host.tree import Declarator, Items, Line, Statement, Type
 
@@ -64,12 +68,24 @@ class Global(TypedDict):
     bytes: int
     alignment: int
     constant: bool
-    data: str
+    data: NotRequired[str]
     """The first contents in hexadecimal; empty if they are zeros or a `splat`."""
+    offset: NotRequired[int]
+    """In place of `data`: where the first contents lie in the program's weights."""
     splat: str
     """The one element that fills a large global, in hexadecimal."""
     is_static: bool
     """False for a large constant of one value, which the runtime makes where it is needed."""
+
+
+class Weights(TypedDict):
+    """The first contents of the globals, where those are large."""
+
+    bytes: int
+    alignment: int
+    digest: str
+    pieces: NotRequired[list[builtins.bytes]]
+    """The bytes themselves, unless they have been taken for a file of their own."""
 
 
 class PlainFunction(TypedDict):
@@ -104,6 +120,7 @@ class HostProgram(TypedDict):
     called: list[str]
     """The C names of the functions that need a declaration, because another calls them."""
     globals: list[Global]
+    weights: Weights | None
     externals: list[External]
     keys: list[RalKey]
     needs_context: bool

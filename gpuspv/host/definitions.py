@@ -29,6 +29,8 @@ class Definitions:
         """The functions that have a name and no translation yet."""
         self.called: dict[str, None] = {}
         self.globals: dict[Op, Global] = {}
+        self.filled: list[tuple[Global, bytes]] = []
+        """The globals that start with a value for each element, and those values."""
         self.externals: dict[str, tuple[Op, External]] = {}
         self.keys: dict[str, str] = {}
         self.launches = False
@@ -107,7 +109,7 @@ class Definitions:
             data = b""
         elif not is_large_splat:
             data *= total // len(data)
-        return {
+        described: Global = {
             "name": op.string("sym_name") or "",
             "c_name": self.name("global", op),
             "data_name": self.name("data", op),
@@ -115,7 +117,10 @@ class Definitions:
             "bytes": total,
             "alignment": max(op.integer("alignment") or 0, _LEAST_ALIGNMENT),
             "constant": op.get("constant") is not None,
-            "data": "" if is_large_splat else data.hex(),
+            "data": "",
             "splat": data.hex() if is_large_splat else "",
             "is_static": not is_large_splat or op.get("constant") is None,
         }
+        if data and not is_large_splat:
+            self.filled.append((described, data))
+        return described

@@ -13,6 +13,7 @@ from gpuspv.host.function import HostFunction
 from gpuspv.host.host_types import UntranslatableError, host_type
 from gpuspv.host.ops import calls, control, launches, vectors  # noqa: F401 - for their rules
 from gpuspv.host.tree import Simple, Type
+from gpuspv.host.weights import place_contents
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.spelling import spell
@@ -48,6 +49,7 @@ def translate_program(
         "device_entries": [_entry(definitions, op, on_device=True) for op in public],
         "called": list(definitions.called),
         "globals": list(definitions.globals.values()),
+        "weights": place_contents(definitions.filled),
         "externals": [external for _, external in definitions.externals.values()],
         "keys": [{"c_name": name, "key": key} for key, name in definitions.keys.items()],
         "needs_context": definitions.launches or bool(definitions.keys),

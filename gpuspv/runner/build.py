@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from gpuspv import compiler, foreign, host
 from gpuspv.abi.host import external_name
 from gpuspv.abi.interface import Interface
-from gpuspv.abi.manifest import Artefact
+from gpuspv.abi.manifest import Artefact, weights_file
 from gpuspv.build.cache import scratch
 from gpuspv.build.compiled_templates import CompiledTemplates
 from gpuspv.build.runtime_library import RUNNER_FILES, runtime_archive
@@ -17,6 +17,7 @@ from gpuspv.build.sources import imported
 from gpuspv.build.toolchain import SOURCE_SUFFIXES, CBuild
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.glue import Glue
+from gpuspv.host.weights import take_weights
 from gpuspv.mlir import reader
 from gpuspv.mlir.analysis.lookup import host_ops, named_envs
 from gpuspv.runner import cache
@@ -91,6 +92,9 @@ def _write_c(
 ) -> tuple[Path, list[Path]]:
     """Return the file that includes the glue, and the default definitions of external functions."""
     glue = Glue(LIBRARY, compiled=CompiledTemplates())
+    if weights := take_weights(program):
+        with open(folder / weights_file(f"{LIBRARY}.c"), "wb") as file:
+            file.writelines(weights)
     texts = {
         f"{LIBRARY}.h": glue.header([interface]),
         f"{LIBRARY}.c": glue.source(interface, program, artefacts),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Lock
 from typing import NamedTuple
@@ -78,6 +78,9 @@ class Compilation:
 
     def artefact(self, file: str) -> Artefact:
         return self._wait(lambda result: file in result.artefacts).artefacts[file]
+
+    def weights(self) -> Sequence[bytes]:
+        return self._wait(lambda result: bool(result.weights)).weights
 
     def record(self, file: str, module_digest: str, env: str) -> ArtefactRecord:
         kept = (self.kept or {}).get(file)

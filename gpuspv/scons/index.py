@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict
 
 from gpuspv import foreign
 from gpuspv.abi.manifest import Artefact, artefact_file
@@ -44,6 +44,7 @@ class Summary(TypedDict):
     interface: Interface | None
     """Only for a source of a library."""
     host_digest: str
+    weights_digest: NotRequired[str]
 
 
 class Job(NamedTuple):
@@ -62,12 +63,14 @@ class Result(NamedTuple):
     """Empty when the source as a whole failed."""
     artefacts: dict[str, Artefact]
     error: CompileError | None
+    weights: Sequence[bytes] = ()
 
 
 def run(job: Job) -> Result:
     if foreign.is_binary(job.source.name):
         return _take_binary(job)
     from gpuspv.build import jobs
+    from gpuspv.host.weights import take_weights
 
     modules: dict[str, ModuleSummary] = {}
 
@@ -87,12 +90,13 @@ def run(job: Job) -> Result:
     for module, target in compiled.left_out:
         modules[module.key]["left_out"].append(target.variant)
         modules[module.key]["left_out"].sort()  # The order of the targets is no input of an index.
+    weights = take_weights(compiled.host_program)
     index = _write_index(list(modules.values()), compiled.interface, compiled.host_program)
     artefacts = {
         artefact_file(job.stem, each.record["module_key"], each.record["variant"]): each
         for each in compiled.artefacts
     }
-    return Result(index, artefacts, compiled.error)
+    return Result(index, artefacts, compiled.error, weights)
 
 
 def _take_binary(job: Job) -> Result:
@@ -129,6 +133,8 @@ def _write_index(
     program = json.dumps(host_program).encode()
     digest = fingerprints.of_bytes(program)
     summary: Summary = {"modules": modules, "interface": interface, "host_digest": digest}
+    if weights := host_program.get("weights"):
+        summary["weights_digest"] = weights["digest"]
     return b"%s\n%s\n" % (json.dumps(summary).encode(), program)
 
 

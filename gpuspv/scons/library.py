@@ -13,12 +13,14 @@ from gpuspv.abi import manifest
 from gpuspv.abi.manifest import Artefact
 from gpuspv.build import fingerprints
 from gpuspv.diagnostics import CompileError
+from gpuspv.scons import settings
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.index import read_host_program
 from gpuspv.scons.internals.nodes import Output
 from gpuspv.scons.recipe import Inputs, Node, Recipe
 from gpuspv.scons.template_folders import TemplateFolders
 from gpuspv.scons.units import Group, Unit
+from gpuspv.scons.weights import WeightsFile
 
 if TYPE_CHECKING:
     from gpuspv.abi.interface import Interface
@@ -30,6 +32,7 @@ class Library:
         self.name = files.name
         self.files = files
         self.group = group
+        self._weights: list[WeightsFile] = []
         self.header = files.declare(files.include, f"{self.name}.h", _Header(self))
         self.objects = [files.compile(self._declare_glue(unit)) for unit in group.units]
         group.env.Requires(self.objects, self.header)
@@ -37,6 +40,9 @@ class Library:
     def start(self) -> None:
         self.templates = TemplateFolders(self.group.env, self.group.base, self.files.folder)
         vars(self).pop("_glue", None)
+        self.is_self_contained = settings.is_self_contained(self.group.env)
+        for file in self._weights:
+            file.start(self.is_self_contained)
 
     def tools(self) -> Inputs:
         return {"gpuspv's glue": fingerprints.of_glue(), "a template": self.templates.digest}
@@ -66,7 +72,9 @@ class Library:
     def _declare_glue(self, unit: Unit) -> Output:
         # A plain name: it goes through a shell, and an archive keeps no folders.
         name = manifest.glue_file(self.name, manifest.file_name_part(self.path_of(unit)))
-        glue = self.files.declare(self.files.src, name, _Glue(self, unit), unit.source)
+        weights = WeightsFile(self.files, unit, name)
+        self._weights.append(weights)
+        glue = self.files.declare(self.files.src, name, _Glue(self, unit, weights), unit.source)
         unit.dependents.append(glue)
         return glue
 
@@ -106,12 +114,13 @@ class _Header(Recipe):
 
 
 class _Glue(Recipe):
-    def __init__(self, library: Library, unit: Unit) -> None:
+    def __init__(self, library: Library, unit: Unit, weights: WeightsFile) -> None:
         self.library = library
         self.unit = unit
+        self.weights = weights
 
     def needs(self) -> list[Node]:
-        return [self.unit.manifest, *self.library.templates.generated]
+        return [self.unit.manifest, *self.weights.nodes(), *self.library.templates.generated]
 
     def inputs(self) -> Inputs:
         unit = self.unit
@@ -119,12 +128,19 @@ class _Glue(Recipe):
             "the interface": unit.interface_digest(),
             "the host code": unit.summary["host_digest"],
         }
+        if self._holds_weights():
+            own["the weights in the C"] = unit.summary["weights_digest"]
         return own | unit.artefact_digests() | self.library.tools()
 
     def make(self) -> bytes:
         unit = self.unit
         program = read_host_program(unit.index.get_contents())
+        if self._holds_weights():
+            program["weights"]["pieces"] = unit.compilation.weights()
         records = manifest.loads(unit.manifest.get_contents())["artefacts"]
         artefacts = [Artefact(r, unit.artefact(r["file"]).get_contents()) for r in records]
         interface = self.library.interface_of(unit)
         return self.library.render(lambda glue: glue.source(interface, program, artefacts))
+
+    def _holds_weights(self) -> bool:
+        return self.library.is_self_contained and "weights_digest" in self.unit.summary

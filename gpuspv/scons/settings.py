@@ -22,7 +22,7 @@ from gpuspv.scons.recipe import Directory, Environment, Node
 from gpuspv.targets import parse_targets
 
 SPIRV_KEYWORDS = ("targets", "imports", "defines", *Options._fields)
-LIBRARY_KEYWORDS = (*SPIRV_KEYWORDS, "templates", "runtime")
+LIBRARY_KEYWORDS = (*SPIRV_KEYWORDS, "templates", "runtime", "self_contained")
 
 MESSAGES = {
     "GPUSPVREADCOMSTR": "Reading $SOURCE",
@@ -46,7 +46,7 @@ class Settings(NamedTuple):
 
 def defaults() -> dict[str, Any]:
     by_keyword = {"targets": [], "imports": [], "defines": {}, "templates": [], "runtime": True}
-    by_keyword |= Options()._asdict()
+    by_keyword |= {"self_contained": False, **Options()._asdict()}
     return {variable(keyword): value for keyword, value in by_keyword.items()} | MESSAGES
 
 
@@ -105,6 +105,12 @@ def optimisation(env: Environment) -> dict[str, list[str]]:
     """Return the overrides that optimise a C file, unless `env`'s own flags say otherwise."""
     # The last -O wins. MSVC instead refuses to mix it with its debugging flags.
     return {} if "msvc" in env["TOOLS"] else {"SHCFLAGS": ["-O2", "$SHCFLAGS"]}
+
+
+def is_self_contained(env: Environment) -> bool:
+    """Return whether weights must be C text. MSVC has no way to include a binary file."""
+    compiler = PurePath(env.subst("$CC").strip('"')).stem.lower()
+    return compiler == "cl" or switch(env, "self_contained")
 
 
 def include_path(env: Environment) -> list[Any]:

@@ -152,4 +152,4 @@ class TestLimits:
         command = [sys.executable, "-m", "gpuspv", "compile", path, "-o", tmp_path / "out"]
         result = subprocess.run(command, capture_output=True, text=True, preexec_fn=cap)
         assert result.returncode == 1
-        assert "larger than the limit of 256 MiB" in result.stderr
+        assert "larger than the limit of 2 GiB" in result.stderr

@@ -85,7 +85,7 @@ def written_at(op: Op) -> tuple[str, int, int]:
     starts = _line_starts(op.source.text)
     line = bisect_right(starts, op.offset)
     file, own_line = op.source.file_and_line(line)
-    return basename(file), own_line, op.offset - starts[line - 1] + 1
+    return basename(file), own_line, op.source.written_length(starts[line - 1], op.offset) + 1
 
 
 def place_of(op: Op) -> str:

@@ -7,13 +7,13 @@ import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO, TextIOWrapper
-from os import PathLike, fspath
+from os import PathLike, fspath, stat
 from typing import TYPE_CHECKING
 
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir.ir import limits
 from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.reader.blobs import source_without_blobs
 from gpuspv.mlir.reader.files import FileParser
 from gpuspv.mlir.reader.spirv_dialect import spirv_module_error
 
@@ -34,8 +34,8 @@ _OTHER_FORMATS = {
 def load(path: str | PathLike[str]) -> Source:
     name = fspath(path)
     try:
-        with open(name, "rb") as file:
-            data = file.read(limits.FILE_BYTES + 1)
+        limits.check_file_size(name, stat(name).st_size)
+        data = limits.read_within_limit(name)
     except OSError as error:
         raise CompileError(Diagnostic(f"cannot read {name}: {error.strerror}")) from None
     return decode(name, data)
@@ -49,8 +49,8 @@ def decode(name: str, data: bytes) -> Source:
             raise empty.error(0, f"this file is {format}, not MLIR text in UTF-8", advice)
     if b"\0" in data[:64]:
         raise empty.error(0, "this file is UTF-16 or binary, not MLIR text", "save it as UTF-8")
-    _check_size(name, len(data))
-    return Source(name, TextIOWrapper(BytesIO(data), "utf-8-sig", "surrogateescape").read())
+    limits.check_file_size(name, len(data))
+    return source_without_blobs(name, data)
 
 
 def source_of(module: ModuleOp, name: str = "module.mlir") -> Source:
@@ -62,7 +62,7 @@ def source_of(module: ModuleOp, name: str = "module.mlir") -> Source:
 
 def read(source: Source, mlir_version: int = 0) -> list[Op]:
     """Return a `builtin.module` for each part of the source, with every op checked."""
-    _check_size(source.name, len(source.text))
+    limits.check_text_size(source.name, len(source.text))
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * limits.NESTING))
     with paused_collection():
         parser = FileParser(source)
@@ -85,9 +85,3 @@ def paused_collection() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
-
-
-def _check_size(name: str, size: int) -> None:
-    if size > limits.FILE_BYTES:
-        message = f"this file is larger than the limit of {limits.FILE_BYTES >> 20} MiB"
-        raise Source(name, "").error(0, message, "split it, or pass its tables as buffers")

@@ -47,7 +47,8 @@ class AliasParser(Scanner):
         if inherited > limits.ALIAS_BYTES:
             limit = f"the limit of {limits.ALIAS_BYTES >> 20} MiB"
             raise self.error(f"the aliases that {name} uses expand to more than {limit}", at=at)
-        self.aliases[name] = Alias(value, at, self.deepest, inherited + self.pos - at)
+        size = self.source.written_length(at, self.pos)
+        self.aliases[name] = Alias(value, at, self.deepest, inherited + size)
 
     def alias(self, name: str, at: int) -> Attribute:
         alias = self.aliases.get(name)
@@ -73,4 +74,6 @@ class AliasParser(Scanner):
                 raise self.error(f"the aliases used here expand to more than {limit}", at=start)
             return spell(self.alias(part[2], start))
 
-        return pattern(_ALIAS_USE).sub(expand, self.text[start:end]).strip()
+        if any(self.source.blobs_between(start, end)):
+            self.repeatable = False
+        return pattern(_ALIAS_USE).sub(expand, self.source.written(start, end)).strip()

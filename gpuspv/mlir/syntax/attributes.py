@@ -30,7 +30,6 @@ LOCATION = Opaque("loc(unknown)")
 _NUMBER = rf"(-?){BLANK}({FLOAT}|{INTEGER})([eE][-+]?\d++)?"
 _DENSE_BODY = r'(?:[^>"/]++|"[^"]*+"|//[^\n]*+)*+'
 _RESOURCE = rf'({BARE_NAME}|"[^"\n]*+"){BLANK}:{BLANK}("0x)'
-_RESOURCE_ALIGNMENT_BYTES = 4
 _WORDS: dict[str, Attribute] = {"true": TRUE, "false": FALSE, "unit": UNIT}
 
 _MOST_NUMBERS = 20_000
@@ -74,9 +73,7 @@ class AttributeParser(TypeParser):
         keyword = self.one_of(("dense", "dense_resource"))
         self.expect("<")
         first = self.pos
-        # Weights are long strings, which `find` passes far faster than a pattern does.
-        rest = max(first, self.text.find('"', first + 1) + 1) if self.at('"') else first
-        end = pattern(_DENSE_BODY).match(self.text, rest).end()  # type: ignore[union-attr]
+        end = pattern(_DENSE_BODY).match(self.text, first).end()  # type: ignore[union-attr]
         self.move_to(end)
         self.expect(">")
         if type is None:
@@ -240,7 +237,7 @@ class AttributeParser(TypeParser):
             raise self.unsupported(at, f"the file has no data for the resource '{name}'", note)
         start, end = next((place for place in places if place[0] > at), places[-1])
         try:
-            data = literals.from_hex(self.text, start, end, _RESOURCE_ALIGNMENT_BYTES)
+            data = literals.from_hex(self, start, end, literals.RESOURCE_ALIGNMENT_BYTES)
             return literals.raw_data(data, type)
         except LiteralError as problem:
             raise self.error(str(problem), at=start) from None

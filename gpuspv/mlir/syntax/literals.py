@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterator
-from functools import cache
 from math import prod
 
 from xdsl.dialects.builtin import IntegerType, Signedness
@@ -22,9 +21,12 @@ from gpuspv.mlir.ir.types import (
     scalar_name,
     shape_of,
 )
+from gpuspv.mlir.syntax.aliases import AliasParser
 from gpuspv.mlir.syntax.scanner import INTEGER, Scanner, pattern
 
 FLOAT = r"\d++\.\d*+(?:[eE][-+]?\d++)?"
+RESOURCE_ALIGNMENT_BYTES = 4
+"""A resource's blob starts with its alignment."""
 
 _ELEMENT = rf"[\[\s]*+(?:(?:-\s*+)?(?:{FLOAT}|{INTEGER})|true|false)[\]\s]*+"
 _ELEMENTS = rf"{_ELEMENT}(?:,{_ELEMENT})*+"
@@ -58,14 +60,14 @@ def literal_bits(literal: str, scalar: Attribute) -> int:
     return value % (1 << width)
 
 
-def dense_data(scanner: Scanner, start: int, end: int, type: Attribute) -> bytes:
+def dense_data(scanner: AliasParser, start: int, end: int, type: Attribute) -> bytes:
     """Return the elements of the `dense` literal between two offsets; just one for a splat."""
     scalar, shape = element_of(type), shape_of(type)
     text = scanner.text
     try:
         if text.startswith('"', start):
             after = text.find('"', start + 1, end) + 1
-            data = from_hex(text, start, after if scanner.token_after(after) == end else start)
+            data = from_hex(scanner, start, after if scanner.token_after(after) == end else start)
             return raw_data(data, type, packed_booleans=True)
         body = text[start:end]
         if "//" in body:
@@ -98,11 +100,15 @@ def check_size(scanner: Scanner, type: Attribute, at: int) -> None:
         raise scanner.error(f"this constant is larger than {limit}", "pass it as a buffer", at=at)
 
 
-def from_hex(text: str, start: int, end: int, skipped: int = 0) -> bytes:
+def from_hex(parser: AliasParser, start: int, end: int, skipped: int = 0) -> bytes:
     """Decode the `"0x..."` between two offsets, without its first `skipped` bytes."""
+    digits = start + len('"0x') + 2 * skipped
     try:
-        if text.startswith('"0x', start, end):
-            return bytes.fromhex(text[start + len('"0x') + 2 * skipped : end - 1])
+        if parser.text.startswith('"0x', start, end):
+            if digits in parser.source.blobs:
+                parser.repeatable = False
+                return parser.source.blobs[digits]
+            return bytes.fromhex(parser.text[digits : end - 1])
     except ValueError:
         pass
     raise LiteralError('expected a string of hex digit pairs that starts with "0x"')
@@ -120,7 +126,7 @@ def raw_data(data: bytes, type: Attribute, packed_booleans: bool = False) -> byt
         if data in (b"\x00", b"\xff"):
             return bytes([data[0] & 1])
         if len(data) == (count + 7) // 8:
-            return b"".join(map(_unpacked_bytes().__getitem__, data))[:count]
+            return _unpacked(data, count)
     stored = (width + 7) // 8
     if len(data) not in (stored, stored * count):
         raise LiteralError(f"{spell(type)} needs {stored * count} bytes, but this has {len(data)}")
@@ -133,9 +139,11 @@ def raw_data(data: bytes, type: Attribute, packed_booleans: bool = False) -> byt
     return array(UNSIGNED_CODES[size], bits).tobytes()
 
 
-@cache
-def _unpacked_bytes() -> list[bytes]:
-    return [bytes(byte >> bit & 1 for bit in range(8)) for byte in range(256)]
+def _unpacked(data: bytes, count: int) -> bytes:
+    booleans = bytearray(8 * len(data))
+    for bit in range(8):
+        booleans[bit::8] = data.translate(bytes(byte >> bit & 1 for byte in range(256)))
+    return bytes(memoryview(booleans)[:count])
 
 
 def _range(scalar: Attribute) -> range:
