@@ -2,7 +2,7 @@
 
     python scripts/install_drivers.py [--system]
 
---system adds the drivers, GPU compilers and front ends of the system group.
+--system adds the drivers, GPU compilers, front ends and Pythons of the system group.
 Those need Debian on x86-64.
 """
 
@@ -29,7 +29,12 @@ PREFIXES = {
     ],
     "opencl": ["pocl-cpu 7.1.*", "ocl-icd", "opencl-headers"],
 }
-SYSTEM_PREFIXES = {"intel": ["intel-opencl-rt 2026.2.*", "ocl-icd"]}
+SYSTEM_PREFIXES = {
+    "intel": ["intel-opencl-rt 2026.2.*", "ocl-icd"],
+    # The two ends of the range that pyproject.toml's classifiers list.
+    "python-3.11": ["python 3.11.*"],
+    "python-3.15": ["python 3.15.*"],
+}
 
 # From Debian. Installed for the whole machine, these would offer their drivers and implicit layers
 # to every program, so they are only unpacked. .ci/run installs the libraries that they link to.

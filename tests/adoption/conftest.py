@@ -16,3 +16,9 @@ def checkout(tmp_path):
         )
 
     return shutil.copytree(ROOT, tmp_path / "checkout", ignore=left_out)
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    """The variable that gives `run` and `load` one cache, so the runtime is compiled once."""
+    return {"GPUSPV_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))}

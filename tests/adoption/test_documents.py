@@ -1,66 +1,35 @@
-"""Follows the README and the tutorial.
-
-A block after a line such as "`main.c`:" is a file. In a `console` block, each `$` line is a
-command and the lines after it are its output, where `...` stands for any text.
-"""
+"""The examples in the README and the manual work, and their links lead somewhere."""
 
 import json
+import os
 import re
-import subprocess
 
 import pytest
 
+from tests.adoption.pages import blocks, check, follow, has_examples
 from tests.support.commands import gpuspv
-from tests.support.tools import ROOT, environment
+from tests.support.tools import ROOT
 
-BLOCK = re.compile(r"(?:^`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
-CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 README = ROOT / "README.md"
+DOCS = ROOT / "docs"
+MANUAL = sorted(DOCS.rglob("*.md"))
+CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
 
-def blocks(page, language):
-    return [text for _, found, text in BLOCK.findall(page.read_text()) if found == language]
+def test_the_readme_installs_gpuspv_and_runs_a_kernel_and_a_model(checkout, cache):
+    check(blocks(README, "sh")[0], "", checkout, {})
+    path = os.pathsep.join([str(checkout / ".venv" / "bin"), os.environ["PATH"]])
+    follow(README, checkout, cache | {"PATH": path})
+    assert blocks(README, "python") == [(checkout / "samples/saxpy/SConstruct").read_text()]
 
 
-def check(command, expected, folder):
-    result = subprocess.run(
-        command,
-        shell=True,
-        cwd=folder,
-        env=environment("vulkan") | {"GPUSPV_CACHE_DIR": str(folder / "cache")},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=300,
-    )
-    assert result.returncode == ("error:" in expected), result.stdout
-    pattern = ".*".join(map(re.escape, expected.split("..."))) if expected else ".*"
-    assert re.fullmatch(pattern, result.stdout, re.DOTALL), f"$ {command}\n{result.stdout}"
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", "docs/source-templates.md", "docs/libraries.md"]
-)
-def test_the_examples_do_what_the_page_says(page, tmp_path):
-    commands = 0
-    for name, language, text in BLOCK.findall((ROOT / page).read_text()):
-        if name:
-            (tmp_path / name).write_text(text)
-        for command, expected in COMMAND.findall(text) if language == "console" else ():
-            check(command, expected, tmp_path)
-            commands += 1
-    assert commands > 0
-
-
-def test_the_first_command_builds_the_sample(checkout):
-    check(blocks(README, "sh")[0], "", checkout)
-    check("samples/saxpy/saxpy", "1000 of 1000 results are right on ...", checkout)
-    assert (checkout / "samples" / "saxpy" / "SConstruct").read_text() in blocks(README, "python")
+@pytest.mark.parametrize("page", list(filter(has_examples, MANUAL)), ids=lambda page: page.stem)
+def test_the_examples_do_what_the_page_says(page, tmp_path, cache):
+    follow(page, tmp_path, cache)
 
 
 def test_the_template_example(tmp_path):
-    (template,) = blocks(ROOT / "docs" / "templates.md", "jinja")
+    (template,) = blocks(DOCS / "templates.md", "jinja")
     (tmp_path / "header.h.j2").write_text(template)
     source = ROOT / "samples" / "saxpy" / "saxpy.mlir"
     gpuspv("compile", source, "--glue", "demo", "--templates", tmp_path, "-o", tmp_path / "out")
@@ -68,17 +37,34 @@ def test_the_template_example(tmp_path):
 
 
 def test_the_manifest_example(tmp_path):
-    example = blocks(ROOT / "docs" / "abi.md", "json")[0]
+    example = blocks(DOCS / "manifest.md", "json")[0]
     source = ROOT / "templates" / "starter" / "scale.mlir"
     gpuspv("compile", source, "--target", "vulkan1.1", "-o", tmp_path)
     assert json.loads((tmp_path / "scale.manifest.json").read_text()) == json.loads(example)
 
 
-def test_links_between_pages_lead_somewhere():
-    links = [
-        page.parent / link
-        for page in (README, *(ROOT / "docs").glob("*.md"))
-        for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", CODE.sub("", page.read_text()))
+def links(page):
+    """Yield the file and the anchor, which may be empty, of each link within the project."""
+    for name, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", CODE.sub("", page.read_text())
+    ):
+        yield (page.parent / name).resolve() if name else page, anchor
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_a_page_and_a_heading():
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page in (README, ROOT / "CHANGELOG.md", *MANUAL)
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
     ]
-    assert links
-    assert [link for link in links if not link.exists()] == []
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    assert set(MANUAL) - {target for target, _ in links(README)} == set()
