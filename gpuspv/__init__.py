@@ -1,4 +1,4 @@
-"""Compile MLIR GPU kernels to SPIR-V for Vulkan and OpenCL."""
+"""Compile MLIR kernels and models to SPIR-V for Vulkan and OpenCL."""
 
 from __future__ import annotations
 

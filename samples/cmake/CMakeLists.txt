@@ -10,6 +10,8 @@ set(compile "${GPUSPV}" compile ${kernels} --target portable
     --glue demo -o "${folder}")
 
 # The outputs' names follow from the command line, so they are known before the build.
+# They can change with gpuspv's version, and an upgrade rewrites the command.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${GPUSPV}")
 execute_process(COMMAND ${compile} --list-outputs
     OUTPUT_VARIABLE outputs OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 string(REPLACE "\n" ";" outputs "${outputs}")

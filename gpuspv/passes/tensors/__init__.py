@@ -3,5 +3,5 @@
     ops -> graph -> fusion -> memory plan -> launches      once, for the file
                     kernel -> schedule -> gpu.func         for each kind of target
 
-`docs/tensors.md` explains the steps.
+`docs/contributing/tensors.md` explains the steps.
 """
