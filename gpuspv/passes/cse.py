@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, Block
 
 from gpuspv.mlir.ir.attributes import Keywords
+from gpuspv.mlir.ir.blocks import blocks_of
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.mlir.ir.spelling import spell
@@ -37,7 +38,7 @@ class _Numbering:
             known = {}
         for region in parent.regions:
             outside = len(known)
-            for position, block in enumerate(region.blocks):
+            for position, block in enumerate(blocks_of(region)):
                 before = len(known)
                 self._block(block, known)
                 if position:  # Only the entry block surely runs before the others.
@@ -45,23 +46,29 @@ class _Numbering:
             _forget(known, outside)
 
     def _block(self, block: Block, known: dict[Hashable, Op]) -> None:
-        numbers = self._by_id
         for op in ops_of(block):
             effect = op.effect
             if effect is not _PURE and effect is not _GUARDED:
                 if op.regions:
                     self.regions_of(op, known)
-            elif (results := op.results) and not op.attributes:
-                inputs = op.inputs
-                if len(inputs) == 2:  # Most ops, and `*` is slow.
-                    key: tuple[object, ...] = op.name, id(inputs[0]), id(inputs[1])
-                else:
-                    key = op.name, id(results[-1].type), *map(id, inputs)
-                for name, value in op.properties.items():
-                    key += name, numbers.get(id(value)) or self._number(value)
-                first = known.setdefault(key, op)
-                if first is not op and _have_same_types(first, op):
+            elif op.results and not op.attributes:
+                # Most ops are the first of their name on their operands, and need no closer look.
+                first = known.setdefault((op.name, op.inputs), op) if op.inputs else None
+                if first is op:
+                    continue
+                key = self._key(op)
+                if first is None or self._key(first) != key:
+                    first = known.setdefault(key, op)
+                if first is not op:
                     op.replace_by(first.results)
+
+    def _key(self, op: Op) -> Hashable:
+        key: list[Hashable] = [op.name, op.inputs]
+        for result in op.results:
+            key.append(id(result.type))
+        for name, value in op.properties.items():
+            key += name, self._by_id.get(id(value)) or self._number(value)
+        return tuple(key)
 
     def _number(self, attribute: Attribute) -> int:
         """Number attributes by value. xDSL's own equality is slow, and takes -0.0 for 0.0."""
@@ -77,12 +84,6 @@ class _Numbering:
         return number
 
 
-def _have_same_types(op: Op, other: Op) -> bool:
-    if len(op.results) == 1 == len(other.results):
-        return op.results[0].type is other.results[0].type
-    return op.result_types == other.result_types
-
-
 def _forget(known: dict[Hashable, Op], length: int) -> None:
-    while len(known) > length:
+    for _ in range(len(known) - length):
         known.popitem()

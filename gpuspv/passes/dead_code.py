@@ -12,6 +12,7 @@ from gpuspv.mlir.analysis.contents import may_hold
 from gpuspv.mlir.analysis.lookup import host_ops
 from gpuspv.mlir.analysis.references import Variants, is_private, unreached, variants_in
 from gpuspv.mlir.dialects import create
+from gpuspv.mlir.ir.blocks import blocks_of
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
 from gpuspv.mlir.ir.symbols import symbol_table
@@ -86,8 +87,9 @@ def _sweep_regions(parent: Op) -> bool:
         return False
     again = False
     for region in parent.regions:
-        for block in reversed(region.blocks):
-            count = region.first_block is not region.last_block and len(ops_of(block))
+        blocks = blocks_of(region)
+        for block in reversed(blocks):
+            count = len(blocks) > 1 and len(ops_of(block))
             again |= _sweep(block)
             again |= bool(count) and count != len(ops_of(block))
     return again

@@ -26,6 +26,7 @@ Step = Callable[[Value, list[Value]], Sequence[Value]]
 """Takes a loop's counter and the rest of its state, and returns the next such rest."""
 
 _id_of = attrgetter("id")
+_new = object.__new__
 
 _MAX_SWITCH_CASES = 16_383
 _NO_CONTROL = 0
@@ -90,7 +91,9 @@ class Builder(Declarations):
         code = self.code
         code += ((len(operands) + 3) << 16 | opcode, type_.id, result)
         code += operands
-        return Value(result, type_)
+        value = _new(Value)  # Calling the class takes three times as long.
+        value.id, value.type, value.known, value.parts = result, type_, None, ()
+        return value
 
     def emit_exact(self, name: str, left: Value, right: Value) -> Value:
         """Emit float arithmetic that the driver may neither fuse nor reassociate."""

@@ -53,8 +53,11 @@ class Backend(HasStates, ABC):
         self.options = options
         needs = Requirements(env.version, env.capabilities, env.extensions)
         has_matrices = env.api == "vulkan" and needs.allows("CooperativeMatrixKHR")
-        results = (result for op in module.op.nested() for result in op.results)
-        uses_matrices = has_matrices and any(isinstance(r.type, MmaMatrixType) for r in results)
+        uses_matrices = has_matrices and any(
+            isinstance(result.type, MmaMatrixType)
+            for op in module.op.nested()
+            for result in op.results
+        )
         builder = VulkanModelBuilder if uses_matrices and needs.at_least((1, 3)) else Builder
         builder = with_workarounds(builder, env.api, survey)
         self.spirv = builder(needs, env.api == "opencl", not options.strip_names)

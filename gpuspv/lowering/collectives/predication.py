@@ -60,7 +60,7 @@ def _walk_predicated(context: Context, block: Block) -> None:
         else:
             escaping = _escaping(run)
             values = guarded(context, partial(_lower_run, context, run, escaping))
-            context.values.update(zip(map(id, escaping), values, strict=True))
+            context.values.update(zip(escaping, values, strict=True))
 
 
 def _is_run_by_all(context: Context, op: Op) -> bool:

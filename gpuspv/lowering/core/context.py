@@ -52,8 +52,8 @@ class Context(HasStates):
         self.op = kernel.op
         self.fast_math: frozenset[str] = frozenset()
         """The flags of the current op, once `read_fast_math` has been called for it."""
-        self.values: dict[int, Any] = {}
-        """Each value's lowered form. xDSL hashes slowly, so keys here and below are ids."""
+        self.values: dict[SSAValue, Any] = {}
+        """Each value's lowered form."""
         self.call_stack: tuple[Op, ...] = ()
         self.dynamic_shared_memory: Memref | None = None
         self.predicate: Value | None = None
@@ -70,6 +70,7 @@ class Context(HasStates):
         self.float_widths: set[int] = set()
         self._flags: dict[int, frozenset[str]] = {}
         self.kinds: dict[int, Kind] = {}
+        """By the id of a type, since xDSL hashes types slowly."""
 
     def kind(self, type_: Attribute) -> Kind:
         """Return the kind of a scalar type, or of the scalars in a vector or memref type."""
@@ -108,12 +109,12 @@ class Context(HasStates):
         return condition if self.predicate is None else condition & self.predicate
 
     def lowered(self, values: Iterable[SSAValue]) -> list[Any]:
-        return [self.values[id(value)] for value in values]
+        return [self.values[value] for value in values]
 
     def lower_block(self, block: Block, arguments: Sequence[Any] = ()) -> list[Any]:
         """Lower a block up to its terminator, and return the terminator's lowered operands."""
         if arguments:
-            self.values.update(zip(map(id, block.args), arguments, strict=True))
+            self.values.update(zip(block.args, arguments, strict=True))
         self.walk(self, block)
         return self.lowered(cast("Op", block.last_op).inputs)
 
@@ -127,20 +128,17 @@ class Context(HasStates):
                 self.op = op
                 if marks_lines:
                     self._mark_line(op)
-                lower = (
-                    rules[id(op)] if id(op) in rules else RULES.get(op.name) or find_rule(op.name)
-                )
-                if len(op.inputs) == 2:  # Most ops, and a call with `*` is slow.
-                    left, right = op.inputs
-                    lowered = lower(self, op, values[id(left)], values[id(right)])
+                lower = (rules and rules.get(id(op))) or RULES.get(op.name) or find_rule(op.name)
+                inputs = op.inputs
+                if len(inputs) == 2:  # Most ops, and a call with `*` is slow.
+                    lowered = lower(self, op, values[inputs[0]], values[inputs[1]])
                 else:
-                    lowered = lower(self, op, *map(find, map(id, op.inputs)))
-                results = op.results
+                    lowered = lower(self, op, *map(find, inputs))
                 if type(lowered) is list:
-                    values.update(zip(map(id, results), lowered, strict=True))
-                elif results:
-                    (result,) = results
-                    values[id(result)] = lowered
+                    values.update(zip(op.results, lowered, strict=True))
+                elif op.results:
+                    (result,) = op.results
+                    values[result] = lowered
                 op = op.next_op
         except UnsupportedError as unsupported:
             raise located(unsupported, op) from None

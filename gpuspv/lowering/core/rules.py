@@ -91,9 +91,13 @@ def elementwise(*names: str) -> Callable[[AnyRule], AnyRule]:
             kind = context.kinds.get(id(type_)) or context.kind(type_)
             if kind.is_float:
                 context.read_fast_math()
-            if type(operands[0]) is Vector:
+            first = operands[0]
+            if type(first) is Vector:
                 return chunkwise(partial(compute, context, kind), *operands)
-            result = compute(context, kind, *operands)
+            if len(operands) == 2:  # Most ops, and a call with `*` is slow.
+                result = compute(context, kind, first, operands[1])
+            else:
+                result = compute(context, kind, *operands)
             return list(result) if type(result) is tuple else result
 
         rule(*names)(lower)

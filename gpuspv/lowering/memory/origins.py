@@ -39,8 +39,8 @@ def possible_storages(context: Context, destination: SSAValue) -> tuple[Storage,
     while waiting:
         value, calls = waiting.pop()
         owner = value.owner
-        if calls == context.call_stack and id(value) in context.values:
-            found.update(dict.fromkeys(context.values[id(value)].storages))
+        if calls == context.call_stack and value in context.values:
+            found.update(dict.fromkeys(context.values[value].storages))
         elif isinstance(owner, Op) and owner.name in _MEMORY_SOURCES:
             if owner.name in _ALLOCATIONS:
                 # An op in a called function stands where its outermost call does.
@@ -74,7 +74,7 @@ def _check_made_once(allocation: Op, destination: SSAValue) -> None:
 
 
 def _memory_of(context: Context, op: Op, calls: Calls) -> Memref:
-    sizes = [context.values.get(id(size)) or _constant_size(context, size) for size in op.inputs]
+    sizes = [context.values.get(size) or _constant_size(context, size) for size in op.inputs]
     current, context.call_stack = context.call_stack, calls
     memref: Memref = find_rule(op.name)(context, op, *sizes)
     context.call_stack = current

@@ -121,7 +121,7 @@ class _Graph:
             return values + self._receive(block) if block.args else values
 
         values = guarded(self._context, load)
-        self._context.values.update(zip(map(id, borrowed), values, strict=False))
+        self._context.values.update(zip(borrowed, values, strict=False))
         self._run(block, values[len(borrowed) :])
 
     def _run(self, block: Block, arguments: Sequence[Any]) -> None:
@@ -130,7 +130,7 @@ class _Graph:
 
     def _finish(self, block: Block, operands: list[Any]) -> list[Any]:
         for value in self._graph.lent.get(block, ()):
-            self._spilled[value] = map_parts(self._context.values[id(value)], self._spirv.spill)
+            self._spilled[value] = map_parts(self._context.values[value], self._spirv.spill)
         terminator = cast("Op", block.last_op)
         try:
             self._leave(terminator, operands)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from gpuspv.mlir.ir.blocks import blocks_of
 from gpuspv.mlir.ir.op import Op
 
 DECLARATION = "declaration"
@@ -27,7 +28,7 @@ def names_of(ops: Iterable[Op]) -> set[str]:
             types[id(result.type)] = result.type
         if op.regions:
             names.update(op.properties, op.attributes)
-            blocks = (block for region in op.regions for block in region.blocks)
+            blocks = (block for region in op.regions for block in blocks_of(region))
             types.update({id(type): type for block in blocks for type in block.arg_types})
     for type in types.values():
         while type is not None:

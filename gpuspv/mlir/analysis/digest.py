@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import marshal
 from collections.abc import Iterable
 from hashlib import sha256
 from itertools import count
@@ -12,8 +13,13 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, TypeAttribute
 
 from gpuspv.mlir.analysis.lookup import TARGET_ENV, written_at
-from gpuspv.mlir.ir.op import Op, ops_of
+from gpuspv.mlir.ir.attributes import Keywords
+from gpuspv.mlir.ir.blocks import blocks_of
+from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.spelling import spell
+
+_PLAIN_MARSHAL = 2
+"""The last version whose bytes do not depend on which equal objects are the same object."""
 
 _types: dict[int, tuple[Attribute, str]] = {}
 """By the id of a type, which each entry keeps alive."""
@@ -22,43 +28,47 @@ _types: dict[int, tuple[Attribute, str]] = {}
 def digest(module: Op, context: object, with_lines: bool) -> str:
     """Hash a module's body together with `context`, which is any JSON data.
 
-    Each op adds its counts to one list and what it refers to to two others, so the work per op
-    is a few appends, and each distinct type or attribute is spelt once.
+    Each op adds its names and counts to one list and what it refers to to two others, so the work
+    per op is a few appends, and each distinct type or attribute is spelt once.
     """
-    ops = [op for top in ops_of(module.regions[0].block) for op in top.nested()]
+    ops = module.nested()[1:]
     shapes: list[object] = []
     nodes: list[object] = []  # values and blocks, which count only by identity
     attributes: list[Attribute] = []
     for op in ops:
-        shapes.append((op.name, len(op.inputs), len(op.results), *op.properties))
-        attributes += op.properties.values()
-        nodes.append(op.parent)
-        nodes += op.inputs
-        for result in op.results:
+        inputs, results, properties = op.inputs, op.results, op.properties
+        shapes += op.name, len(inputs), len(results), len(properties)
+        if properties:
+            shapes += properties
+            attributes += properties.values()
+        nodes += inputs
+        for result in results:
             nodes.append(result)
             attributes.append(result.type)
-        if op.attributes:
-            names = sorted(op.attributes.keys() - {TARGET_ENV})
-            shapes += names
+        if op.attributes and (names := sorted(op.attributes.keys() - {TARGET_ENV})):
+            shapes.append(names)
             attributes += [op.attributes[name] for name in names]
-        if op.next_op is None:  # Only a terminator has successors.
-            shapes.append(len(op.successors))
-            nodes += op.successors
+        if op.next_op is None:  # It ends its block, so only it may have successors.
+            shapes += None, len(op.successor_uses)
+            nodes.append(id(op.parent))
+            nodes += map(id, op.successors) if op.successor_uses else ()
         for region in op.regions:
-            shapes.append([len(block.args) for block in region.blocks])
-            for block in region.blocks:
-                nodes += (block, *block.args)
-                attributes += block.arg_types
+            blocks = blocks_of(region)
+            shapes.append(tuple([(len(block.args), block.first_op is None) for block in blocks]))
+            for block in blocks:
+                nodes += (id(block), *block.args)
+                attributes += [argument.type for argument in block.args]
 
     identities = list(map(id, attributes))
     distinct = dict(zip(identities, attributes, strict=True))
-    spelling = {identity: _text(attribute) for identity, attribute in distinct.items()}
-    spelt = [spelling[identity] for identity in identities]
-    parts = [context, shapes, _numbered(map(id, nodes)), _numbered(spelt), [*dict.fromkeys(spelt)]]
+    spellings = list(map(_text, distinct.values()))
+    ranks = dict(zip(dict.fromkeys(spellings), count()))
+    numbers = dict(zip(distinct, map(ranks.get, spellings), strict=True))
     # An assertion's message says where it stands.
-    if placed := ops if with_lines else [op for op in ops if op.name == "cf.assert"]:
-        parts.append([*map(written_at, placed)])
-    return sha256(json.dumps(parts, check_circular=False).encode()).hexdigest()
+    placed = ops if with_lines else [op for op in ops if op.name == "cf.assert"]
+    texts = json.dumps([context, [*map(written_at, placed)]])
+    parts = [texts, shapes, _numbered(nodes), [*map(numbers.get, identities)], [*ranks]]
+    return sha256(marshal.dumps(parts, _PLAIN_MARSHAL)).hexdigest()
 
 
 def _text(attribute: Attribute) -> str:
@@ -67,6 +77,8 @@ def _text(attribute: Attribute) -> str:
         return f"{attribute.value.data}:{_text(attribute.type)}"
     if type(attribute) is FloatAttr:
         return f"{pack('<d', attribute.value.data).hex()}:{attribute.type.name}"
+    if type(attribute) is Keywords:
+        return repr(attribute.data)
     if id(attribute) in _types:
         return _types[id(attribute)][1]
     text = spell(attribute)

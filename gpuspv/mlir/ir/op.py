@@ -1,7 +1,7 @@
 """The op classes that gpuspv adds to xDSL's IR.
 
 An op has the operands, properties and regions of its generic form in MLIR 22. Making, linking and
-walking ops is most of a compile, so this file, and no other, sets xDSL's private fields itself.
+walking ops is most of a compile, so this file sets xDSL's private fields itself.
 """
 
 from __future__ import annotations
@@ -34,6 +34,7 @@ from xdsl.ir.affine import AffineMap
 
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir.ir.attributes import Keywords
+from gpuspv.mlir.ir.blocks import append_block, blocks_of, new_block, new_region
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.locations import location_notes
 
@@ -155,7 +156,7 @@ class Op(Operation):
             [result.type for result in self.results],
             self.properties,
             self.attributes,
-            [Region() for _ in self.regions] if self.regions else (),
+            [new_region() for _ in self.regions] if self.regions else (),
         )
         if self._successors:
             clone.successors = [(block_mapper or {}).get(each, each) for each in self._successors]
@@ -180,12 +181,12 @@ class Op(Operation):
         clone = self.clone_without_regions(values, blocks)
         for region, empty in zip(self.regions, clone.regions, strict=True):
             branching += [self] * (region.first_block is not region.last_block)
-            for block in region.blocks:
-                twin = blocks[block] = Block(arg_types=block.arg_types)
-                empty.add_block(twin)
+            for block in blocks_of(region):
+                twin = blocks[block] = new_block(block.arg_types)
+                append_block(empty, twin)
                 for argument, other in zip(block.args, twin.args, strict=True):
                     values[argument], other._name = other, argument._name
-            for block in region.blocks:
+            for block in blocks_of(region):
                 twin = blocks[block]
                 for op in ops_of(block):
                     op._clone_in_order(values, blocks, branching).append_to(twin)
@@ -210,10 +211,12 @@ class Op(Operation):
         """Erase the op. Its users, if it has any, get these values instead."""
         for result, value in zip(self.results, values, strict=False):
             while (use := result.first_use) is not None:
-                user, index = cast(Op, use.operation), use.index
                 result.remove_use(use)
                 value.add_use(use)
-                user.inputs = (*user.inputs[:index], value, *user.inputs[index + 1 :])
+                user: Any = use.operation
+                inputs = list(user.inputs)
+                inputs[use.index] = value
+                user.inputs = tuple(inputs)
         cast(Block, self.parent).detach_op(self).drop_all_references()
 
     def append_to(self, block: Block) -> None:
@@ -355,7 +358,7 @@ class UnknownOp(Op):
 def ops_of(block: Block) -> list[Op]:
     """Return a block's ops."""
     ops: list[Any] = []
-    op = block.first_op
+    op = block._first_op
     while op is not None:
         ops.append(op)
         op = op._next_op
@@ -364,8 +367,9 @@ def ops_of(block: Block) -> list[Op]:
 
 def home_of(value: SSAValue) -> Block:
     """Return the block that defines a value."""
-    owner = value.owner
-    return owner if isinstance(owner, Block) else cast(Block, owner.parent)
+    owner: Any = value.owner
+    block: Block = owner if type(owner) is Block else owner.parent
+    return block
 
 
 def integers_of(value: Attribute | None) -> list[int]:
@@ -386,8 +390,8 @@ def _number(attribute: IntegerAttr[Any]) -> int:
 def _first_ops(op: Operation) -> list[Operation | None]:
     firsts = []
     for region in reversed(op.regions):
-        block = region.last_block
+        block = region._last_block
         while block is not None:
-            firsts.append(block.first_op)
-            block = block.prev_block
+            firsts.append(block._first_op)
+            block = block._prev_block
     return firsts

@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Block, OpTraits, Region
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 
 from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.blocks import blocks_of
 from gpuspv.mlir.ir.effects import Effect, xdsl_traits
 from gpuspv.mlir.ir.op import SEGMENT_SIZES, Op, UnknownOp, integers_of
 from gpuspv.mlir.ir.signatures import TYPE_KINDS, Slot, bind, split
@@ -190,17 +191,18 @@ class Row:
         if rules.number not in (None, len(op.regions)):
             raise op.error(f"'{op.name}' takes {rules.number} regions, not {len(op.regions)}")
         for index, region in enumerate(op.regions):
-            if region.first_block is None and index not in rules.optional:
+            blocks = blocks_of(region)
+            if not blocks and index not in rules.optional:
                 raise op.error(f"a region of '{op.name}' is empty")
-            if region.first_block is not region.last_block and not rules.branching:
+            if len(blocks) > 1 and not rules.branching:
                 note = "put code that branches inside an scf.execute_region"
                 raise op.error(f"a region of '{op.name}' must have a single block", note)
-            for block in region.blocks:
+            for block in blocks:
                 self._check_ending(op, cast("Op | None", block.last_op))
 
     def _check_ending(self, op: Op, last: Op | None) -> None:
         allowed = self.regions.terminators
-        if isinstance(last, UnknownOp) or (last is not None and last.name in allowed):
+        if last is not None and (last.name in allowed or isinstance(last, UnknownOp)):
             return
         ending = f"must end with {' or '.join(allowed)}" if allowed else "has no terminator"
         if last is not None and last.row.terminator:

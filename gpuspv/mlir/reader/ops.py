@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Block, Region
 from gpuspv.diagnostics import suggest
 from gpuspv.mlir import dialects
 from gpuspv.mlir.ir.attributes import ForeignType
+from gpuspv.mlir.ir.blocks import blocks_of
 from gpuspv.mlir.ir.constants import dense_array
 from gpuspv.mlir.ir.op import SEGMENT_SIZES, Op, UnknownOp
 from gpuspv.mlir.ir.rows import Draft, Row, RowError
@@ -153,9 +154,9 @@ def _complete_regions(op: Op) -> None:
     for index, region in enumerate(op.regions):
         if region.first_block is None and index not in rules.optional:
             region.add_block(Block())
-        for block in region.blocks if rules.implicit else ():
+        for block in blocks_of(region) if rules.implicit else ():
             last = cast("Op | None", block.last_op)
-            if last is None or not (isinstance(last, UnknownOp) or last.row.terminator):
+            if last is None or not (last.row.terminator or isinstance(last, UnknownOp)):
                 ending = rules.terminators[0]
                 inner = [Region(Block()) for _ in range(dialects.row(ending).regions.number or 0)]
                 block.add_op(dialects.create(ending, regions=inner, at=op))

@@ -9,12 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from xdsl.ir import Attribute, Block, SSAValue
 
 from gpuspv.diagnostics import CompileError, Source
-from gpuspv.mlir.analysis.contents import names_of
+from gpuspv.mlir.analysis.contents import names_of, note_contents
 from gpuspv.mlir.ir import limits
 from gpuspv.mlir.ir.locations import location_notes
 from gpuspv.mlir.ir.op import Op, UnknownOp
@@ -34,7 +35,8 @@ class _ExplainedError(CompileError):
     """Has its op's location already, so the ops around that one add nothing."""
 
 
-class Meaning(NamedTuple):
+@dataclass(slots=True, eq=False, repr=False)
+class Meaning:
     """What a line means, whatever its values are called."""
 
     row: Row
@@ -70,12 +72,12 @@ class StatementParser(OpParser):
         super().__init__(source)
         self.links: list[Op] = []
         """The ops whose rows have a `link` that is yet to run."""
-        self._used: dict[int, Meaning] = {}
+        self._used: set[Meaning] = set()
         self._contents: set[str] = set()
 
     def contents(self) -> set[str]:
         """Return the names of the ops and types that have been read."""
-        return self._contents.union(*(meaning.contents for meaning in self._used.values()))
+        return self._contents.union(*(meaning.contents for meaning in self._used))
 
     def statements(self, block: Block, stop: int) -> None:
         text, used = self.text, self._used
@@ -92,32 +94,32 @@ class StatementParser(OpParser):
             parts = _split_at_names(pattern(LABEL).sub("\n", general) if has_labels else general)
             names, key = parts[1::2], (follower, *parts[::2])
             meaning = _meanings.get(key)
-            operands = meaning and self._operands(meaning, names)
+            operands = None if meaning is None else self._operands(meaning, names)
             if meaning is None or operands is None:
                 self._statement(block, key, names, end)
                 continue
-            used[id(meaning)] = meaning
-            row, results, _, result_types, properties, attributes, _, _, _, is_plain = meaning
-            op = Op(row, operands, result_types, properties, attributes)
+            used.add(meaning)
+            op = Op(
+                meaning.row, operands, meaning.result_types, meaning.properties, meaning.attributes
+            )
             op.source = self.source
             if has_labels:
                 labels = pattern(LABEL).finditer(text, start, start + len(body))
                 op.successors = [self.block_named(label) for label in labels]
             if literal:
                 self.pos = start + literal.end(1)
-                op.properties["value"] = self._constant(literal[2], result_types[0])
+                op.properties["value"] = self._constant(literal[2], meaning.result_types[0])
             self.pos = end
             if follower == "loc":
                 op.location_offset = self.location()
-            if is_plain:
+            if meaning.is_plain:
                 op.offset = start + len(names[0]) + len(_EQUALS)
                 op.append_to(block)
                 self.define(names[0], op.results[0], start)
             else:
-                op.offset = start + (
-                    len(body) - len(body.partition("=")[2].lstrip()) if results else 0
-                )
-                self._add(block, row, op, results, names, start)
+                after_results = body.partition("=")[2].lstrip() if meaning.results else body
+                op.offset = start + len(body) - len(after_results)
+                self._add(block, op.row, op, meaning.results, names, start)
 
     def _constant(self, number: str | None, type: Attribute) -> Attribute:
         if number and is_scalar(type):
@@ -153,7 +155,9 @@ class StatementParser(OpParser):
             skip_op(self)
             return
         try:
-            row, op, operands = self.op(name, generic, offset)
+            row, op, operands = (self._module_op if name == "gpu.module" else self.op)(
+                name, generic, offset
+            )
         except DeferredError as problem:
             self.pos, self.depth = after_name, depth
             del self.links[links:]
@@ -170,6 +174,18 @@ class StatementParser(OpParser):
         if fills_line and len(mentions) == len(names) and self.repeatable:
             self._remember(key, row, op, results, operands, names)
         self._add(block, row, op, results, written, start)
+
+    def _module_op(self, name: str, generic: bool, offset: int) -> tuple[Row, Op, list[Mention]]:
+        """Read a `gpu.module`, and note what it holds apart from the rest of the file."""
+        outer = self._used, self._contents
+        self._used, self._contents = set(), set()
+        try:
+            row, op, operands = self.op(name, generic, offset)
+            note_contents(op, self.contents() | names_of([op]))
+        finally:
+            outer[1].update(self.contents())
+            self._used, self._contents = outer
+        return row, op, operands
 
     def _results(self) -> Results:
         def result() -> tuple[int, int]:

@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuspv.diagnostics import CompileError, Source, suggest
 from gpuspv.mlir.ir.attributes import ForeignType
+from gpuspv.mlir.ir.blocks import append_block, new_block, new_region
 from gpuspv.mlir.ir.names import keep_name
 from gpuspv.mlir.ir.op import Op, UnknownOp, home_of
 from gpuspv.mlir.ir.rows import Draft, Regions
@@ -143,7 +144,7 @@ class RegionParser(AttributeParser):
 
     def block_named(self, label: re.Match[str]) -> Block:
         if label[1] not in self.labels:
-            self.labels[label[1]] = Block(), label.start()
+            self.labels[label[1]] = new_block(), label.start()
         return self.labels[label[1]][0]
 
     def region(self, draft: Draft, arguments: Sequence[Argument] = ()) -> Region:
@@ -157,7 +158,7 @@ class RegionParser(AttributeParser):
         self.on_device |= rules.on_device
         self.descend()
         self.expect("{")
-        region = Region()
+        region = new_region()
         if arguments or not self.at(("}", "^")):
             if self.at("^"):
                 raise self.error("the entry block has its arguments already, so it takes no label")
@@ -206,9 +207,9 @@ class RegionParser(AttributeParser):
         self._block(region, block, arguments)
 
     def _block(self, region: Region, block: Block, arguments: Sequence[Argument]) -> None:
-        region.add_block(block)
+        append_block(region, block)
         for (mention, type), value in zip(arguments, block.args, strict=True):
-            if self.on_device and isinstance(type, ForeignType):
+            if self.on_device and type.__class__ is ForeignType:
                 raise self.refusal(type, mention.offset).located(self.source)
             self.define(mention.name, value, mention.offset)
             keep_name(value, mention.name)
@@ -243,7 +244,7 @@ class RegionParser(AttributeParser):
 
 
 def _block_for(arguments: Sequence[Argument]) -> Block:
-    return Block(arg_types=[argument.type for argument in arguments])
+    return new_block([argument.type for argument in arguments])
 
 
 def _typed(op: UnknownOp, type: Attribute) -> SSAValue:
