@@ -8,16 +8,22 @@ from pathlib import Path
 import gpuspv
 from benchmarks.kernels.cases import CASES
 from benchmarks.rows import Row
-from tests.support.gpu_compilers import compile_for_amd, compile_for_intel, machine_code
+from tests.support.gpu_compilers import (
+    MachineCode,
+    compile_for_amd,
+    compile_for_intel,
+    machine_code,
+)
 
 _FOLDER = Path(__file__).with_name("kernels")
 _GOAL = 1 / 1.1
-_FUNCTIONS = [("sin", "sin", 1), ("cos", "cos", 1), ("log", "log", 1), ("powf", "pow", 2)]
+_FUNCTIONS = [("sin", "x"), ("cos", "x"), ("log", "x"), ("pow", "x, y"), ("pow", "x, gamma")]
 _FUNCTION = """gpu.module @m {{
   gpu.func @run(%y: f32, %data: memref<?xf32>) kernel
       attributes {{known_block_size = array<i32: 64, 1, 1>}} {{
     %i = gpu.global_id x
     %x = memref.load %data[%i] : memref<?xf32>
+    %gamma = arith.constant 2.2 : f32
     %result = math.{} {} : f32
     memref.store %result, %data[%i] : memref<?xf32>
     gpu.return
@@ -27,7 +33,17 @@ _GLSL_FUNCTION = """#version 450
 layout(local_size_x = 64) in;
 layout(push_constant) uniform Scalars {{ float y; }};
 layout(binding = 1) buffer Data {{ float data[]; }};
-void main() {{ uint i = gl_GlobalInvocationID.x; data[i] = {}({}); }}"""
+void main() {{
+  uint i = gl_GlobalInvocationID.x;
+  float x = data[i], gamma = 2.2;
+  data[i] = {}({});
+}}"""
+_OPENCL_FUNCTION = """__attribute__((reqd_work_group_size(64, 1, 1)))
+kernel void run(float y, global float *data) {{
+  size_t i = get_global_id(0);
+  float x = data[i], gamma = 2.2f;
+  data[i] = {}({});
+}}"""
 
 
 def _ours(name: str, target: str) -> int:
@@ -59,15 +75,31 @@ def _on_the_usual_path(assembly: str) -> int:
     return count(lines) - max(map(count, skipped), default=0)
 
 
-def _function_rows(name: str, glsl: str, operands: int) -> Iterator[Row]:
-    source = _FUNCTION.format(name, ", ".join(["%x", "%y"][:operands]))
-    shader = _GLSL_FUNCTION.format(glsl, ", ".join(["data[i]", "y"][:operands]))
+def _function_code(name: str, operands: str, target: str, is_fast: bool) -> MachineCode:
+    source = _FUNCTION.format("powf" if name == "pow" else name, "%" + operands.replace(" ", " %"))
+    [artefact] = gpuspv.compile(source, targets=[target], fast_math=is_fast)
+    code: MachineCode = machine_code(artefact)["run"]
+    return code
+
+
+def _amd_function_rows(name: str, operands: str) -> Iterator[Row]:
+    shader = _GLSL_FUNCTION.format(name, operands)
     glslc = ["glslc", "-O", "-fshader-stage=compute", "-", "-o", "-"]
     theirs = compile_for_amd(subprocess.check_output(glslc, input=shader.encode())).instructions
-    for is_fast, work, goal in (False, "on its usual path", 1 / 3), (True, "with fast_math", _GOAL):
-        [artefact] = gpuspv.compile(source, targets=["vulkan1.1"], fast_math=is_fast)
-        ours = _on_the_usual_path(machine_code(artefact)["run"].assembly)
-        yield Row(f"Instructions of {glsl} {work} on Navi 21, vs GLSL's", ours, theirs, goal, "")
+    for is_fast, how, goal in (False, "on its usual path", 1 / 3), (True, "with fast_math", _GOAL):
+        ours = _on_the_usual_path(_function_code(name, operands, "vulkan1.1", is_fast).assembly)
+        work = f"Instructions of {name}({operands}) {how} on Navi 21, vs GLSL's"
+        yield Row(work, ours, theirs, goal, "")
+
+
+def _intel_function_rows(name: str, operands: str) -> Iterator[Row]:
+    """Both sides call the driver's function, so all its paths are counted."""
+    native = "native_powr" if name == "pow" else f"native_{name}"
+    for is_fast, how, peer in (False, "", name), (True, " with fast_math", native):
+        ours = _function_code(name, operands, "opencl2.2", is_fast).instructions
+        theirs = compile_for_intel(_OPENCL_FUNCTION.format(peer, operands))["run"].instructions
+        work = f"Instructions of {name}({operands}){how} on DG2, vs OpenCL C's {peer}"
+        yield Row(work, ours, theirs, _GOAL, "")
 
 
 def measure() -> Iterator[Row]:
@@ -78,5 +110,6 @@ def measure() -> Iterator[Row]:
     for name, peer in peers.items():
         work = f"Instructions of {name} on DG2, vs OpenCL C with long"
         yield Row(work, _ours(name, "opencl2.2"), _opencl_c(peer), _GOAL, "")
-    for function in _FUNCTIONS:
-        yield from _function_rows(*function)
+    for rows in _amd_function_rows, _intel_function_rows:
+        for function in _FUNCTIONS:
+            yield from rows(*function)

@@ -31,6 +31,7 @@ class Fit(NamedTuple):
     interval: tuple[float, float]
     spare_bits: int
     """The error is below 2 ** -(precision + spare_bits). Less will do for a small term."""
+    widths: tuple[int, ...] = (32, 64)
 
 
 def of_square(function: Callable[[Real], Real]) -> Callable[[Real], Real]:
@@ -42,6 +43,19 @@ def scaled_erfc(t: Real) -> Real:
     return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1
 
 
+def short_ln_2(width: int) -> list[float]:
+    return parts(mp.ln2, PRECISION[width] - EXPONENT_BITS[width], PRECISION[width])
+
+
+def power_log(x: Real) -> Real:
+    return short_ln_2(32)[0] / mp.ln2 * (mp.atanh(2 * x) / 2 - x) / x**3
+
+
+def power_exp(x: Real) -> Real:
+    natural = 4 * x * mp.ln2 / short_ln_2(32)[0]
+    return (mp.expm1(natural) - natural) / (4 * x**2)
+
+
 # No interval has zero at its middle, where a node would make a quotient undefined.
 FITS = {
     "EXP": Fit("exp(x) = 1 + x + x^2 P(x)", lambda x: (mp.expm1(x) - x) / x**2, (-0.35, 0.351), 1),
@@ -50,6 +64,16 @@ FITS = {
         of_square(lambda x: (2 * mp.atanh(x) - 2 * x - 2 * x**3 / 3) / x**5),
         (0, 0.0295),
         1,
+    ),
+    "POWER_LOG": Fit(
+        "k log((1 + 2x) / (1 - 2x)) / 4 = kx + x^3 P(x^2), where k = LN_2[32][0] / log(2)",
+        of_square(power_log),
+        (0, 0.00737),
+        -3,
+        widths=(32,),
+    ),
+    "POWER_EXP": Fit(
+        "exp(4x / k) = 1 + 4x / k + 4x^2 P(x)", power_exp, (-0.094, 0.0941), -1, widths=(32,)
     ),
     "SIN": Fit(
         "sin(x) = x + x^3 P(x^2)", of_square(lambda x: (mp.sin(x) - x) / x**3), (0, 0.62), 1
@@ -88,6 +112,13 @@ def parts(number: Real, *precisions: int) -> list[float]:
     return found
 
 
+def positive_parts(number: Real, *precisions: int) -> list[float]:
+    found: list[float] = []
+    for precision in precisions[:-1]:
+        found.append(float(mp.fsub(number, mp.fsum(found), prec=precision, rounding="d")))
+    return [*found, rounded(number - mp.fsum(found), precisions[-1])]
+
+
 def two_over_pi(count: int) -> list[int]:
     with mp.workprec(32 * count + WORKING_BITS):
         bits = int(mp.ldexp(2 / mp.pi, 32 * (count - 1)))
@@ -98,21 +129,20 @@ def tables(width: int) -> dict[str, tuple[str, list[float] | list[int]]]:
     precision = PRECISION[width]
     half = precision // 2
     polynomials = {
-        name: (fit.meaning, shortest_polynomial(fit, precision)) for name, fit in FITS.items()
+        name: (fit.meaning, shortest_polynomial(fit, precision))
+        for name, fit in FITS.items()
+        if width in fit.widths
     }
     return {
         **polynomials,
-        "LN_2": (
-            "Its first part times any exponent is exact",
-            parts(mp.ln2, precision - EXPONENT_BITS[width], precision),
-        ),
+        "LN_2": ("Its first part times any exponent is exact", short_ln_2(width)),
         "LOG2_E": ("1 / log(2)", parts(1 / mp.ln2, precision, precision)),
         "LOG10_E": ("1 / log(10)", parts(1 / mp.ln10, precision, precision)),
         "TWO_THIRDS": ("2 / 3", parts(mp.mpf(2) / 3, precision, precision)),
         "HALF_PI": ("pi / 2", parts(mp.pi / 2, precision, precision)),
         "HALF_PI_STEPS": (
-            "pi / 2, in parts of which all but the last have half a float's bits",
-            parts(mp.pi / 2, half, half, half, precision),
+            "pi / 2, in positive parts of which all but the last have half a float's bits",
+            positive_parts(mp.pi / 2, half, half, half, precision),
         ),
         "TWO_OVER_PI": (
             "The bits of 2 / pi in 32-bit words, with the point after the first",
@@ -128,6 +158,8 @@ def generate() -> str:
     for name, (meaning, _) in by_width[32].items():
         lines += ["", f"# {meaning}", f"{name} = {{"]
         for width, table in by_width.items():
+            if name not in table:
+                continue
             numbers = [f"0x{n:08X}" if isinstance(n, int) else repr(n) for n in table[name][1]]
             lines += [f"    {width}: (", *[f"        {number}," for number in numbers], "    ),"]
         lines.append("}")

@@ -111,7 +111,7 @@ def test_clampf_and_fma(t, lanes, target):
 
 @on_floats([(F32, BARE_VULKAN), (F64, ONLY_FLOAT64), (F64, RICH_VULKAN)])
 def test_fma_for_a_driver_that_rounds_twice(t, target, monkeypatch):
-    monkeypatch.setattr(multiply_add, "_instruction", lambda a, b, c: a * b + c)
+    monkeypatch.setattr(multiply_add, "multiply_add", lambda a, b, c: a * b + c)
     test_clampf_and_fma(t, 0, target)
 
 

@@ -3,6 +3,14 @@
 import numpy as np
 import pytest
 
+from gpuspv.lowering.numerics.elementary import (
+    formats,
+    logarithm,
+    multiply_add,
+    ordinary_power,
+    power,
+    trigonometric,
+)
 from tests.conformance.scalars import F32, I1, I8, I32, I64
 from tests.lowering.math import references, samples
 from tests.lowering.math.batch import FLOAT_CASES, Batch, on_floats
@@ -44,21 +52,50 @@ def test_every_function_is_within_its_bound(t, lanes, target):
     assert not found, "\n".join(found)
 
 
-@on_floats([(F32, BARE_VULKAN)])
-def test_the_short_paths_for_ordinary_operands(t, target):
-    rng, count = np.random.default_rng(5), 1 << 17
-    bases = np.float32(2 ** (rng.uniform(-1, 1, count) * rng.choice([1, 4, 16, 126], count)))
-    angles = np.float32(rng.uniform(-1, 1, count) * rng.choice([4, 100, 4100], count))
-    exponents = np.float32(rng.uniform(-8.1, 8.1, count))
-    cases = {"powf": [bases, exponents], "log": [bases], "sin": [angles], "cos": [angles]}
-    batch = Batch(count)
+def mistakes_in_f32(cases):
+    """Run each op on its operands, which all have the same length."""
+    batch = Batch(len(next(iter(cases.values()))[0]))
     for name, operands in cases.items():
-        batch.add(f"math.{name} {', '.join(batch.load(t, x) for x in operands)} : f32", t, name)
+        batch.add(f"math.{name} {', '.join(batch.load(F32, x) for x in operands)} : f32", F32, name)
     found = []
-    for name, actual in batch.run(target).items():
-        exact, bound = evaluate(name, t, cases[name]), bound_of(name, t, target, cases[name][0])
-        found += mistakes(name, t, target, cases[name], actual, exact, bound)
-    assert not found, "\n".join(found)
+    for name, actual in batch.run(BARE_VULKAN).items():
+        operands = cases[name]
+        exact, bound = evaluate(name, F32, operands), bound_of(name, F32, BARE_VULKAN, operands[0])
+        found += mistakes(name, F32, BARE_VULKAN, operands, actual, exact, bound)
+    return "\n".join(found)
+
+
+@pytest.fixture(params=["as the driver has it", "rounding twice"])
+def any_multiply_add(request, monkeypatch):
+    if request.param == "rounding twice":
+        for module in formats, logarithm, multiply_add, ordinary_power, trigonometric:
+            monkeypatch.setattr(module, "multiply_add", lambda a, b, c: a * b + c)
+
+
+@on_floats([(F32, BARE_VULKAN)])
+def test_the_short_paths_for_ordinary_operands(t, target, any_multiply_add, monkeypatch):
+    """The long paths are broken here, so these operands must not take them."""
+    monkeypatch.setattr(power, "_any_power", lambda base, exponent: -base)
+    monkeypatch.setattr(trigonometric, "_reduce_any", lambda x: [formats.to_integer(x), x])
+    rng, count = np.random.default_rng(5), 1 << 17
+    bases = np.float32(2 ** (rng.uniform(-1, 1, count) * rng.choice([1, 4, 16, 125], count)))
+    exponents = np.clip(rng.uniform(-9, 9, count), -8, 8)
+    exponents = np.float32(exponents / np.maximum(1, abs(exponents * np.log2(bases)) / 124))
+    angles = np.float32(rng.uniform(-1, 1, count) * rng.choice([4, 100, 4096], count))
+    right_angles = np.float32(np.arange(-2607, 2608) * np.pi / 2)
+    angles[: len(right_angles)] = right_angles
+    cases = {"powf": [bases, exponents], "log": [bases], "sin": [angles], "cos": [angles]}
+    assert not mistakes_in_f32(cases)
+
+
+@on_floats([(F32, BARE_VULKAN)])
+def test_large_powers_of_bases_near_one(t, target, any_multiply_add):
+    """These lie on both sides of the limit of the short path, where its error is largest."""
+    rng, count = np.random.default_rng(6), 1 << 17
+    bases = np.float32(1 + rng.choice([-0.3, 0.42], count) * 2 ** rng.uniform(-6, 0, count))
+    limit = np.minimum(0.33 / abs(np.log(bases)) ** 3, 87 / abs(np.log(bases)))
+    exponents = np.float32(limit * rng.choice([-1, 1], count) * rng.uniform(0.7, 1.1, count))
+    assert not mistakes_in_f32({"powf": [bases, exponents]})
 
 
 def whole_exponents(t, integer):
@@ -162,6 +199,27 @@ def test_fast_math_stays_within_vulkans_precision(t, target):
     tolerance = 2.0**-t.precision + 2**-11
     for name, actual in batch.run(target).items():
         np.testing.assert_allclose(widened(actual), wanted[name], tolerance, 2**-11, err_msg=name)
+
+
+@on_floats([(F32, BARE_VULKAN), (F32, OPENCL)])
+@pytest.mark.parametrize("lanes", [0, 2])
+def test_a_fast_power_takes_zero_and_negative_bases(t, lanes, target):
+    bases = t.array([0, 0, -2, -2, -2, -2, -1, -1, -1, -1])
+    exponents = t.array([0, 2.5, 0, 3, -3, 6, 2**24 - 1, 2**24, -(2**31), 1e30])
+    batch = Batch(len(bases), lanes)
+    base, size, exponent = (batch.load(t, column) for column in (bases, abs(bases), exponents))
+    cases = {
+        "any": (base, exponent, bases.astype(float) ** exponents),
+        "even": (base, batch.constant(t, 6), bases**6),
+        "odd": (base, batch.constant(t, 5), bases**5),
+        "zero": (base, batch.constant(t, 0), bases**0),
+        "fraction": (size, batch.constant(t, 2.5), abs(bases) ** 2.5),
+        "known base": (batch.constant(t, 3), base, 3**bases),
+    }
+    for name, (x, y, _) in cases.items():
+        batch.add(f"math.powf {x}, {y} fastmath<fast> : {t.type(lanes)}", t, name)
+    for name, actual in batch.run(target).items():
+        np.testing.assert_allclose(actual, cases[name][2], 1e-5, err_msg=name)
 
 
 @pytest.mark.parametrize(

@@ -40,12 +40,9 @@ class _Exponential:
         reduced = self.head + rest
         self.tail = multiply_add(reduced * reduced, polynomial(reduced, coefficients.EXP), rest)
 
-    def mantissa(self) -> Value:
-        leading = 1 + self.head
-        return leading + (1 - leading + self.head + self.tail)
-
     def value(self, halvings: int = 0) -> Value:
-        return scale(self.mantissa(), self.exponent - halvings)
+        leading = 1 + self.head
+        return scale(leading + (1 - leading + self.head + self.tail), self.exponent - halvings)
 
     def minus_one(self) -> Value:
         """Only for results from -1 to just past overflow: half of 2**exponent must be normal."""
@@ -57,12 +54,6 @@ def _saturated(x: Value) -> Value:
     form = format_of(x)
     limit = (form.bias + form.precision + 4) * _LN_2
     return clamp(x, -limit, limit)
-
-
-def normal_exp_of_pair(x: Pair) -> Value:
-    """Only for a result that is a normal number."""
-    exponential = _Exponential(x.high, x.low)
-    return exponential.mantissa() * power_of_two(x.high.type, exponential.exponent)
 
 
 def exp_of_pair(x: Pair) -> Value:

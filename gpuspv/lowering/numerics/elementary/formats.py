@@ -101,6 +101,13 @@ def from_sign_word(type_: Type, word: Value) -> Value:
     return floats.from_words(type_, word.type.constant(0), word)
 
 
+def with_leading_word(x: Value, word: Value) -> Value:
+    """Replace the word that has the sign."""
+    if x.type.bits == 32:
+        return word.bitcast(x.type)
+    return floats.from_words(x.type, floats.words(x)[0], word)
+
+
 def power_of_two(type_: Type, exponent: Value) -> Value:
     """The exponent must be that of a normal number."""
     form = _FORMATS[type_.bits]
@@ -125,7 +132,4 @@ def decompose_normal(x: Value) -> tuple[Value, Value]:
     form, word = format_of(x), floats.sign_word(x)
     root_of_half = int(math.ldexp(form.bias - 2 + math.sqrt(2), form.shift))
     above = word - root_of_half
-    word -= above & -(1 << form.shift)
-    if x.type.bits == 32:
-        return word.bitcast(x.type), above.sar(form.shift)
-    return floats.from_words(x.type, floats.words(x)[0], word), above.sar(form.shift)
+    return with_leading_word(x, word - (above & -(1 << form.shift))), above.sar(form.shift)

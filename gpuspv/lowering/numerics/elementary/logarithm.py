@@ -19,7 +19,7 @@ from gpuspv.lowering.numerics.elementary.formats import (
     to_float,
     unless_rare,
 )
-from gpuspv.lowering.numerics.elementary.pairs import Pair, halves
+from gpuspv.lowering.numerics.elementary.pairs import Pair
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
@@ -44,27 +44,6 @@ def _log(mantissa: Value, exponent: Value, correction: Value | None = None) -> V
     if correction is not None:
         rest += correction
     return multiply_add(steps, ln_2_high, excess + rest)
-
-
-def short_log(x: Value) -> Pair:
-    """Return the logarithm of a positive, normal f32, with bits to spare for a small power.
-
-    The high part has half a float's bits, so that its products with other halves are exact.
-    """
-    mantissa, exponent = decompose_normal(x)
-    steps, excess = to_float(exponent, x.type), mantissa - 1
-    ln_2_high, ln_2_low = coefficients.LN_2[x.type.bits]
-    # The ratio is excess / (2 + excess): a short head, and a tail from its exact remainder.
-    reciprocal, (excess_head, excess_tail) = 1 / (mantissa + 1), halves(excess)
-    head = halves(excess * reciprocal)[0]
-    remainder = multiply_add(head, -excess_head, multiply_add(head, -2, excess))
-    tail = multiply_add(head, -excess_tail, remainder) * reciprocal
-    ratio = head + tail
-    square = ratio * ratio
-    series = multiply_add(square, polynomial(square, coefficients.LOG), 2 / 3)
-    rest = multiply_add(ratio * square, series, multiply_add(tail, 2, steps * ln_2_low))
-    high = halves(multiply_add(steps, ln_2_high, head * 2) + rest)[0]
-    return Pair(high, multiply_add(head, 2, multiply_add(steps, ln_2_high, -high)) + rest)
 
 
 def log_as_pair(x: Value) -> Pair:
@@ -97,10 +76,8 @@ def _in_base(x: Value, log_of_e: Table) -> Value:
 
 @subroutine
 def log(x: Value) -> Value:
-    usual = [_log(*decompose_normal(x))]
-    return unless_rare(~is_positive_normal(x), usual, lambda: [_at_edges(x, _log(*decompose(x)))])[
-        0
-    ]
+    usual, is_rare = [_log(*decompose_normal(x))], ~is_positive_normal(x)
+    return unless_rare(is_rare, usual, lambda: [_at_edges(x, _log(*decompose(x)))])[0]
 
 
 @subroutine

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from gpuspv.lowering.core.device_type import on_cpu
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.numerics.elementary.formats import decompose, format_of, power_of_two, scale
+from gpuspv.lowering.numerics.elementary.formats import (
+    decompose,
+    format_of,
+    multiply_add,
+    power_of_two,
+    scale,
+)
 from gpuspv.lowering.numerics.elementary.pairs import Pair
 from gpuspv.lowering.numerics.integers import signed_maximum, signed_minimum
 from gpuspv.lowering.quirks import hidden_fma_test
@@ -12,22 +18,22 @@ from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
 
-@subroutine
-def fma(a: Value, b: Value, c: Value) -> Value:
-    """Use Vulkan's instruction if it is fused, which a driver is free to decide.
+def is_fused(*operands: Value) -> Value:
+    """Tell whether Vulkan's instruction rounds once, which a driver is free to decide.
 
     Under NoContraction it must decide the same way every time, so one product of constants tells.
     """
-    spirv, factor = a.type.builder, a.type.constant(1 + 2.0 ** (3 - format_of(a).precision))
-    if hidden_fma_test.QUIRK.applies(spirv):
-        factor = hidden_fma_test.varied(factor, [a, b, c], on_cpu(spirv))
-    is_fused = _instruction(factor, factor, -(factor * factor)).ne(0)
-    arms = (lambda: [_instruction(a, b, c)]), (lambda: [_expansion(a, b, c)])
-    return spirv.if_else(is_fused, *arms)[0]
+    type_, precision = operands[0].type, format_of(operands[0]).precision
+    factor = type_.constant(1 + 2.0 ** (3 - precision))
+    if hidden_fma_test.QUIRK.applies(type_.builder):
+        factor = hidden_fma_test.varied(factor, operands, on_cpu(type_.builder))
+    return multiply_add(factor, factor, -(factor * factor)).ne(0)
 
 
-def _instruction(a: Value, b: Value, c: Value) -> Value:
-    return a.type.builder.exact(a.extended("Fma", None, b, c))
+@subroutine
+def fma(a: Value, b: Value, c: Value) -> Value:
+    arms = (lambda: [multiply_add(a, b, c)]), (lambda: [_expansion(a, b, c)])
+    return a.type.builder.if_else(is_fused(a, b, c), *arms)[0]
 
 
 def _expansion(a: Value, b: Value, c: Value) -> Value:

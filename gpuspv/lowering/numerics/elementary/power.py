@@ -5,28 +5,26 @@ from __future__ import annotations
 import math
 
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.numerics.elementary.exponential import exp_of_pair, normal_exp_of_pair
+from gpuspv.lowering.numerics.elementary.exponential import exp_of_pair
 from gpuspv.lowering.numerics.elementary.formats import (
     clamp,
     decompose,
     format_of,
     from_sign_word,
-    is_beyond,
-    is_positive_normal,
     keep_nan,
-    multiply_add,
     power_of_two,
     to_float,
+    to_integer,
     unless_rare,
 )
-from gpuspv.lowering.numerics.elementary.logarithm import log_as_pair, short_log
-from gpuspv.lowering.numerics.elementary.pairs import Pair, halves
+from gpuspv.lowering.numerics.elementary.logarithm import log_as_pair
+from gpuspv.lowering.numerics.elementary.ordinary_power import ordinary_power
+from gpuspv.lowering.numerics.elementary.pairs import Pair
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 
-_LARGEST_SHORT_EXPONENT = 8
-_NORMAL_LOG = 86
-"""An f32 whose logarithm is no larger than this is a normal number."""
+_ALL_EVEN = 2.0**24
+"""From here on, every f32 is an even number."""
 _NEWTON_STEPS = {32: 3, 64: 4}
 
 
@@ -56,19 +54,22 @@ def _any_power(base: Value, exponent: Value) -> Value:
 def powf(base: Value, exponent: Value) -> Value:
     if base.type.bits == 64:
         return _any_power(base, exponent)
-    logarithm, (head, tail) = short_log(base), halves(exponent)
-    low = multiply_add(exponent, logarithm.low, tail * logarithm.high)
-    product = Pair(head * logarithm.high, low)
-    is_large = is_beyond(exponent, _LARGEST_SHORT_EXPONENT) | is_beyond(product.high, _NORMAL_LOG)
-    is_rare, usual = is_large | ~is_positive_normal(base), [normal_exp_of_pair(product)]
-    return unless_rare(is_rare, usual, lambda: [_any_power(base, exponent)])[0]
+    is_rare, usual = ordinary_power(base, exponent)
+    return unless_rare(is_rare, [usual], lambda: [_any_power(base, exponent)])[0]
 
 
 def approximate_powf(base: Value, exponent: Value) -> Value:
-    """The driver's quick instruction, which takes no negative base, extended to any."""
+    """The driver's quick instruction, which takes neither a negative base nor 0 ** 0, mended.
+
+    The result may not be NaN, so a negative base comes with a whole exponent.
+    """
+    known = exponent.uniform_number()
+    if (base.uniform_number() or 0) > 0 or (known is not None and known % 1):
+        return base.extended("Pow", "native_powr", exponent)
     size = floats.absolute(base).extended("Pow", "native_powr", exponent)
-    is_odd = ~floats.is_whole(exponent * 0.5)
-    return exponent.eq(0).select(1, (is_odd & (base < 0)).select(-size, size))
+    count = to_integer(floats.absolute(exponent).extended("FMin", "fmin", _ALL_EVEN))
+    word = floats.sign_word(base) & count << 31 | floats.sign_word(size)
+    return exponent.eq(0).select(1, word.bitcast(base.type.element))
 
 
 @subroutine

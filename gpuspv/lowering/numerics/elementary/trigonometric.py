@@ -17,6 +17,7 @@ from gpuspv.lowering.numerics.elementary.formats import (
     to_float,
     to_integer,
     unless_rare,
+    with_leading_word,
 )
 from gpuspv.lowering.numerics.elementary.pairs import Pair
 from gpuspv.lowering.numerics.integers import full_product
@@ -24,11 +25,11 @@ from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Type, Value
 
 
-def _reduce_moderate(size: Value) -> tuple[Value, Value]:
+def _reduce_moderate(x: Value) -> tuple[Value, Value]:
     """Return a count of right angles, and the angle that is left: at most about pi / 4."""
-    right_angles = nearest_whole(size, 2 / math.pi)
-    rest = size
-    for step in coefficients.HALF_PI_STEPS[size.type.bits]:
+    right_angles = nearest_whole(x, 2 / math.pi)
+    rest = x
+    for step in coefficients.HALF_PI_STEPS[x.type.bits]:  # Each is positive, so -0 stays -0.
         rest = multiply_add(right_angles, -step, rest)
     return to_integer(right_angles), rest
 
@@ -95,23 +96,33 @@ def _fixed_to_pair(type_: Type, words: Sequence[Value]) -> Pair:
     return total
 
 
+def _reduce_any(x: Value) -> list[Value]:
+    is_finite = floats.is_finite(x)
+    right_angles, angle = _reduce_large(floats.absolute(is_finite.select(x, 2.0**32)))
+    angle = floats.flip_sign(is_finite.select(angle, math.nan), floats.sign_word(x))
+    return [floats.is_negative(x).select(-right_angles, right_angles), angle]
+
+
 @subroutine
 def sincos(x: Value) -> tuple[Value, Value]:
-    def reduce_any() -> list[Value]:
-        is_finite = floats.is_finite(x)
-        right_angles, angle = _reduce_large(floats.absolute(is_finite.select(x, 2.0**32)))
-        return [right_angles, is_finite.select(angle, math.nan)]
-
     is_large = is_beyond(x, 2.0 ** (format_of(x).precision // 2))
-    right_angles, angle = unless_rare(is_large, _reduce_moderate(floats.absolute(x)), reduce_any)
+    right_angles, angle = unless_rare(is_large, _reduce_moderate(x), lambda: _reduce_any(x))
     square = angle * angle
-    sine = multiply_add(angle, square * polynomial(square, coefficients.SIN), angle)
-    cosine = multiply_add(square, polynomial(square, coefficients.COS), 1)
-    is_swapped = (right_angles & 1).ne(0)
-    return (
-        floats.flip_sign(is_swapped.select(cosine, sine), right_angles << 30 ^ floats.sign_word(x)),
-        floats.flip_sign(is_swapped.select(sine, cosine), right_angles + 1 << 30),
-    )
+    series = polynomial(square, coefficients.SIN), polynomial(square, coefficients.COS)
+
+    def sine_after(turns: Value) -> Value:
+        """Each quarter turn leads on, from the sine to the cosine, -sine and -cosine."""
+        top = turns << 30
+        is_cosine = top.bitcast(x.type.builder.floating(32)).ne(0)  # It reads as 2 or 0, signed.
+        # The top bit gives the sign. The next is set only for a cosine, whose 1 allows for it.
+        one = floats.sign_word(x.type.constant(1)) ^ 1 << 30
+        word = is_cosine.select(one, floats.sign_word(angle)) ^ top
+        first_term = with_leading_word(is_cosine.select(1, angle), word)
+        # Adding zero makes the factor of a zero angle +0, which keeps that angle's sign.
+        factor = multiply_add(square, is_cosine.select(series[1], series[0]), 0)
+        return multiply_add(first_term, factor, first_term)
+
+    return sine_after(right_angles), sine_after(right_angles + 1)
 
 
 def sin(x: Value) -> Value:
