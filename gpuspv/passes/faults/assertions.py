@@ -8,16 +8,15 @@ leaves the loops that could otherwise wait for ever on what it did not load or s
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Set
 from typing import cast
 
-from xdsl.dialects.builtin import ArrayAttr, StringAttr, UnitAttr
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Region, SSAValue
 
 from gpuspv.mlir.analysis.device import described
 from gpuspv.mlir.analysis.dominance import Dominators
-from gpuspv.mlir.analysis.kernels import FAULTS
-from gpuspv.mlir.analysis.lookup import ancestors, innermost
+from gpuspv.mlir.analysis.lookup import ancestors
 from gpuspv.mlir.analysis.value_flow import ValueFlow
 from gpuspv.mlir.builder import Builder, Value
 from gpuspv.mlir.ir.effects import Effect
@@ -25,18 +24,14 @@ from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.mlir.ir.symbols import symbol_table
 from gpuspv.passes.cse import merge_common_subexpressions
 from gpuspv.passes.dead_code import remove_dead_code
-from gpuspv.passes.faults.reports import (
-    CHECKED,
-    FAULT,
-    is_fault,
-    message_of,
-    open_channel,
-)
+from gpuspv.passes.faults.messages import is_fault, number_messages
+from gpuspv.passes.faults.reports import CHECK, CHECKED, Thread, open_channel
 from gpuspv.passes.hoist import hoist_invariants
 
 PARTIAL = "gpuspv.partial"
 """Marks a barrier that some threads may miss. The lowering brings them to it all the same."""
 
+_FEW_CHECKS = 32
 _HARMLESS = (Effect.PURE, Effect.ALLOCATES, Effect.CONVERGENT)
 _DIVISIONS = ("div", "rem", "ceildiv", "floordiv")
 _WAITING = ("gpu.barrier", "gpu.all_reduce", "memref.atomic_rmw", "memref.generic_atomic_rmw")
@@ -44,49 +39,60 @@ _WAITING = ("gpu.barrier", "gpu.all_reduce", "memref.atomic_rmw", "memref.generi
 
 def lower_faults(module: Op) -> None:
     symbols, ops = symbol_table(module), module.nested()
-    faults = list(filter(is_fault, ops))
-    failing = _leading_to(faults, ops)
-    functions = [op for op in symbols.values() if op in failing]
-    # Every kernel's list starts with the messages of the functions that they share.
-    shared = [op for op in faults if innermost(op, "gpu.func") is None]
+    failing = _leading_to(filter(is_fault, ops), ops)
+    if reduction := next((op for op in failing if op.name == "gpu.all_reduce"), None):
+        note = "test the result after the reduction"
+        raise reduction.error("the region of a gpu.all_reduce cannot assert or be checked", note)
+    functions = {name: op for name, op in symbols.items() if op in failing}
+    numbers = number_messages(functions)
     flow = ValueFlow(described(module))
-    stops = any(op.name == "cf.assert" for op in faults)
-    rewrites = [_Rewrite(function, failing, flow, stops) for function in functions]
+    stops = any(op.name == "cf.assert" for op in ops)
+    rewrites = [_Rewrite(function, failing, flow, stops) for function in functions.values()]
+    waits = (test for rewrite in rewrites for test in rewrite.waits)
+    keeps_notes = any(_has_many_checks(op, functions) for op in functions.values())
+    meetings = _leading_to([*filter(_is_meeting, ops), *waits], ops) if keeps_notes else set()
     for rewrite in rewrites:
-        function = rewrite.function
-        own = list(filter(is_fault, function.nested())) if function.name == "gpu.func" else []
-        numbers = dict.fromkeys(map(message_of, [*shared, *own]))
-        rewrite.run({message: number for number, message in enumerate(numbers, 1)})
-        function.attributes.pop(CHECKED, None)
-        if function.name == "gpu.func":
-            function.attributes[FAULTS] = ArrayAttr(map(StringAttr, numbers))
+        rewrite.run(numbers, meetings, keeps_notes)
+        rewrite.function.attributes.pop(CHECKED, None)
     if stops or any(rewrite.leaves_loops for rewrite in rewrites):
         _let_threads_part(ops, {op for op in symbols.values() if op.name == "func.func"} | failing)
-    if FAULT in symbols:
-        symbols[FAULT].replace_by(())
+    if CHECK in symbols:
+        symbols[CHECK].replace_by(())
     hoist_invariants(module)
     merge_common_subexpressions(module)
     remove_dead_code(module)
 
 
-def _leading_to(faults: Sequence[Op], ops: Iterable[Op]) -> set[Op]:
-    """Return the faults, and the regions, calls and functions on the way to them."""
+def _leading_to(ends: Iterable[Op], ops: Iterable[Op]) -> set[Op]:
+    """Return some ops, and the regions, calls and functions on the way to them."""
     calls = defaultdict(list)
     for op in ops:
         if op.name == "func.call":
             calls[op.string("callee")].append(op)
     found: set[Op] = set()
-    waiting = list(faults)
+    waiting = list(ends)
     while waiting:
         op = waiting.pop()
-        if op.name == "gpu.all_reduce":
-            note = "test the result after the reduction"
-            raise op.error("the region of a gpu.all_reduce cannot assert or be checked", note)
         if op not in found:
             found.add(op)
             is_function = op.name in ("func.func", "gpu.func")
             waiting += calls[op.string("sym_name")] if is_function else [cast(Op, op.enclosing)]
     return found
+
+
+def _has_many_checks(function: Op, failing: Mapping[str, Op]) -> bool:
+    """The lowering inlines each call that may fail, so a callee's checks count at every call."""
+    waiting, count = [function], 0
+    while waiting and count <= _FEW_CHECKS:
+        for op in waiting.pop().nested():
+            callee = failing.get(op.string("callee") or "") if op.name == "func.call" else None
+            waiting += [callee] if callee else []
+            count += callee is not None or is_fault(op)
+    return count > _FEW_CHECKS
+
+
+def _is_meeting(op: Op) -> bool:
+    return op.effect is Effect.CONVERGENT or op.name in ("gpu.barrier", "gpu.all_reduce")
 
 
 def _let_threads_part(ops: Iterable[Op], functions: set[Op]) -> None:
@@ -116,11 +122,15 @@ class _Rewrite:
         }
         """The tests that may keep a loop going for ever."""
         self.leaves_loops = bool(self._endless)
-        self._waits = any(op.name in (*_WAITING, "func.call") and not is_fault(op) for op in ops)
+        loops = {cast(Op, test.enclosing) for test in self._endless}
+        waiting = {loop for loop in loops if any(map(_may_wait, loop.nested()))}
+        self.waits = {test for test in self._endless if test.enclosing in waiting}
+        """Those of the tests whose loops may be waiting for another thread."""
 
-    def run(self, numbers: dict[str, int]) -> None:
-        self._numbers = numbers
-        self._channel = open_channel(self.function)
+    def run(self, numbers: Mapping[Op, int], meetings: Set[Op], keeps_notes: bool) -> None:
+        """A thread reports its note before it meets others, which may fail because of it."""
+        self._numbers, self._meetings = numbers, meetings
+        self._channel = open_channel(self.function, keeps_notes)
         self._region(self.function.body, may_have_failed=False)
 
     def _region(self, region: Region, may_have_failed: bool) -> None:
@@ -133,40 +143,41 @@ class _Rewrite:
 
     def _block(self, block: Block, may_have_failed: bool) -> bool:
         """Return whether the thread may have failed by the end."""
-        is_sound = None
+        thread, has_meetings = Thread(self._channel), block.parent_op() in self._meetings
+        is_reported = True
         for op in ops_of(block):
             b, can_fail = Builder.before(op), op in self._failing
+            if can_fail and is_fault(op):
+                thread.check(b, op, self._numbers[op])
+                may_have_failed, is_reported = True, False
+                continue
+            meets = op in self._meetings or (has_meetings and op.row.terminator)
+            if can_fail or meets or op.row.terminator:
+                thread.save(b)
+            if meets and not is_reported:
+                self._channel.report_note(b)
+                self._channel.write_note(b)  # So no driver keeps it across a barrier.
+                is_reported = True
+            elif op.name == "gpu.return" and not has_meetings:
+                self._channel.report_note(b)
             if op.name == "scf.condition" and op in self._endless:
                 op.operands[0] = (b.wrap(op.inputs[0]) & self._may_go_on(b, op)).ssa
             is_skipped = self._stops and may_have_failed and not _is_harmless(op)
             if is_skipped:
-                is_sound = self._channel.thread_is_sound(b) if is_sound is None else is_sound
-                b.guard(op, is_sound.ssa)
+                b.guard(op, thread.is_sound(b))
             repeats = op.name in ("scf.for", "scf.while") and can_fail
             for region in () if op.row.regions.isolated else op.regions:
                 self._region(region, repeats or (may_have_failed and not is_skipped))
             if can_fail:
-                self._fail(op)
-                may_have_failed, is_sound = True, None
+                if op.name == "func.call":
+                    op.operands = [*op.inputs, *self._channel.memrefs]
+                    op.properties.pop("arg_attrs", None)
+                thread, may_have_failed, is_reported = Thread(self._channel), True, meets
         return may_have_failed
-
-    def _fail(self, op: Op) -> None:
-        b = Builder.before(op)
-        if is_fault(op):
-            number = self._numbers[message_of(op)]
-            if op.name == "cf.assert":
-                b.if_else(~b.wrap(op.inputs[0]), lambda: self._channel.report(b, number, ()))
-            else:
-                self._channel.report(b, number, op.inputs)
-            b.replace(op)
-        elif op.name == "func.call":
-            op.operands = [*op.inputs, *self._channel]
-            op.properties.pop("arg_attrs", None)
 
     def _may_go_on(self, b: Builder, test: Op) -> Value:
         """A loop that waits for other threads must also end when one of those fails."""
-        loop = cast(Op, test.enclosing)
-        if self._waits and any(op.name in _WAITING or _is_plain_call(op) for op in loop.nested()):
+        if test in self.waits:
             return self._channel.all_are_sound(b)
         return self._channel.thread_is_sound(b)
 
@@ -190,11 +201,13 @@ class _Rewrite:
         if way_out.first_use is not None:
             region.add_block(way_out)
             b = Builder(owner, way_out)
+            if owner.name == "gpu.func" and owner not in self._meetings:
+                self._channel.report_note(b)
             b.op(owner.row.regions.terminators[0], [b.value("ub.poison", type=t) for t in results])
 
 
-def _is_plain_call(op: Op) -> bool:
-    return op.name == "func.call" and not is_fault(op)
+def _may_wait(op: Op) -> bool:
+    return op.name in _WAITING or (op.name == "func.call" and not is_fault(op))
 
 
 def _is_harmless(op: Op) -> bool:

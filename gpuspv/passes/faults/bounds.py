@@ -1,6 +1,7 @@
 """Bounds checks: an access outside its memref is skipped, and recorded as a fault.
 
-    %x = scf.if (%i < %size) { memref.load %m[%i] } else { call @gpuspv.fault(%i, %size); poison }
+    call @gpuspv.check(%i < %size, %i, %size)
+    %x = scf.if (%i < %size) { memref.load %m[%i] } else { poison }
 
 A view may hang over the edge of the memory that it looks into, so long as no access does.
 """
@@ -24,14 +25,16 @@ from gpuspv.passes.dead_code import remove_dead_code
 from gpuspv.passes.expand.builder import Expander, Index, add, dot, functions_in, multiply
 from gpuspv.passes.expand.views import strided
 from gpuspv.passes.faults.inlining import inline_calls_with_views
+from gpuspv.passes.faults.messages import MESSAGE
 from gpuspv.passes.faults.origins import Origin, Origins, is_memref
 from gpuspv.passes.faults.proofs import Prover
-from gpuspv.passes.faults.reports import CHECKED, FAULT, MESSAGE
+from gpuspv.passes.faults.reports import CHECK, CHECKED
 from gpuspv.passes.faults.views import element_bytes, limits, span
 
 PROVED = "gpuspv.in_bounds"
 """Marks an access that the pass which made it knows to be in bounds."""
 
+_CHECK = SymbolRefAttr(CHECK)
 _ACCESSES = {
     **dict.fromkeys(("memref.load", "memref.store"), "memref"),
     **dict.fromkeys(("memref.atomic_rmw", "memref.generic_atomic_rmw"), "memref"),
@@ -74,11 +77,11 @@ def check_bounds(module: Op, _: bool) -> None:
         if loops or any(tests for _, tests in checks):
             function.attributes[CHECKED], is_used = UnitAttr(), True
     if is_used:
-        signature = types.function_type([types.INDEX] * 2, [])
+        signature = types.function_type([types.I1, types.INDEX, types.INDEX], [])
         with b.inside(module.body.block):
             b.op(
                 "func.func",
-                sym_name=StringAttr(FAULT),
+                sym_name=StringAttr(CHECK),
                 sym_visibility=StringAttr("private"),
                 function_type=signature,
                 regions=[Region()],
@@ -205,24 +208,16 @@ def _conditions(b: Expander, tests: Sequence[_Test]) -> list[Value]:
     return [b.wrap(test.number).ult(test.size) for test in tests]
 
 
-def _report(b: Expander, tests: Sequence[_Test], conditions: Sequence[Value]) -> None:
-    """Record the first test that fails. It is known that one does."""
-    (index, size, problem), *others = tests
-
-    def fail() -> None:
+def _check(b: Expander, tests: Sequence[_Test], conditions: Sequence[Value]) -> Value:
+    """Return whether all the conditions hold. The first that does not is the thread's fault."""
+    for (index, size, problem), holds in zip(tests, conditions, strict=True):
         message = {MESSAGE: StringAttr(f"'{b.place.written_name}': {problem}")}
-        b.op("func.call", [index, size], type=[], callee=SymbolRefAttr(FAULT), attributes=message)
-
-    if others:
-        b.if_else(conditions[0], lambda: _report(b, others, conditions[1:]), fail)
-    else:
-        fail()
+        b.op("func.call", [holds, index, size], type=[], callee=_CHECK, attributes=message)
+    return reduce(and_, conditions)
 
 
 def _guard(b: Expander, op: Op, tests: Sequence[_Test]) -> None:
-    conditions = _conditions(b, tests)
-
-    b.guard(op, reduce(and_, conditions), lambda: _report(b, tests, conditions))
+    b.guard(op, _check(b, tests, _conditions(b, tests)))
 
 
 def _check_step(b: Expander, loop: Op) -> None:
@@ -233,13 +228,11 @@ def _check_step(b: Expander, loop: Op) -> None:
     is_stuck = step.eq(0) if is_unsigned else step.le(0)
     test = _Test(step.cast("index_cast", types.INDEX), 0, "the step {index} is not positive")
     runs = start.ult(stop) if is_unsigned else start.lt(stop)
-    b.if_else(is_stuck & runs, lambda: _report(b, [test], []))
+    _check(b, [test], [~(is_stuck & runs)])
     loop.operands[1] = is_stuck.select(start, stop).ssa
 
 
 def _assert(b: Expander, op: Op, tests: Sequence[_Test]) -> None:
     """Stop the thread, since the op hands on a view that later checks would trust."""
-    conditions = _conditions(b, tests)
-    holds = reduce(and_, conditions)
-    b.if_else(~holds, lambda: _report(b, tests, conditions))
+    holds = _check(b, tests, _conditions(b, tests))
     b.op("cf.assert", holds, msg=StringAttr("a view is out of bounds"))

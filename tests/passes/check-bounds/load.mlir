@@ -18,18 +18,18 @@ gpu.module @m {
     %c8 = arith.constant 8 : index
     %t = gpu.thread_id x
     %inside = arith.cmpi ult, %i, %c8 : index
+    func.call @gpuspv.check(%inside, %i, %c8)
+        {gpuspv.message = "'memref.load': index {index} is out of bounds: the size is {size}"}
+        : (i1, index, index) -> ()
     %x = scf.if %inside -> i32 {
       %loaded = memref.load %from[%i] : memref<8xi32>
       scf.yield %loaded : i32
     } else {
-      func.call @gpuspv.fault(%i, %c8)
-          {gpuspv.message = "'memref.load': index {index} is out of bounds: the size is {size}"}
-          : (index, index) -> ()
       %nothing = ub.poison : i32
       scf.yield %nothing : i32
     }
     memref.store %x, %to[%t] : memref<8xi32>
     gpu.return
   }
-  func.func private @gpuspv.fault(index, index)
+  func.func private @gpuspv.check(i1, index, index)
 }

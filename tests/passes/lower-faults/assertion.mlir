@@ -20,8 +20,8 @@ gpu.module @m {
     %number = arith.constant 1 : i32
     %flag = memref.alloca() : memref<i1>
     memref.store %true, %flag[] : memref<i1>
-    %fails = arith.xori %ok, %true : i1
-    scf.if %fails {
+    scf.if %ok {
+    } else {
       memref.store %false, %flag[] : memref<i1>
       %earlier = memref.generic_atomic_rmw %record[%c0] : memref<5xi32> {
       ^bb0(%old: i32):
