@@ -14,6 +14,7 @@ from pathlib import Path
 
 import gpuspv
 from gpuspv import templates
+from gpuspv.build.files import read_file
 
 PACKAGE = Path(gpuspv.__file__).parent
 
@@ -33,8 +34,7 @@ def of_data(data: object) -> str:
 
 
 def of_file(path: str | Path) -> str:
-    with open(path, "rb", buffering=0) as stream:
-        return of_bytes(stream.read())
+    return of_bytes(read_file(path))
 
 
 def of_folders(folders: Iterable[Path]) -> str:
@@ -96,8 +96,14 @@ def files_in(folder: str | Path, skipped: Iterable[str] = ()) -> Iterator[str]:
 
 
 def _of_files(folder: Path, files: Iterable[str]) -> str:
-    start = len(str(folder))
-    return of_data(sorted((file[start:].replace(os.sep, "/"), of_file(file)) for file in files))
+    import hashlib
+
+    start, digest = len(str(folder)), hashlib.sha256()
+    for name, file in sorted((file[start:].replace(os.sep, "/"), file) for file in files):
+        data = read_file(file)
+        digest.update(b"%s\0%d\0" % (os.fsencode(name), len(data)))
+        digest.update(data)
+    return digest.hexdigest()[:32]
 
 
 def _version(distribution: str) -> str:

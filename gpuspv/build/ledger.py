@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from threading import Lock
 
+from gpuspv.build.files import write_all
 from gpuspv.diagnostics import CompileError, Diagnostic
 
 Entries = dict[str, list[str]]
@@ -124,12 +125,6 @@ def checksum(data: bytes) -> str:
 def in_the_way(path: str, reason: str = "gpuspv did not write it") -> CompileError:
     note = "move or delete it, or send the outputs elsewhere"
     return CompileError(Diagnostic(f"'{path}' is in the way, and {reason}", notes=(note,)))
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    """A write may stop early, and raises only the next time."""
-    while data:
-        data = data[os.write(descriptor, data) :]
 
 
 def _lock(file: FileIO, alone: bool, waits: bool) -> None:

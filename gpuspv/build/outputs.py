@@ -12,9 +12,9 @@ import re
 import stat
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from threading import get_native_id
 
-from gpuspv.build.ledger import Entries, Ledger, checksum, in_the_way, write_all
+from gpuspv.build.files import TEMPORARY, create_file, read_file, read_plain_file, replace_file
+from gpuspv.build.ledger import Entries, Ledger, checksum, in_the_way
 
 LEDGER = ".gpuspv-outputs"
 
@@ -22,9 +22,6 @@ Recognise = Callable[[str, bytes], bool]
 """Says whether a file that the ledger does not list is an output, given its name and contents."""
 
 _NOT_YET_WRITTEN = "0" * 32
-_TEMPORARY = r"\.gpuspv-[0-9a-f]{8}-\d+\.tmp"
-_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-_PROCESS = os.urandom(4).hex()  # Containers that share a folder may also share thread ids.
 
 
 def recognise_nothing(name: str, data: bytes) -> bool:
@@ -89,7 +86,7 @@ class Outputs:
         with self._ledger.recording([(name, checksum(data))]):
             if old is not None:
                 os.remove(path)  # It may be read-only, or a hard link.
-            _create(path, data)
+            create_file(path, data)
 
     def make_way(self, name: str, recognise: Recognise) -> None:
         """Clear a place for a file that another program writes. Call `adopt` once it has."""
@@ -168,7 +165,7 @@ class Outputs:
             self._note_change(name)
         with self._ledger.recording(listed):
             for name, data in files.items():
-                _replace(self._prefix + name, data)
+                replace_file(self._prefix + name, data)
 
     def _note_change(self, name: str) -> None:
         self._has_changed = True
@@ -195,7 +192,7 @@ class Outputs:
         except (FileNotFoundError, NotADirectoryError):
             return []
         for name in names:
-            if name.endswith(".tmp") and re.fullmatch(_TEMPORARY, name):
+            if name.endswith(".tmp") and re.fullmatch(TEMPORARY, name):
                 os.remove(self._prefix + start + name)
         return [start + name for name in names]
 
@@ -203,7 +200,7 @@ class Outputs:
 def write_evident_file(path: str, data: bytes, recognise: Recognise) -> None:
     """Write a file that lies apart from any ledger, since `recognise` will know it again."""
     if check_evident_file(path, recognise) != data:
-        _replace(path, data)
+        replace_file(path, data)
 
 
 def check_evident_file(path: str, recognise: Recognise) -> bytes | None:
@@ -213,52 +210,12 @@ def check_evident_file(path: str, recognise: Recognise) -> bytes | None:
     return old
 
 
-def read_plain_file(path: str) -> bytes | None:
-    """Return None unless a file lies there that is no link, folder, pipe or device."""
-    try:
-        return _read(path) if stat.S_ISREG(os.lstat(path).st_mode) else None
-    except OSError:
-        return None
-
-
 def _read_what_is_in_the_way(path: str) -> bytes | None:
     try:
         mode = os.lstat(path).st_mode
         if stat.S_ISREG(mode):
-            return _read(path)
+            return read_file(path)
     except FileNotFoundError:
         return None
     kinds = {stat.S_IFLNK: "a link", stat.S_IFDIR: "a folder"}
     raise in_the_way(path, f"it is {kinds.get(stat.S_IFMT(mode), 'not a plain file')}")
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.read()
-
-
-def _replace(path: str, data: bytes) -> None:
-    """Readers see the old file or the new one, and other hard links to it keep the old."""
-    temporary = os.path.join(os.path.dirname(path), f".gpuspv-{_PROCESS}-{get_native_id()}.tmp")
-    try:
-        _create(temporary, data)
-        os.replace(temporary, path)
-    except BaseException as error:
-        with suppress(OSError):
-            os.remove(temporary)
-        if isinstance(error, OSError):
-            error.filename, error.filename2 = path, None
-        raise
-
-
-def _create(path: str, data: bytes) -> None:
-    """With half the system calls of `open`, each of which hands the GIL to another thread."""
-    descriptor = os.open(path, _NEW_FILE, 0o666)
-    try:
-        try:
-            write_all(descriptor, data)
-        finally:
-            os.close(descriptor)
-    except BaseException:
-        os.remove(path)
-        raise

@@ -54,6 +54,8 @@ class Pool(Generic[Result]):
         self._servers: list[Thread] = []
         self._retired = 0
         self._workers: list[Worker] = []
+        self._idle: list[Worker] = []
+        """Workers that were started ahead, and that no thread serves yet."""
         self._closed = False
         self._warm_since = 0.0
 
@@ -65,6 +67,20 @@ class Pool(Generic[Result]):
                 self._workers.append(workers.fork(self._work, self._workers))
         for worker in self._workers:
             self._start_server(self._serve_by_worker, worker)
+
+    def fork_ahead(self, sizes: Iterable[int], warm_up: Callable[[], None]) -> None:
+        """Start workers for tasks of these sizes, which will probably be submitted soon."""
+        wanted = total = 0
+        for count, size in enumerate(sizes if workers.can_fork_safely() else (), 1):
+            total += size
+            wanted = min(max(total // BYTES_PER_WORKER, 1), count, self._size)
+            if wanted == self._size:
+                break
+        with suppress(OSError):
+            for _ in range(wanted):
+                self._workers.append(workers.fork(self._work, self._workers, warm_up))
+        self._idle = self._workers[:]
+        self._least = max(self._least, len(self._idle))
 
     def submit(self, tasks: Iterable[Task]) -> list[Ticket[Result]]:
         tickets: list[Ticket[Result]] = [Ticket(task) for task in tasks]
@@ -95,6 +111,8 @@ class Pool(Generic[Result]):
             worker.process.kill()
         for worker in self._workers:
             worker.process.wait()
+        while self._idle:
+            self._idle.pop().end()
 
     def join(self) -> None:
         """Wait, once it is closed, until the pool has no thread left."""
@@ -144,6 +162,8 @@ class Pool(Generic[Result]):
             worker.end()
 
     def _spawn(self) -> Worker | None:
+        with suppress(IndexError):
+            return self._idle.pop()
         if self._may_spawn:
             try:
                 worker = workers.spawn(self._work)

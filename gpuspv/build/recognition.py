@@ -15,7 +15,7 @@ from pathlib import Path
 from gpuspv.abi.cnames import identifier
 from gpuspv.abi.manifest import manifest_file
 from gpuspv.build import fingerprints
-from gpuspv.build.outputs import read_plain_file
+from gpuspv.build.files import read_plain_file
 
 _MANIFEST = re.compile(rb'(?s)\{"format": \d+, "source": "[^\n]*", "artefacts": \[\n  .*\n\]\}\n')
 _MANIFEST_SUFFIX = manifest_file("")

@@ -1,8 +1,8 @@
 """Processes that run batches of tasks: pickles in through one pipe, and out through another.
 
-A worker is forked where that is safe, so that the compiler is imported only once. SCons has
-threads, so its workers are new interpreters. The standard pools take longer to import than a small
-build takes to run, and their workers outlive a killed parent.
+A worker is forked where that is safe. Once SCons has started its threads, it is a new interpreter.
+The standard pools take longer to import than a small build takes to run, and their workers outlive
+a killed parent.
 """
 
 from __future__ import annotations
@@ -12,9 +12,8 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from threading import Lock, Thread
 from typing import IO, Any, NoReturn, Protocol
 
@@ -84,8 +83,21 @@ def spawn(work: Work) -> Worker:
     return worker
 
 
-def fork(work: Work, siblings: Iterable[Worker]) -> Worker:
-    """Copy this process, which must have no other thread."""
+def can_fork_safely() -> bool:
+    """Return whether this process is sure to have no other thread, not even a driver's."""
+    try:
+        return len(os.listdir("/proc/self/task")) == 1
+    except OSError:
+        return False
+
+
+def fork(
+    work: Work, siblings: Iterable[Worker], warm_up: Callable[[], None] | None = None
+) -> Worker:
+    """Copy this process, which must have no other thread.
+
+    With `warm_up`, the copy calls that first and takes tasks of any size. Without, it may fork too.
+    """
     descriptors: list[int] = []
     try:
         descriptors += os.pipe()
@@ -100,7 +112,9 @@ def fork(work: Work, siblings: Iterable[Worker]) -> Worker:
         inherited = [pipe.fileno() for sibling in siblings for pipe in sibling.pipes]
         for descriptor in (tasks_out, results_in, *inherited):
             os.close(descriptor)  # or no worker would notice that the parent has gone
-        _serve(work, partial(pickle.load, os.fdopen(tasks_in, "rb")), os.fdopen(results_out, "wb"))
+        tasks = os.fdopen(tasks_in, "rb")
+        batches = _read_in_turn(tasks) if warm_up is None else _read_ahead(tasks, warm_up)
+        _serve(work, batches, os.fdopen(results_out, "wb"))
     os.close(tasks_in)
     os.close(results_out)
     return Worker(_Child(pid), os.fdopen(tasks_out, "wb"), os.fdopen(results_in, "rb"))
@@ -129,28 +143,42 @@ def collect_seldom() -> None:
 
 
 def serve_standard_streams() -> NoReturn:
-    from queue import SimpleQueue
-
     collect_seldom()
-    work = pickle.load(sys.stdin.buffer)
-    batches: SimpleQueue[list[Task]] = SimpleQueue()
-    Thread(target=_receive, args=(batches.put,), daemon=True).start()
-    _serve(work, batches.get, sys.stdout.buffer)
+    _serve(pickle.load(sys.stdin.buffer), _read_ahead(sys.stdin.buffer), sys.stdout.buffer)
 
 
-def _receive(put: Callable[[list[Task]], None]) -> None:
-    try:
-        while True:
-            put(pickle.load(sys.stdin.buffer))
-    finally:
-        os._exit(0)  # The parent has gone, however it ended: stop even in the middle of a task.
-
-
-def _serve(work: Work, next_batch: Callable[[], list[Task]], results: IO[bytes]) -> NoReturn:
+def _serve(work: Work, batches: Iterable[list[Task]], results: IO[bytes]) -> NoReturn:
     try:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        while True:
-            pickle.dump([attempt(work, task) for task in next_batch()], results)
+        for batch in batches:
+            pickle.dump([attempt(work, task) for task in batch], results)
             results.flush()
     finally:
         os._exit(1)  # The parent reports it, if it is still there.
+
+
+def _read_in_turn(tasks: IO[bytes]) -> Iterator[list[Task]]:
+    while True:
+        yield pickle.load(tasks)
+
+
+def _read_ahead(
+    tasks: IO[bytes], warm_up: Callable[[], None] = lambda: None
+) -> Iterator[list[Task]]:
+    """A thread reads, so that the parent never waits to send, and its end is seen at once."""
+    from queue import SimpleQueue
+
+    batches: SimpleQueue[list[Task]] = SimpleQueue()
+
+    def receive() -> None:
+        try:
+            for batch in _read_in_turn(tasks):
+                batches.put(batch)
+        finally:
+            os._exit(0)  # The parent has gone, however it ended: stop even in the middle of a task.
+
+    Thread(target=receive, daemon=True).start()
+    with suppress(Exception):  # A task will meet the same fault, and report it.
+        warm_up()
+    while True:
+        yield batches.get()

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict
 
 from gpuspv import foreign
@@ -64,6 +65,10 @@ class Result(NamedTuple):
     artefacts: dict[str, Artefact]
     error: CompileError | None
     weights: Sequence[bytes] = ()
+
+
+def import_compiler() -> None:
+    import_module("gpuspv.build.jobs")
 
 
 def run(job: Job) -> Result:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, partial
 from itertools import accumulate
-from typing import Any
 
 from gpuspv.build.pool import Pool
+from gpuspv.build.workers import collect_seldom
 from gpuspv.scons import failures, index, orphans, ownership
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.compilation import Run
 from gpuspv.scons.host_code import HostCode
-from gpuspv.scons.internals import graph, hooks
+from gpuspv.scons.internals import graph, hooks, records
 from gpuspv.scons.library import Library
 from gpuspv.scons.linking import Linker
 from gpuspv.scons.recipe import Directory, Node
@@ -38,21 +39,24 @@ class Project:
         self._started: list[Group] = []
         self._stops_at_an_error = True
 
-    def start(self, options: Any, top: Directory, named: list[Node]) -> None:
+    def start(self, top: Directory, request: hooks.Request) -> None:
         if self._run is None:
             self._connect(top)
         else:
             self._forget()
+        options = request.options
         sources = sum(map(len, self.units.values()))
         has_workers = options.num_jobs > 1 and sources >= _SOURCES_THAT_HIDE_A_WORKER
         pool = Pool(index.run, options.num_jobs, has_workers)
         self._stops_at_an_error = not (options.keep_going or options.ignore_errors)
         only_writes_ninja_file = not getattr(options, "disable_ninja", True)
         writes = not (options.no_exec or options.question or only_writes_ninja_file)
-        self._run = Run(pool, failures.Failures(), writes, bool(options.clean), set(named))
+        self._run = Run(pool, failures.Failures(), writes, bool(options.clean), request)
         for after, group in enumerate(self.groups, 1):
             following = self.groups[after : after + _SOURCES_AHEAD] if has_workers else []
             group.start(self._run, _first_few(following))
+        if writes and not options.clean and options.num_jobs > 1:
+            pool.fork_ahead(self._sizes_of_edited(request.is_default), index.import_compiler)
         self.host_code.start()
         for library in self.libraries:
             library.start()
@@ -77,6 +81,15 @@ class Project:
                 group.finish()
             ownership.close()
             self._started = []
+
+    def _sizes_of_edited(self, counts_unseen: bool) -> Iterator[int]:
+        """A guess at the work to come. A build of named targets may never need some sources."""
+        for group in self.groups:
+            files = [*(unit.source for unit in group.units), *group.settings.imports]
+            for file in filter(graph.is_plain_source, files):
+                is_edited = records.looks_edited(file)
+                if is_edited or (is_edited is None and counts_unseen):
+                    yield file.get_size()
 
     def _connect(self, top: Directory) -> None:
         derived = graph.derived_files(top)
@@ -122,6 +135,7 @@ def _install_beside(manifest_copy: Node, unit: Unit) -> list[Node]:
 
 @cache
 def current() -> Project:
+    collect_seldom()  # Nodes are as many, and live as long, as the objects of the IR.
     project = Project()
     hooks.observe_builds(project)
     return project

@@ -90,7 +90,7 @@ class ArtefactRecipe(_UnitRecipe):
         if self.file in unit.pairs:
             return True
         node = unit.artefact(self.file)
-        return node in unit.group.run.named and not node.rexists()  # `make` explains.
+        return node in unit.group.run.request.artefacts and not node.rexists()  # `make` explains.
 
     def inputs(self) -> Inputs:
         if self.file not in self.unit.pairs:

@@ -65,17 +65,22 @@ class Group:
             for number, node in enumerate(self.settings.imports, 1)
         ]
         options = self.settings.options
-        chosen = options._asdict().items()
-        self.tools: Inputs = {
+        if options.optimize or options.validate:
+            settings.share_program_path(self.env)
+        vars(self).pop("tools", None)
+        self._may_queue = run.writes and not run.cleans
+
+    @cached_property
+    def tools(self) -> Inputs:
+        chosen = self.settings.options._asdict().items()
+        tools = {
             "gpuspv": fingerprints.of_compiler(),
             "xDSL": fingerprints.of_xdsl(),
             "a build option": " ".join(f"{name}={value}" for name, value in chosen if value),
         }
-        if options.optimize or options.validate:
-            settings.share_program_path(self.env)
-        if options.optimize:
-            self.tools["spirv-opt"] = fingerprints.of_program("spirv-opt")
-        self._may_queue = run.writes and not run.cleans
+        if self.settings.options.optimize:
+            tools["spirv-opt"] = fingerprints.of_program("spirv-opt")
+        return tools
 
     def unreached(self) -> Iterator[Compilation]:
         """Yield the stale sources, once SCons has stopped."""
@@ -101,7 +106,8 @@ class Group:
         self._may_queue = False
         for start in range(0, len(self.units), _SOURCES_PER_SUBMISSION):
             units = self.units[start : start + _SOURCES_PER_SUBMISSION]
-            stale = [unit.note_kept() for unit in units if unit.is_stale()]
+            left = (unit for unit in units if not unit.skip_if_current())
+            stale = [unit.note_kept() for unit in left if unit.is_stale()]
             tickets = self.run.pool.submit(compilation.task() for compilation in stale)
             for compilation, ticket in zip(stale, tickets, strict=True):
                 compilation.ticket = ticket
@@ -175,6 +181,17 @@ class Unit:
     def is_readable(self) -> bool:
         """Return whether the source and its imports are there, with all that they include."""
         return all(file.is_ready(self.index.recorded_inputs) for file in self.files)
+
+    def skip_if_current(self) -> bool:
+        """Finish the outputs that are up to date, and return whether all are."""
+        asked_for = self.group.run.request.names
+        return (
+            all(graph.skip_source(file.node, asked_for) for file in self.files)
+            and self.is_readable()
+            and self.index.skip_if_current(asked_for)
+            and all(node.skip_if_current(asked_for) for node in self.artefacts())
+            and self.manifest.skip_if_current(asked_for)
+        )
 
     def is_stale(self) -> bool:
         """Return whether this build is sure to need the compiler for this source."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import chdir
 
 import SCons.Node
@@ -31,6 +31,36 @@ def is_plain_source(source: Node) -> bool:
     """Return whether no step of the build makes a source, or comes before it."""
     waits = source.depends or source.prerequisites
     return not (waits or source.is_derived() or origin(source).is_derived())
+
+
+def may_skip(node: Node, asked_for: Container[str]) -> bool:
+    """Return whether SCons has yet to reach a node, and will do no more than check it.
+
+    SCons reports on the files whose names are in `asked_for`.
+    """
+    if node.state != SCons.Node.no_state or node.name in asked_for:
+        return False
+    if node.depends or node.prerequisites or node.side_effects or node.always_build:
+        return False
+    # A parent is looked at again only when SCons itself finishes the last of its children.
+    return not node.waiting_parents or all(each.ref_count > 1 for each in node.waiting_parents)
+
+
+def skip(node: Node) -> None:
+    """Finish a node that is up to date. A task to do that would cost more than the check did."""
+    node.state = SCons.Node.up_to_date
+    for parent in node.waiting_parents:
+        parent.ref_count -= 1
+    node.waiting_parents.clear()
+
+
+def skip_source(source: Node, asked_for: Container[str]) -> bool:
+    """Do what SCons' task for a plain source would. Returns whether the source is finished."""
+    if may_skip(source, asked_for) and is_plain_source(source) and origin(source).exists():
+        source.make_ready()
+        source.visited()
+        skip(source)
+    return is_finished(source)
 
 
 def origin(source: Node) -> Node:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
+import os
 import sys
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import SCons.Script.Main
 
@@ -12,10 +14,19 @@ from gpuspv.scons.internals import graph, nodes
 from gpuspv.scons.recipe import Directory, Node
 
 
-class Observer(Protocol):
-    """`named` are the artefacts on the command line."""
+class Request(NamedTuple):
+    """What a build is asked for."""
 
-    def start(self, options: Any, top: Directory, named: list[Node]) -> None: ...
+    options: Any
+    artefacts: set[Node]
+    """Those on the command line."""
+    names: set[str]
+    """Of the targets on the command line, or else of the default ones, without their folders."""
+    is_default: bool
+
+
+class Observer(Protocol):
+    def start(self, top: Directory, request: Request) -> None: ...
 
     def finish(self) -> None: ...
 
@@ -32,8 +43,10 @@ def observe_builds(observer: Observer) -> None:
         start = fs.Dir(target_top or ".")
         gc.freeze()  # The graph lives as long as SCons does: collections would only re-read it.
         names = [name for name in map(str, targets) if name.endswith(".spv")]
+        artefacts = {fs.Entry(name, start) for name in names}
+        asked_for = {os.path.basename(str(each)) for each in SCons.Script.BUILD_TARGETS}
         try:
-            observer.start(options, fs.Top, [fs.Entry(name, start) for name in names])
+            observer.start(fs.Top, Request(options, artefacts, asked_for, not targets))
             if hasattr(options, "disable_ninja"):
                 from gpuspv.scons.internals import ninja
 
@@ -43,3 +56,4 @@ def observe_builds(observer: Observer) -> None:
             observer.finish()
 
     SCons.Script.Main._build_targets = observed
+    atexit.register(gc.freeze)  # Or Python would take the graph apart, node by node.

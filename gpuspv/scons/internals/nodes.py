@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -25,8 +25,9 @@ from SCons.Errors import BuildError, UserError
 from SCons.Node.FS import _my_normcase
 from SCons.Util import hash_signature
 
+from gpuspv.build.files import read_file
+from gpuspv.scons.internals import graph
 from gpuspv.scons.internals.checked import Checked, has_changed
-from gpuspv.scons.internals.graph import origin
 from gpuspv.scons.internals.records import ACTION_NAME, parse_inputs, stored_signature
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe, differences
 from gpuspv.scons.settings import MESSAGES
@@ -140,6 +141,25 @@ class Output(Checked):
     def is_current(self) -> bool:
         return bool(self.rexists()) and not self.changed(self.rfile()) and self.is_intact()
 
+    def skip_if_current(self, asked_for: Container[str]) -> bool:
+        """Finish it now if it is up to date. All that it needs must be finished."""
+        if not graph.may_skip(self, asked_for) or SCons.CacheDir.cache_force:
+            return False
+        record = self.dir.sconsign().entries.get(self.name)
+        if record is None or getattr(record.binfo, "bact", None) != self.signature():
+            return False
+        try:
+            digest = self._sign(read_file(self.get_abspath()))
+        except OSError:
+            return False
+        if digest != getattr(record.ninfo, "csig", None):
+            return False
+        self.get_ninfo().csig = digest
+        self._memo["ready"] = True
+        self.attributes.is_made = self.attributes.tampered = False
+        graph.skip(self)
+        return True
+
     def is_cached(self) -> bool:
         if not self._has_cache():
             return False
@@ -194,7 +214,8 @@ class Output(Checked):
     def get_binfo(self) -> Any:
         info = self.new_binfo()
         info.bact = self.signature()
-        info.bsources = list(map(origin, self.sources))  # A later build may lack the VariantDir.
+        # A later build may lack the VariantDir.
+        info.bsources = list(map(graph.origin, self.sources))
         info.bsourcesigs = [source.get_ninfo() for source in self.sources]
         info.bdepends = info.bimplicit = []
         return info

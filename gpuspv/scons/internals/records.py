@@ -19,6 +19,14 @@ def stored_signature(node: Node) -> str:
     return str(getattr(node.get_stored_info().binfo, "bact", ""))
 
 
+def looks_edited(source: Node) -> bool | None:
+    """Guess from its time and size, without reading it. None: no build has seen it."""
+    seen = source.get_stored_info().ninfo
+    if not hasattr(seen, "size"):
+        return None
+    return bool((seen.timestamp, seen.size) != (source.get_timestamp(), source.get_size()))
+
+
 def parse_inputs(signature: str) -> Inputs | None:
     if not signature.startswith(ACTION_NAME + "{"):
         return None
