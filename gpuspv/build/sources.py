@@ -12,7 +12,7 @@ from gpuspv.abi.stems import TEMPLATE_SUFFIX
 from gpuspv.build import fingerprints
 from gpuspv.build.defines import NO_DEFINES, Defines
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
-from gpuspv.mlir.ir.limits import check_file_size, read_within_limit
+from gpuspv.source_files import check_file_size, read_within_limit
 
 AnyPath = str | os.PathLike[str]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gpuspv import source_files
 from gpuspv.diagnostics import Source
 from gpuspv.mlir import reader
 from gpuspv.mlir.ir import limits
@@ -143,7 +144,7 @@ class TestLimits:
         path = tmp_path / "huge.mlir"
         with path.open("wb") as file:
             file.write(b"// " + b"x" * 100)
-            file.truncate(64 * limits.FILE_BYTES)
+            file.truncate(64 * source_files.FILE_BYTES)
 
         def cap():
             resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))

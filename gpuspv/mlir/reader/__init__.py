@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from os import PathLike, fspath, stat
 from typing import TYPE_CHECKING
 
+from gpuspv import source_files
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
 from gpuspv.mlir.ir import limits
 from gpuspv.mlir.ir.op import Op
@@ -34,8 +35,8 @@ _OTHER_FORMATS = {
 def load(path: str | PathLike[str]) -> Source:
     name = fspath(path)
     try:
-        limits.check_file_size(name, stat(name).st_size)
-        data = limits.read_within_limit(name)
+        source_files.check_file_size(name, stat(name).st_size)
+        data = source_files.read_within_limit(name)
     except OSError as error:
         raise CompileError(Diagnostic(f"cannot read {name}: {error.strerror}")) from None
     return decode(name, data)
@@ -49,7 +50,7 @@ def decode(name: str, data: bytes) -> Source:
             raise empty.error(0, f"this file is {format}, not MLIR text in UTF-8", advice)
     if b"\0" in data[:64]:
         raise empty.error(0, "this file is UTF-16 or binary, not MLIR text", "save it as UTF-8")
-    limits.check_file_size(name, len(data))
+    source_files.check_file_size(name, len(data))
     return source_without_blobs(name, data)
 
 
