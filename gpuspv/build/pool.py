@@ -178,13 +178,15 @@ class Pool(Generic[Result]):
         worker.send([ticket.task for ticket in sent[0]])
         while sent:
             with self._changed:
-                is_long = len(self._queue) > _SPARE_TASKS_PER_WORKER * self._size
-                ahead = self._take(_BYTES_PER_BATCH, wait=False) if is_long else []
+                ahead = self._take(_BYTES_PER_BATCH, wait=False) if self._has_spare_tasks() else []
             if ahead:
                 sent.append(ahead)
                 worker.send([ticket.task for ticket in ahead])
             self._deliver(sent[0], worker.receive())
             sent.popleft()
+
+    def _has_spare_tasks(self) -> bool:
+        return len(self._queue) > _SPARE_TASKS_PER_WORKER * self._size
 
     def _deliver(
         self, batch: list[Ticket[Result]], results: Sequence[Result | CompileError]
@@ -215,7 +217,8 @@ class Pool(Generic[Result]):
                     self._queue.popleft()
                 else:
                     room -= self._queue[0].task.size
-                    if batch and room <= 0:
+                    may_grow = len(self._servers) < self._size and not self._has_spare_tasks()
+                    if batch and (room <= 0 or may_grow):
                         return batch
                     self._queue[0].taken = True
                     batch.append(self._queue.popleft())

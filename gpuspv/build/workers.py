@@ -25,6 +25,9 @@ Work = Callable[[Any], Any]
 # IR is many small objects that all live until their task ends: collecting sooner finds nothing.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
+# With room for many results, a worker need not wait while its parent is busy.
+_PIPE_BYTES = 1 << 20
+
 # The package is loaded by location, so that a worker runs the very code that its parent does.
 _START_WORKER = """
 import sys
@@ -48,6 +51,12 @@ class Worker:
     def __init__(self, process: _Process, tasks: IO[bytes], results: IO[bytes]) -> None:
         self.process = process
         self.pipes = (tasks, results)
+        if sys.platform == "linux":
+            import fcntl
+
+            with suppress(OSError):  # The user's pipes have a quota.
+                for pipe in self.pipes:
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def send(self, message: object) -> None:
         pickle.dump(message, self.pipes[0])

@@ -57,12 +57,25 @@ def test_two_workers_run_at_once_and_none_outlives_the_build(project, tmp_path, 
     assert project.build("-j2").ending(".spv") == {"a.a.vulkan1.0.spv", "b.b.vulkan1.0.spv"}
 
 
-def test_a_small_build_starts_no_worker(project, tmp_path):
+@pytest.mark.parametrize(("jobs", "has_worker"), [("-j1", False), ("-j4", True)])
+def test_a_small_build_has_a_worker_only_if_a_core_is_free(project, tmp_path, jobs, has_worker):
     project.write({"SConstruct": SCONSTRUCT, "a.mlir": module("a"), "b.mlir": module("b")})
     spy = fake_program(tmp_path / "bin", "spirv-val", "touch $PPID.pid")
-    with project.start("-j4", variables=spy) as scons:
+    with project.start(jobs, variables=spy) as scons:
         scons.communicate(timeout=120)
-    assert project.files("*.pid") == {f"{scons.pid}.pid"}
+    assert (f"{scons.pid}.pid" not in project.files("*.pid")) == has_worker
+    assert project.files("*.pid")
+
+
+def test_scons_is_not_forked_while_it_has_another_thread(project):
+    sconstruct = """
+import os, threading, time
+threading.Thread(target=time.sleep, args=[600], daemon=True).start()
+os.register_at_fork(before=lambda: open("forked", "w").close())
+env.Spirv("a.mlir")
+"""
+    built = project.write({"SConstruct": sconstruct, "a.mlir": module("a")}).build("-j2")
+    assert built.ending(".spv", "forked") == {"a.a.vulkan1.0.spv"}
 
 
 def test_a_worker_joins_when_small_sources_prove_slow(project, tmp_path):

@@ -225,7 +225,10 @@ class Output(Checked):
         self.attributes.is_made = False
         self._memo.pop("signature", None)  # Only now are the inputs final.
         for source in self.sources:
-            source.get_csig()  # Or SCons would record its new time beside its old signature.
+            # Or SCons would record its new time beside its old signature. A copy's signature also
+            # shows later that it was a source.
+            if source.duplicate or hasattr(source.get_stored_info().ninfo, "csig"):
+                source.get_csig()
         self.note_tampering()
 
     def prepare(self) -> None:
