@@ -48,14 +48,23 @@ def _compile_row(stem: Path) -> Row:
     return Row(f"{stem.name}: compiling, beside iree-compile", own.seconds, peer.seconds, 1)
 
 
+def exported(name: str) -> Path:
+    """Return the stem of a network's files, which are made once."""
+    stem = FOLDER / name
+    if not stem.with_suffix(".npz").exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        command = [sys.executable, "-m", "benchmarks.network_sources", str(stem)]
+        subprocess.check_call(command, cwd=ROOT)
+    return stem
+
+
 def measure() -> Iterator[Row]:
-    stems = [FOLDER / name for name in NETWORKS]
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    for stem in stems:
-        if not stem.with_suffix(".npz").exists():
-            command = [sys.executable, "-m", "benchmarks.network_sources", str(stem)]
-            subprocess.check_call(command, cwd=ROOT)
-        yield _compile_row(stem)
+    stems = [exported(name) for name in NETWORKS]
+    compiles = [_compile_row(stem) for stem in stems]
+    yield from compiles
+    ours, theirs = zip(*((row.ours, row.peer) for row in compiles), strict=True)
+    work = "Geometric mean: compiling, beside iree-compile"
+    yield Row(work, geometric_mean(ours), geometric_mean(theirs), 1)
     for driver, (peer, portable) in PEERS.items():
         times: dict[str, list[float]] = {runner: [] for runner in ("native", portable, peer)}
         for stem in stems:
