@@ -13,8 +13,10 @@ _CAPABILITIES = {"f16": "Float16", "f32": "Shader", "f64": "Float64", "i8": "Int
 
 
 class Processor(Enum):
-    UNKNOWN = auto()
-    """Taken for a GPU, though it may be a CPU."""
+    GPU_OR_CPU_LANES = auto()
+    """Vulkan on a device of unknown type, which is taken for a GPU."""
+    GPU_OR_CPU_VECTORS = auto()
+    """The same for OpenCL."""
     GPU = auto()
     CPU_LANES = auto()
     """Vulkan on a CPU, where the threads of a subgroup are the lanes of its vectors."""
@@ -40,8 +42,11 @@ def device_of(env: TargetEnv, options: Options) -> Device:
     threads = min(threads, (env.limit("max_compute_workgroup_size") or (threads,))[0])
     if env.device_type == "CPU":
         processor = Processor.CPU_LANES if env.api == "vulkan" else Processor.CPU_VECTORS
+    elif env.device_type:
+        processor = Processor.GPU
     else:
-        processor = Processor.GPU if env.device_type else Processor.UNKNOWN
+        is_vulkan = env.api == "vulkan"
+        processor = Processor.GPU_OR_CPU_LANES if is_vulkan else Processor.GPU_OR_CPU_VECTORS
     subgroup_size = env.limit("max_subgroup_size") or env.limit("subgroup_size") or 32
     shared_bytes = env.limit("max_compute_shared_memory_size") or 16384
     registers = 32 if env.api == "vulkan" else 16

@@ -1,13 +1,13 @@
 """Products in which each thread keeps a tile of results in registers, and loads its own factors.
 
 Neighbouring threads lie along `n`, so their loads of the right factor and their stores are
-coalesced, and they all load the same left factor. A thread of a CPU that is alone in its workgroup
-takes neighbouring results instead, as vectors.
+coalesced, and they all load the same left factor. Where the device is or may be an OpenCL CPU, a
+thread takes several neighbouring results at a time, as a vector.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gpuspv.mlir.builder import Value
 from gpuspv.mlir.ir import types
@@ -23,7 +23,8 @@ class RegisterTiles(TileEmitter):
     def totals(self, contraction: Contraction) -> Totals:
         group, product, tile = self.group, self.product, self.tile
         rows = [self.top + self.row + row for row in range(tile.rows)]
-        columns = [self.left + self.column + n * tile.threads_n for n in range(tile.columns)]
+        first = self.left + self.column
+        columns = [first + tile.offset_of(Index.of(n)) for n in range(tile.columns)]
         left = self._factors(contraction.left, product.m, rows, tile.height)
 
         def over(right: Sequence[Expr]) -> Totals:
@@ -35,7 +36,12 @@ class RegisterTiles(TileEmitter):
                 return over(self._factors(contraction.right, product.n, columns, tile.width))
 
         whole = product.n.copies(contraction.right, columns)
-        if tile.vector == 1 or product.n.size % tile.width is ZERO or all(map(_exists, whole)):
+        if (
+            tile.threads > 1
+            or tile.vector == 1
+            or product.n.size % tile.width is ZERO
+            or all(map(_exists, whole))
+        ):
             return anywhere()
         # Clamped columns are no longer neighbours, so only the last tile has them.
         is_whole = group.value(columns[-1]).ult(group.value(product.n.size))
@@ -72,13 +78,20 @@ class RegisterTiles(TileEmitter):
             type = types.vector_type(values[0].type, [len(values)])
             return b.value("vector.from_elements", values, type=type)
 
+        def vectors(factors: Sequence[Expr]) -> Iterator[Value]:
+            values = list(map(group.value, factors))
+            return (packed(values[n : n + tile.vector]) for n in range(0, len(values), tile.vector))
+
+        def splats(factors: Sequence[Expr]) -> Iterator[Value]:
+            return (packed([group.value(factor)] * tile.vector) for factor in factors)
+
+        of_rows, of_columns = (vectors, splats) if tile.packs_rows else (splats, vectors)
+
         def step(*totals: Value) -> Totals:
             new: Totals = totals
             for each in unrolled:
-                ys = list(map(group.value, each[tile.rows :]))
-                vectors = [packed(ys[n : n + tile.vector]) for n in range(0, len(ys), tile.vector)]
-                xs = (packed([group.value(x)] * tile.vector) for x in each[: tile.rows])
-                new = self.multiply_add(contraction, xs, vectors, new)
+                ys = list(of_columns(each[tile.rows :]))
+                new = self.multiply_add(contraction, of_rows(each[: tile.rows]), ys, new)
             return new
 
         identity = packed([group.value(contraction.loop.identity)] * tile.vector)

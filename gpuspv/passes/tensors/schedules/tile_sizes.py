@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gpuspv.mlir.ir import types
 from gpuspv.passes.tensors.expressions import Expr, walk
 from gpuspv.passes.tensors.indices import Axis
-from gpuspv.passes.tensors.products import Contraction, Dimension, Product
+from gpuspv.passes.tensors.products import Dimension, Product
 from gpuspv.passes.tensors.scalars import Choice, Load, Selection
 from gpuspv.passes.tensors.schedules.device import Device, Processor
 from gpuspv.passes.tensors.schedules.interface import THREADS
@@ -57,9 +57,7 @@ def _on_cpu_lanes(product: Product, device: Device) -> _Choices:
 
 
 def _on_cpu_vectors(product: Product, _: Device) -> _Choices:
-    is_float = all(each.loop.type.name in ("f32", "f64") for each in product.contractions)
-    is_integer = all(each.loop.type in (types.I32, types.I64) for each in product.contractions)
-    vector = LANES if is_float or is_integer else 1
+    vector = LANES if _has_vectors(product) else 1
     for each in (product, product.transposed()):
         costs = _CPU_VECTORS
         if not _is_contiguous(each.contractions[0].right, each.n):
@@ -70,16 +68,44 @@ def _on_cpu_vectors(product: Product, _: Device) -> _Choices:
 
 
 def _on_gpu(product: Product, device: Device) -> _Choices:
-    threads = min(THREADS, device.most_threads)
-    most = device.registers // _words(product) // len(product.contractions)
-    most //= max(_pressure_of_pads(product, each) for each in product.contractions)
+    most = max(1, _most_results(product, device) // _pressure_of_pads(product))
     for rows, columns, threads_m in combinations((1, 2, 4, 8), (1, 2, 4), (1, 2, 4, 8)):
-        if rows * columns <= max(1, most) and threads % threads_m == 0:
-            costs = _GPU if threads_m == 1 else _GPU._replace(left=_GPU.right)
-            yield product, Tile(rows, columns, threads_m, threads // threads_m, steps=2), costs
+        if rows * columns <= most:
+            yield from _in_workgroup(product, device, Tile(rows, columns, threads_m), _GPU)
 
 
-_CHOICES = {Processor.CPU_LANES: _on_cpu_lanes, Processor.CPU_VECTORS: _on_cpu_vectors}
+def _on_gpu_or_cpu_vectors(product: Product, device: Device) -> _Choices:
+    """A GPU's tiles, in short vectors. A GPU takes those apart, and a CPU is slow without them.
+
+    Scattered or padded columns stay with neighbouring threads, and the vectors hold rows.
+    """
+    most, pressure = _most_results(product, device), _pressure_of_pads(product)
+    packs_rows = pressure > 1 or not _is_contiguous(product.contractions[0].right, product.n)
+    side = product.m if packs_rows else product.n
+    if not _has_vectors(product) or min(most, side.estimate) < LANES:
+        yield from _on_gpu(product, device)
+        return
+    costs = _GPU._replace(right=_GPU.right * pressure)
+    for rows, columns, threads_m in combinations((1, 2, 4, 8, 16), (1, 2, 4), (1, 2, 4, 8, 16)):
+        fits = rows * columns <= most and columns * pressure <= 4
+        if fits and (rows if packs_rows else columns) >= LANES:
+            tile = Tile(rows, columns, threads_m, vector=LANES, packs_rows=packs_rows)
+            yield from _in_workgroup(product, device, tile, costs)
+
+
+def _in_workgroup(product: Product, device: Device, tile: Tile, costs: _Costs) -> _Choices:
+    """Fill a GPU's workgroup along `n`. Its left loads are cheap if all its threads share them."""
+    threads_n, rest = divmod(min(THREADS, device.most_threads), tile.threads_m)
+    if rest == 0:
+        costs = costs if tile.threads_m == 1 else costs._replace(left=_GPU.right)
+        yield product, tile._replace(threads_n=threads_n, steps=2), costs
+
+
+_CHOICES = {
+    Processor.CPU_LANES: _on_cpu_lanes,
+    Processor.CPU_VECTORS: _on_cpu_vectors,
+    Processor.GPU_OR_CPU_VECTORS: _on_gpu_or_cpu_vectors,
+}
 
 
 def _time(product: Product, tile: Tile, costs: _Costs) -> float:
@@ -88,15 +114,28 @@ def _time(product: Product, tile: Tile, costs: _Costs) -> float:
     return max(tile.estimated_groups(product), costs.groups) * step
 
 
+def _has_vectors(product: Product) -> bool:
+    sums = [each.loop.type for each in product.contractions]
+    is_float = all(type.name in ("f32", "f64") for type in sums)
+    return is_float or all(type in (types.I32, types.I64) for type in sums)
+
+
 def _words(product: Product) -> int:
     """Return the 32-bit registers that a result takes."""
     return 2 if any(types.byte_size(each.loop.type) > 4 for each in product.contractions) else 1
 
 
-def _pressure_of_pads(product: Product, contraction: Contraction) -> int:
+def _most_results(product: Product, device: Device) -> int:
+    return device.registers // _words(product) // len(product.contractions)
+
+
+def _pressure_of_pads(product: Product) -> int:
     """Return by how much to shrink a tile. Conditions take registers, and branches take more."""
-    factors = speculated([contraction.left, contraction.right], product.axes_of(contraction))
-    kinds = set(map(type, walk(factors)))
+    kinds = {
+        type(expr)
+        for each in product.contractions
+        for expr in walk(speculated([each.left, each.right], product.axes_of(each)))
+    }
     return 4 if Choice in kinds else 2 if Selection in kinds else 1
 
 

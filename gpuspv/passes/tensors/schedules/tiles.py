@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gpuspv.mlir.builder import Value
 from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.constants import dense_array
 from gpuspv.passes.tensors.buffers import Buffer
 from gpuspv.passes.tensors.emitter import PROVED_ACCESS
 from gpuspv.passes.tensors.expressions import Expr, substitute
@@ -26,7 +27,7 @@ Action = Callable[[], None]
 
 
 class Tile(NamedTuple):
-    """A thread's rows are neighbours. Its columns are `threads_n` apart."""
+    """A thread's rows are neighbours. Its columns, or vectors of them, are `threads_n` apart."""
 
     rows: int
     columns: int
@@ -34,7 +35,8 @@ class Tile(NamedTuple):
     threads_m: int = 1
     threads_n: int = 1
     vector: int = 1
-    """The columns that are computed as one value."""
+    """The results that are computed as one value: neighbouring columns, or else rows."""
+    packs_rows: bool = False
     steps: int = 1
     """The most steps of a reduction in one round of its loop."""
     is_rolled: bool = False
@@ -52,6 +54,15 @@ class Tile(NamedTuple):
     def threads(self) -> int:
         return self.threads_m * self.threads_n
 
+    @property
+    def neighbours(self) -> int:
+        """How many of a thread's columns lie side by side."""
+        return 1 if self.packs_rows else self.vector
+
+    def offset_of(self, column: Index) -> Index:
+        """Return how far one of a thread's columns lies from its first."""
+        return column + column // self.neighbours * self.neighbours * (self.threads_n - 1)
+
     def estimated_groups(self, product: Product) -> int:
         along_m, along_n = -product.m.estimate // self.height, -product.n.estimate // self.width
         return product.batch.estimate * along_m * along_n
@@ -66,7 +77,7 @@ class TileEmitter:
         self.group, self.product, self.tile, self.top, self.left = group, product, tile, top, left
         self.thread = ZERO if tile.threads == 1 else group.variable(group.thread, tile.threads)
         self.row = self.thread // tile.threads_n * tile.rows
-        self.column = self.thread % tile.threads_n
+        self.column = self.thread % tile.threads_n * tile.neighbours
         """Of the thread's first result, within the tile."""
         self._epilogue, self._variables = product.epilogue()
 
@@ -123,6 +134,7 @@ class TileEmitter:
                 lambda row, column: [load(array, [row * tile.columns + column]) for array in arrays]
             )
             return
+        totals = list(map(self._unpacked, totals))
 
         def point(row: int, column: int) -> None:
             self._point([each[row * tile.columns + column] for each in totals])
@@ -154,6 +166,18 @@ class TileEmitter:
             rows = partial(each_row, partial(group.point, kernel))
             group.loop([column], lambda: self._at_column(column.index, rows))
 
+    def _unpacked(self, totals: Totals) -> Totals:
+        tile, b = self.tile, self.group.builder
+        if tile.vector == 1:
+            return totals
+        extract = partial(b.value, "vector.extract", type=types.element_of(totals[0].type))
+        positions = [dense_array([lane]) for lane in range(tile.vector)]
+        lanes = [[extract(total, static_position=at) for at in positions] for total in totals]
+        if not tile.packs_rows:
+            return [lane for total in lanes for lane in total]
+        bands = (lanes[n : n + tile.columns] for n in range(0, len(lanes), tile.columns))
+        return [lane for band in bands for row in zip(*band, strict=True) for lane in row]
+
     def _in_array(self, totals: Totals) -> Buffer:
         group, tile = self.group, self.tile
         array = group.private(types.element_of(totals[0].type), tile.rows * tile.columns)
@@ -166,7 +190,7 @@ class TileEmitter:
         self._at(self.product.m, self.top + self.row + row, self.tile.height, then)
 
     def _at_column(self, column: Index, then: Action) -> None:
-        position = self.left + self.column + column * self.tile.threads_n
+        position = self.left + self.column + self.tile.offset_of(column)
         self._at(self.product.n, position, self.tile.width, then)
 
     def _at(self, dimension: Dimension, position: Index, extent: int, then: Action) -> None:
