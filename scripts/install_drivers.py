@@ -29,11 +29,11 @@ PREFIXES = {
     ],
     "opencl": ["pocl-cpu 7.1.*", "ocl-icd", "opencl-headers"],
 }
+# The two ends of the range in pyproject.toml's classifiers.
+PYTHONS = {"oldest": "3.11", "newest": "3.15"}
 SYSTEM_PREFIXES = {
     "intel": ["intel-opencl-rt 2026.2.*", "ocl-icd"],
-    # The two ends of the range that pyproject.toml's classifiers list.
-    "python-3.11": ["python 3.11.*"],
-    "python-3.15": ["python 3.15.*"],
+    **{f"python-{version}": [f"python {version}.*"] for version in PYTHONS.values()},
 }
 
 # From Debian. Installed for the whole machine, these would offer their drivers and implicit layers

@@ -21,9 +21,9 @@ def follow(page, folder, variables):
             (folder / name).write_text(text)
         for command, expected in COMMAND.findall(text) if language == "console" else ():
             check(command, expected, folder, variables)
-    if sessions := blocks(page, "pycon"):
-        (folder / "session.txt").write_text("\n".join(sessions))
-        check("python -m doctest session.txt", "", folder, variables)
+    if examples := blocks(page, "pycon"):
+        (folder / "examples.txt").write_text("\n".join(examples))
+        check("python -m doctest examples.txt", "", folder, variables)
 
 
 def has_examples(page):

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 
@@ -83,6 +84,18 @@ def test_cmake(tmp_path, generator):
     folder = copy_sample("cmake", tmp_path)
     run(system_tool("cmake"), "-B", "build", "-G", generator, cwd=folder)
     check_builds(folder, [system_tool("cmake"), "--build", "build"])
+
+
+@pytest.mark.system
+def test_cmake_asks_for_the_outputs_again_after_an_upgrade(tmp_path):
+    folder = copy_sample("cmake", tmp_path)
+    command = tmp_path / "gpuspv"
+    command.write_text("#!/bin/sh\necho a_source_of_the_old_runtime.c\n")
+    command.chmod(0o755)
+    run(system_tool("cmake"), "-B", "build", "-G", "Ninja", f"-DGPUSPV={command}", cwd=folder)
+    shutil.copy(PYTHON_BIN / "gpuspv", command)
+    run(system_tool("cmake"), "--build", "build", cwd=folder)
+    assert output_of(folder / "build" / "squares", "vulkan") == "0 1 4 9 16 25 36 49\n"
 
 
 @pytest.mark.system
