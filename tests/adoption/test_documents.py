@@ -12,6 +12,7 @@ from tests.support.tools import ROOT
 
 README = ROOT / "README.md"
 DOCS = ROOT / "docs"
+SAMPLES = ROOT / "samples"
 MANUAL = sorted(DOCS.rglob("*.md"))
 CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
@@ -31,7 +32,7 @@ def test_the_examples_do_what_the_page_says(page, tmp_path, cache):
 def test_the_template_example(tmp_path):
     (template,) = blocks(DOCS / "templates.md", "jinja")
     (tmp_path / "header.h.j2").write_text(template)
-    source = ROOT / "samples" / "saxpy" / "saxpy.mlir"
+    source = SAMPLES / "saxpy" / "saxpy.mlir"
     gpuspv("compile", source, "--glue", "demo", "--templates", tmp_path, "-o", tmp_path / "out")
     assert "#define DEMO_KERNELS_SAXPY_THREADS 64\n" in (tmp_path / "out" / "demo.h").read_text()
 
@@ -59,7 +60,7 @@ def anchors(page):
 def test_links_lead_to_a_page_and_a_heading():
     broken = [
         f"{page.name}: {target.name}#{anchor}"
-        for page in (README, ROOT / "CHANGELOG.md", *MANUAL)
+        for page in (README, ROOT / "CHANGELOG.md", SAMPLES / "README.md", *MANUAL)
         for target, anchor in links(page)
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
@@ -68,3 +69,8 @@ def test_links_lead_to_a_page_and_a_heading():
 
 def test_the_readme_lists_every_page():
     assert set(MANUAL) - {target for target, _ in links(README)} == set()
+
+
+def test_the_index_of_samples_lists_every_sample():
+    folders = {path for path in SAMPLES.iterdir() if path.is_dir()}
+    assert folders - {target for target, _ in links(SAMPLES / "README.md")} == set()
