@@ -7,7 +7,8 @@ import pytest
 
 from tests.conformance.scalars import BF16, F16, I1, I8, I16
 from tests.lowering.sources import built, kernel
-from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, run_kernel, target_id
+from tests.support.drivers import BufferView
+from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, program, run_kernel, target_id
 
 DOTS = "dots=vulkan1.3"
 """It has dot products, and no 8-bit types."""
@@ -105,6 +106,69 @@ def test_a_row_moves_between_any_two_places(t, lanes, target):
         start = 1 + thread * lanes + thread // 5
         expected[start : start + lanes] = values[thread // 4 :][:lanes]
     assert out.tobytes() == expected.tobytes()
+
+
+@on_targets
+@pytest.mark.parametrize("t", [I8, I1, F16], ids=lambda t: t.name)
+def test_rows_at_multiples_of_four_in_views_that_start_anywhere(t, target):
+    memref = f"memref<?x{t.name}>"
+    body = f"""%t = gpu.thread_id x
+    %at = affine.apply affine_map<(t) -> (t * 4)>(%t)
+    %to = affine.apply affine_map<(t) -> (12 - t * 4)>(%t)
+    %row = vector.load %in[%at] : {memref}, {t.type(4)}
+    vector.store %row, %out[%to] : {memref}, {t.type(4)}
+    %last = affine.load %out[symbol(%to) + 3] : {memref}
+    memref.store %last, %seen[%t] : {memref}"""
+    arguments = f"%in: {memref}, %out: {memref}, %seen: {memref}"
+    reverse = program(kernel(arguments, body, "workgroup_size = [4, 1, 1]"), target)
+    values = t.array([number % 3 if t == I1 else number + 3 for number in range(19)])
+    for first, second in (0, 0), (1, 2), (3, 0), (2, 3):
+        source, sink = values[: first + 16].copy(), np.ones(second + 16, t.dtype)
+        views = source[first:].view(BufferView), sink[second:].view(BufferView)
+        _, out, seen = reverse.run([*views, np.zeros(4, t.dtype)])
+        rows = source[first:].reshape(4, 4)
+        assert out.tobytes() == rows[::-1].tobytes()
+        assert seen.tobytes() == rows[:, 3].tobytes()
+        assert bytes(out.base)[: sink[:second].nbytes] == sink[:second].tobytes()
+
+
+STRIDED = "memref<?x4xi8, strided<[8, 1], offset: ?>>"
+ROWS = {
+    "%a[%four] : memref<?xi8>": True,
+    "%a[%two] : memref<?xi8>": False,
+    "%a[%sum] : memref<?xi8>": False,
+    "%a[%shifted] : memref<?xi8>": True,
+    "%a[%masked] : memref<?xi8>": True,
+    "%a[%counter] : memref<?xi8>": True,
+    "%b[%n, %four] : memref<?x12xi8>": True,
+    "%c[%n, %four] : memref<?x6xi8>": False,
+    "%c[%two, %four] : memref<?x6xi8>": True,
+    f"%at_four[%n, %c0] : {STRIDED}": True,
+    f"%at_two[%n, %c0] : {STRIDED}": False,
+}
+POSITIONS = f"""%c0 = arith.constant 0 : index
+%c2 = arith.constant 2 : index
+%c12 = arith.constant 12 : index
+%two = arith.muli %n, %c2 : index
+%four = arith.muli %two, %two : index
+%sum = arith.addi %four, %two : index
+%shifted = arith.shli %n, %c2 : index
+%masked = arith.andi %n, %c12 : index
+%at_four = memref.reinterpret_cast %a to offset: [%four], sizes: [%n, 4], strides: [8, 1]
+  : memref<?xi8> to {STRIDED}
+%at_two = memref.reinterpret_cast %a to offset: [%two], sizes: [%n, 4], strides: [8, 1]
+  : memref<?xi8> to {STRIDED}
+scf.for %counter = %four to %n step %c12 {{
+  %row = vector.load ROW, vector<4xi8>
+  memref.store %row, %out[] : memref<vector<4xi8>>
+}}"""
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_bytes_are_loaded_as_a_word_where_their_position_allows(row):
+    arguments = "%a: memref<?xi8>, %b: memref<?x12xi8>, %c: memref<?x6xi8>, %n: index"
+    source = kernel(f"{arguments}, %out: memref<vector<4xi8>>", POSITIONS.replace("ROW", row))
+    assert built(source, RICH_VULKAN)[1].count("OpLoad %uchar") == (0 if ROWS[row] else 4)
 
 
 @on_targets

@@ -10,29 +10,29 @@ from gpuspv.lowering.core.vectors import CHUNK, Vector
 from gpuspv.lowering.memory.access import load_scalar, note_write, store_scalar
 from gpuspv.lowering.memory.descriptor import Index, Memref
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.memory.words import load_row, store_row
+from gpuspv.lowering.memory.words import Row, load_row, store_row
 from gpuspv.spirv.values import Type, Value
 
 
-def element_rows(memref: Memref, address: Index) -> tuple[list[Index], int]:
-    """Return where the rows of a vector element start, and their length."""
+def element_rows(memref: Memref, address: Index) -> list[Row]:
+    """Return the rows of a vector element."""
     length = memref.vector[-1]
-    return [address + lane for lane in memref.lane_offsets()[::length]], length
+    return [Row(address + lane, length) for lane in memref.lane_offsets()[::length]]
 
 
-def load_rows(memref: Memref, starts: Sequence[Index], length: int) -> Vector:
+def load_rows(memref: Memref, rows: Sequence[Row]) -> Vector:
     def load_all(storage: Storage) -> list[Value]:
-        return [lane for start in starts for lane in load_row(memref, storage, start, length)]
+        return [lane for row in rows for lane in load_row(memref, storage, row)]
 
     return Vector.of(memref.in_storage(load_all))
 
 
-def store_rows(memref: Memref, starts: Sequence[Index], length: int, value: Vector) -> None:
+def store_rows(memref: Memref, rows: Sequence[Row], value: Vector) -> None:
     lanes = value.lanes()
 
     def store_all(storage: Storage) -> list[Value]:
-        for row, start in enumerate(starts):
-            store_row(memref, storage, start, lanes[row * length : (row + 1) * length])
+        for at, row in enumerate(rows):
+            store_row(memref, storage, row, lanes[at * row.length : (at + 1) * row.length])
         return []
 
     memref.in_storage(store_all)
@@ -62,7 +62,7 @@ def load(memref: Memref, indices: Sequence[Index]) -> Value | Vector:
     if chunks := _chunks(memref, address):
         cell, cells = chunks
         return Vector(memref.in_storage(lambda s: [s.read(cell, index) for index in cells]))
-    return load_rows(memref, *element_rows(memref, address))
+    return load_rows(memref, element_rows(memref, address))
 
 
 def store(memref: Memref, indices: Sequence[Index], value: Value | Vector) -> None:
@@ -72,7 +72,7 @@ def store(memref: Memref, indices: Sequence[Index], value: Value | Vector) -> No
     elif chunks := _chunks(memref, address):
         memref.in_storage(partial(_store_chunks, *chunks, value))
     else:
-        store_rows(memref, *element_rows(memref, address), value)
+        store_rows(memref, element_rows(memref, address), value)
 
 
 def _store_scalar(kind: Kind, address: Index, value: Value, storage: Storage) -> list[Value]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.memory import access
@@ -12,25 +13,33 @@ from gpuspv.lowering.numerics.packing import WORD_BYTES, pack, unpack
 from gpuspv.spirv.values import Value
 
 
-def load_row(memref: Memref, storage: Storage, start: Index, count: int) -> list[Value]:
-    """Load scalars that lie side by side."""
-    kind, word_count = memref.kind, _whole_words(memref, storage, count)
-    words = _read(memref, storage, start, word_count) if word_count else []
+class Row(NamedTuple):
+    """Scalars that lie side by side."""
+
+    start: Index
+    length: int
+    alignment: int = 1
+    """A number of scalars that is known to divide the start."""
+
+
+def load_row(memref: Memref, storage: Storage, row: Row) -> list[Value]:
+    kind, word_count = memref.kind, _whole_words(memref, storage, row)
+    words = _read(_first_field(memref, storage, row), word_count) if word_count else []
     lanes = [lane for word in words for lane in unpack(kind, word)]
-    rest = range(len(lanes), count)
-    return lanes + [access.load_scalar(storage, kind, start + lane) for lane in rest]
+    rest = range(len(lanes), row.length)
+    return lanes + [access.load_scalar(storage, kind, row.start + lane) for lane in rest]
 
 
-def store_row(memref: Memref, storage: Storage, start: Index, values: Sequence[Value]) -> None:
+def store_row(memref: Memref, storage: Storage, row: Row, values: Sequence[Value]) -> None:
     kind = memref.kind
-    packed = _whole_words(memref, storage, len(values)) * WORD_BYTES // kind.bytes
+    packed = _whole_words(memref, storage, row) * WORD_BYTES // kind.bytes
 
     def store_each(lanes: range) -> None:
         for lane in lanes:
-            access.store_scalar(storage, kind, start + lane, values[lane])
+            access.store_scalar(storage, kind, row.start + lane, values[lane])
 
     if packed:
-        field = _first_field(memref, storage, start)
+        field = _first_field(memref, storage, row)
         storage.context.spirv.if_else(
             field.shift.eq(0),
             lambda: _write(storage, field, kind, values[:packed]),
@@ -45,28 +54,39 @@ def _is_aligned(memref: Memref) -> bool:
     return row_bytes % WORD_BYTES == 0 and memref.base == 0
 
 
-def _whole_words(memref: Memref, storage: Storage, count: int) -> int:
+def _is_on_a_word(memref: Memref, row: Row) -> bool:
+    """Tell whether a row starts on a word provided that its memory does, which a view may not."""
+    return row.alignment * memref.kind.bytes % WORD_BYTES == 0
+
+
+def _whole_words(memref: Memref, storage: Storage, row: Row) -> int:
     """Return how many words of a row are best taken whole."""
     kind = memref.kind
     if kind.bytes >= WORD_BYTES:
         return 0
-    is_worthwhile = (storage.space == "global" and _is_aligned(memref)) or (
+    # Drivers merge narrow loads by themselves, but then split and rejoin the bytes of a word.
+    is_bytes = kind.bytes == 1 and _is_on_a_word(memref, row)
+    is_worthwhile = (storage.space == "global" and (is_bytes or _is_aligned(memref))) or (
         not storage.holds(kind) and storage.integer_cell(8 * kind.bytes).bits == 32
     )
-    return count * kind.bytes // WORD_BYTES if is_worthwhile else 0
+    return row.length * kind.bytes // WORD_BYTES if is_worthwhile else 0
 
 
-def _first_field(memref: Memref, storage: Storage, start: Index) -> access.Field:
-    index, u32 = storage.context.index.type.coerce(start), storage.context.spirv.u32
-    if not _is_aligned(memref):
+def _first_field(memref: Memref, storage: Storage, row: Row) -> access.Field:
+    index, u32 = storage.context.index.type.coerce(row.start), storage.context.spirv.u32
+    if _is_aligned(memref):
+        storage.alignment = max(storage.alignment, WORD_BYTES)
+        origin = access.Field(storage, index.type.constant(0), u32.constant(0), 0)
+    elif _is_on_a_word(memref, row):  # The driver then knows the shift.
+        origin = access.field_of(storage, memref.kind, index.type.constant(0))
+    else:
         return access.field_of(storage, memref.kind, index)
-    storage.alignment = max(storage.alignment, WORD_BYTES)
-    word = index >> (WORD_BYTES // memref.kind.bytes).bit_length() - 1
-    return access.Field(storage, word, u32.constant(0), 0)
+    words = index >> (WORD_BYTES // memref.kind.bytes).bit_length() - 1
+    return origin._replace(word=words + origin.word)
 
 
-def _read(memref: Memref, storage: Storage, start: Index, count: int) -> list[Value]:
-    field, u32 = _first_field(memref, storage, start), storage.context.spirv.u32
+def _read(field: access.Field, count: int) -> list[Value]:
+    u32 = field.shift.type
     words = [field.storage.read(u32, field.word + number) for number in range(count)]
     if field.shift.known == 0:
         return words

@@ -12,9 +12,12 @@ from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import elementwise, rule
 from gpuspv.lowering.core.vectors import CHUNK, Vector, lanes_of
-from gpuspv.lowering.memory.descriptor import Index, Memref
+from gpuspv.lowering.memory.descriptor import Memref
 from gpuspv.lowering.memory.elements import element_rows, load_rows, store_rows
+from gpuspv.lowering.memory.words import Row
 from gpuspv.lowering.numerics.combining import apply
+from gpuspv.lowering.numerics.packing import WORD_BYTES
+from gpuspv.mlir.analysis.multiples import row_alignment
 from gpuspv.mlir.analysis.vector_lanes import REARRANGEMENTS, part_lanes, source_lanes
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import shape_of
@@ -89,12 +92,9 @@ def to_elements(context: Context, op: Op, source: Vector) -> list[Value]:
 
 
 def _rows(
-    memref: Memref, indices: Sequence[Value], shape: Sequence[int]
-) -> tuple[list[Index], int]:
-    """Return where a vector's rows of adjacent lanes start, and their length.
-
-    A vector lies along a memref's last dimensions.
-    """
+    context: Context, memref: Memref, indices: Sequence[Value], shape: Sequence[int]
+) -> list[Row]:
+    """Return a vector's rows of adjacent lanes. It lies along a memref's last dimensions."""
     start = memref.address(indices)
     if memref.vector:
         return element_rows(memref, start)
@@ -104,14 +104,20 @@ def _rows(
     for size, stride in axes:
         steps = [coordinate * stride if coordinate else 0 for coordinate in range(size)]
         starts = [start + step for start in starts for step in steps]
-    return starts, length
+    # Under OpenCL only the running kernel knows where in a word a buffer starts.
+    is_narrow = memref.kind.bytes < WORD_BYTES and not context.spirv.is_opencl
+    alignment = 1
+    if is_narrow and length > 1 and memref.base == 0:
+        source, *positions = context.op.inputs[-1 - len(indices) :]
+        alignment = row_alignment(source, positions, len(shape))
+    return [Row(start, length, alignment) for start in starts]
 
 
 @rule("vector.load")
 def load(context: Context, op: Op, memref: Memref, *indices: Value) -> Vector:
-    return load_rows(memref, *_rows(memref, indices, shape_of(op.results[0].type)))
+    return load_rows(memref, _rows(context, memref, indices, shape_of(op.results[0].type)))
 
 
 @rule("vector.store")
 def store(context: Context, op: Op, vector: Vector, memref: Memref, *indices: Value) -> None:
-    store_rows(memref, *_rows(memref, indices, shape_of(op.inputs[0].type)), vector)
+    store_rows(memref, _rows(context, memref, indices, shape_of(op.inputs[0].type)), vector)
