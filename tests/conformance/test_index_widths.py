@@ -23,6 +23,7 @@ SHAPES = {
     "unsigned": ("index_castui", "addi", 0, int),
     "natural": ("index_cast", "andi", 2**31 - 1, lambda word: word & 2**31 - 1),
     "small": ("index_cast", "andi", 31, lambda word: word & 31),
+    "quarter": ("index_cast", "shrsi", 2, lambda word: I32.signed(word) >> 2),
     "below": ("index_cast", "addi", -1, lambda word: I32.signed(word) - 1),
     "above": ("index_castui", "addi", 1, lambda word: word + 1),
 }
@@ -238,3 +239,17 @@ def test_opencl_compares_an_id_with_a_size_in_32_bits():
     [operands] = re.findall(r"OpULessThan \S+ (\S+) (\S+)", text)
     [word] = re.findall(r"(\S+) = OpTypeInt 32", text)
     assert all(f"{operand} = OpUConvert {word} " in text for operand in operands)
+
+
+@pytest.mark.parametrize("name", ["divui", "remsi", "floordivsi", "ceildivui"])
+@pytest.mark.parametrize("target", [OPENCL], ids=target_id)
+def test_an_id_is_divided_by_an_argument_of_any_size_in_32_bits(name, target):
+    body = f"""%id = gpu.global_id x
+    %result = arith.{name} %id, %a : index
+    memref.store %result, %out[%id] : memref<8xindex>"""
+    source = kernel("%a: index, %out: memref<8xindex>", body, "workgroup_size = [8, 1, 1]")
+    rule = next(rule for rule in arith_rules(INDEX) if rule.syntax.startswith(f"arith.{name} "))
+    for divisor in 3, -3, 2**31, 2**32 + 3, -(2**32) - 3:
+        _, out = run_kernel(source, target, [divisor, np.zeros(8, np.int64)])
+        assert INDEX.values(out) == [rule.compute(i, INDEX.wrap(divisor))[0] for i in range(8)]
+    assert not re.search(r"Op[SU](Div|Mod) %ulong", built(source, target)[1])

@@ -29,7 +29,7 @@ class Form(Enum):
     UNSIGNED = auto()
     """In 32 bits, without signs."""
     SATURATED = auto()
-    """A comparison in 32 bits, after clamping its second operand to them."""
+    """A comparison or division in 32 bits, after clamping its second operand to them."""
 
 
 def _names(*names: str) -> tuple[str, ...]:
@@ -108,12 +108,23 @@ def _narrow_form(op: Op, ranges: Ranges) -> Form | None:
 
 
 def _saturated_form(op: Op, ranges: Ranges) -> Form | None:
-    """Clamping pays for a bound that all threads share, since it is done once for many."""
-    if op.name not in _COMPARISONS or not is_scalar(op.inputs[0].type):
-        return None
-    position, bound = ranges.of(op.inputs[0]), op.inputs[1]
-    is_inside = position.within(_INSIDE_INT32) and (position.low >= 0 or predicate_of(op)[0] != "u")
-    return Form.SATURATED if is_inside and _is_shared(bound) else None
+    """To a small number, all large ones are alike.
+
+    A comparison gains only from a bound that all threads share, which is clamped once for many.
+    """
+    position = ranges.of(op.inputs[0])
+    is_inside = position.within(_INSIDE_INT32) and (position.low >= 0 or not is_unsigned(op))
+    pays = is_scalar(op.inputs[0].type) and (not is_comparison(op) or _is_shared(op.inputs[1]))
+    return Form.SATURATED if is_inside and pays else None
+
+
+def is_comparison(op: Op) -> bool:
+    return op.name in _COMPARISONS
+
+
+def is_unsigned(op: Op) -> bool:
+    """Take a comparison or a division."""
+    return predicate_of(op)[0] == "u" if is_comparison(op) else op.name in _UNSIGNED_DIVISIONS
 
 
 def _is_shared(value: SSAValue, depth: int = 3) -> bool:

@@ -16,7 +16,14 @@ from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import RULES, Rule, find_rule
 from gpuspv.lowering.core.vectors import chunkwise
 from gpuspv.lowering.numerics import integers
-from gpuspv.lowering.numerics.index_widths import DATA_OPERANDS, Form, Widths, choose_widths
+from gpuspv.lowering.numerics.index_widths import (
+    DATA_OPERANDS,
+    Form,
+    Widths,
+    choose_widths,
+    is_comparison,
+    is_unsigned,
+)
 from gpuspv.mlir.analysis.intervals import INT32, UINT32
 from gpuspv.mlir.analysis.ranges import Ranges, arith_name, predicate_of
 from gpuspv.mlir.ir.op import Op
@@ -110,12 +117,15 @@ def _narrow(is_signed: bool, context: Context, op: Op, *operands: Any) -> Any:
 
 
 def _saturated(context: Context, op: Op, position: Value, bound: Value) -> Any:
-    is_natural = context.backend.state(_Rules).ranges.of(op.inputs[1]).low >= 0
-    if is_natural or predicate_of(op)[0] == "u":
+    first, second = map(context.backend.state(_Rules).ranges.of, op.inputs)
+    is_natural = second.low >= 0 or is_unsigned(op)
+    if is_natural:
         bound = integers.unsigned_minimum(bound, INT32.high)
     else:
         bound = integers.signed_maximum(integers.signed_minimum(bound, INT32.high), INT32.low)
-    return _narrow(True, context, op, position, bound)
+    # A division is cheaper without signs.
+    is_signed = is_comparison(op) or not is_natural or first.low < 0
+    return _narrow(is_signed, context, op, position, bound)
 
 
 _BY_FORM: dict[Form, Rule] = {
