@@ -23,7 +23,7 @@ from gpuspv.diagnostics import CompileError
 BYTES_PER_WORKER = 100_000
 _SECONDS_PER_WORKER = 0.25
 _BYTES_PER_BATCH = 16_000
-# With fewer left, a task sent ahead might wait while another worker has none.
+# With fewer left, a task in a batch or sent ahead might wait while another worker has none.
 _SPARE_TASKS_PER_WORKER = 6
 
 
@@ -217,8 +217,7 @@ class Pool(Generic[Result]):
                     self._queue.popleft()
                 else:
                     room -= self._queue[0].task.size
-                    may_grow = len(self._servers) < self._size and not self._has_spare_tasks()
-                    if batch and (room <= 0 or may_grow):
+                    if batch and (room <= 0 or not self._has_spare_tasks()):
                         return batch
                     self._queue[0].taken = True
                     batch.append(self._queue.popleft())
