@@ -34,12 +34,8 @@ def module_of(name):
         for target in targets_for(seeds)
     ],
 )
-def test_every_target_agrees_with_the_reference(name, target, system_driver):
-    modules = [module_of(name)]
-    if system_driver == "intel":  # Its compiler corrupts its heap on large modules: see quirks.md.
-        seeds = SEEDS[name]
-        modules = [Module(seeds[at : at + 5], per_entry_point=5) for at in range(0, len(seeds), 5)]
-    assert [seed for module in modules for seed in wrong_seeds(module, target)] == []
+def test_every_target_agrees_with_the_reference(name, target):
+    assert wrong_seeds(module_of(name), target) == []
 
 
 @pytest.mark.system

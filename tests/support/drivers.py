@@ -56,11 +56,13 @@ class _Driver:
         self.replies, their_replies = Pipe(duplex=False)
         self.streams = [tempfile.TemporaryFile(buffering=0) for _ in range(2)]  # noqa: SIM115
         self.folder = tempfile.TemporaryDirectory()  # PoCL leaves files there when it aborts.
+        # Each launch loads its module anew, and Intel's driver has no cache of its own.
+        caching = {"GPUSPV_CACHE": self.folder.name} if self.name == "intel" else {}
         pipes = [their_requests.fileno(), their_replies.fileno()]
         self.process = subprocess.Popen(
             [sys.executable, "-m", "tests.support.driver_process", self.api, *map(str, pipes)],
             cwd=self.folder.name,
-            env=self.variables,
+            env=self.variables | caching,
             pass_fds=pipes,
             stdin=subprocess.DEVNULL,
             stdout=self.streams[0],

@@ -81,7 +81,8 @@ def environment(api: str | None = None) -> dict[str, str]:
         case "pocl":
             return variables | _opencl(OPENCL) | {"POCL_CACHE_DIR": str(CACHE / "pocl")}
         case "intel":
-            return variables | _opencl(CACHE / "intel")
+            # glibc overwrites freed memory, so that a use of it fails every time.
+            return variables | _opencl(CACHE / "intel") | {"MALLOC_PERTURB_": "165"}
     raise ValueError(f"unknown API or driver {api!r}")
 
 

@@ -23,7 +23,10 @@ _LAYERS = {
         "distinct_names": "DistinctNames",
     },
 }
-_OPENCL_LAYERS_WITH_BARRIERS = _LAYERS["opencl"] | {"opaque_negation": "OpaqueNegation"}
+_OPENCL_LAYERS_WITH_BARRIERS = _LAYERS["opencl"] | {
+    "opaque_negation": "OpaqueNegation",
+    "padding_barriers": "PaddingBarriers",
+}
 _OPENCL_LAYERS_WITH_SUBGROUPS = {"empty_loop_headers": "EmptyLoopHeaders"}
 _CLASSES: dict[tuple[type[Builder], ...], type[Builder]] = {}
 

@@ -14,7 +14,7 @@ from gpuspv.lowering.collectives.predication import must_predicate, under
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.carrying import Carrier
-from gpuspv.lowering.quirks import unroll_hints
+from gpuspv.lowering.quirks import padding_barriers, unroll_hints
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.builder import Arm, Bounds
 from gpuspv.spirv.values import Value
@@ -67,10 +67,6 @@ def execute_region(context: Context, op: Op) -> list[Any]:
     return context.lower_region(op.regions[0], [], op.results)
 
 
-def _may_unroll(context: Context) -> bool:
-    return unroll_hints.QUIRK.applies(context.spirv)
-
-
 @rule("scf.for")
 def counted_loop(context: Context, op: Op, *operands: Any, is_unsigned: bool = False) -> list[Any]:
     bounds, initial = cast("Bounds", operands[:3]), operands[3:]
@@ -87,8 +83,9 @@ def counted_loop(context: Context, op: Op, *operands: Any, is_unsigned: bool = F
         position = kind.from_integer(counter) if is_narrow else counter
         return carrier.flatten(context.lower_block(body, [position, *carrier.rebuild(state)]))
 
-    unrolls = _may_unroll(context) and unroll_hints.is_short_counted_loop(body, bounds)
-    flat = loops.count(context, op, bounds, carrier.flatten(initial), iterate, is_signed, unrolls)
+    steps, state = unroll_hints.counted_steps(context, body, bounds), carrier.flatten(initial)
+    with padding_barriers.unrolled(context.spirv, steps):
+        flat = loops.count(context, op, bounds, state, iterate, is_signed, steps > 0)
     return carrier.rebuild(flat)
 
 
@@ -104,6 +101,7 @@ def while_loop(context: Context, op: Op, *initial: Any) -> list[Any]:
     def body(passed: list[Value]) -> list[Value]:
         return looping.flatten(context.lower_block(after, passing.rebuild(passed)))
 
-    unrolls = _may_unroll(context) and unroll_hints.is_short_geometric_loop(op, initial)
-    state = looping.flatten(initial)
-    return passing.rebuild(loops.loop(context, op, state, passing.types, test, body, unrolls))
+    steps, state = unroll_hints.geometric_steps(context, op, initial), looping.flatten(initial)
+    with padding_barriers.unrolled(context.spirv, steps):
+        flat = loops.loop(context, op, state, passing.types, test, body, steps > 0)
+    return passing.rebuild(flat)

@@ -8,7 +8,9 @@ from typing import Any, cast
 
 from xdsl.ir import Block
 
+from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.quirks import Quirk
+from gpuspv.mlir.analysis.lookup import constant_value
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.spirv.builder import Bounds, trip_count
 from gpuspv.spirv.values import Value
@@ -22,15 +24,29 @@ _MOST_GEOMETRIC_OPS = 64
 _HALVES_OR_DOUBLES = frozenset({"shli", "shrsi", "shrui", "divsi", "divui", "shl", "shru", "divu"})
 
 
-def is_short_counted_loop(body: Block, bounds: Bounds) -> bool:
-    """Tell whether a counted loop is straight-line code that runs a few times."""
+def counted_steps(context: Context, body: Block, bounds: Bounds) -> int:
+    """Return the steps of a counted loop that is straight-line code and runs a few times, or 0."""
+    if not QUIRK.applies(context.spirv):
+        return 0
     trips, ops = trip_count(bounds) or 0, ops_of(body)
     is_straight = not any(op.regions or op.name == "func.call" for op in ops)
-    return is_straight and 1 < trips <= _MOST_UNROLLED_OPS // len(ops)
+    return trips if is_straight and 1 < trips <= _MOST_UNROLLED_OPS // len(ops) else 0
 
 
-def is_short_geometric_loop(loop: Op, initial: Sequence[Any]) -> bool:
-    """Tell whether a small `scf.while` halves or doubles a constant, as a tree reduction does."""
+def geometric_steps(context: Context, loop: Op, initial: Sequence[Any]) -> int:
+    """Bound the steps of a small `scf.while` that halves or doubles a constant, or return 0.
+
+    A tree reduction is such a loop. The bound holds if the loop's test compares with a constant.
+    """
+    if not (QUIRK.applies(context.spirv) and _is_short_geometric(loop, initial)):
+        return 0
+    tested = [value for op in ops_of(loop.regions[0].blocks[0]) for value in op.inputs]
+    lowered = (*initial, *(context.values.get(value) for value in tested))
+    known = [value.known for value in lowered if isinstance(value, Value)]
+    return 1 + max((number or 0).bit_length() for number in (*known, *map(constant_value, tested)))
+
+
+def _is_short_geometric(loop: Op, initial: Sequence[Any]) -> bool:
     if any(islice(loop.nested(), _MOST_GEOMETRIC_OPS, None)):
         return False
     body = loop.regions[1].blocks[0]

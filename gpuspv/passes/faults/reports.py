@@ -106,7 +106,7 @@ class Thread:
             self._is_sound = (was_sound & holds).ssa
             b.op("memref.store", self._is_sound, channel.is_sound, [])
         else:
-            b.if_else(holds, lambda: None, fail)  # PoCL then joins it to the access's branch.
+            b.if_else(holds, lambda: None, fail)  # A driver can join it to the access's branch.
             self._is_sound = None
         b.replace(fault)
 

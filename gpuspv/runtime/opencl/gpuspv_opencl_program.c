@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 enum {
+    OP_SPEC_CONSTANT = 50,
     MODE_VECTOR_TYPE_HINT = 30,
     HINT_INT4 = 4 << 16 | 2
 };
@@ -127,6 +128,22 @@ static gpuspv_status restore_subgroups(opencl_context *cl, const spirv_words *co
     return status;
 }
 
+/* A module's only specialization constant guards barriers that never run, and that keep the
+ * compiler of Intel's CPU driver from corrupting its heap. See padding_barriers.py. */
+static void enable_padding(opencl_context *cl, spirv_words *code)
+{
+    char version[128] = "";
+    cl->api.clGetDeviceInfo(cl->device, CL_DEVICE_VERSION, sizeof version, version, NULL);
+    if (cl->base.device.kind != GPUSPV_DEVICE_CPU || !strstr(version, " (Build ")) {
+        return;
+    }
+    for (size_t i = SPIRV_HEADER_WORDS; i < code->count; i += LENGTH(&code->words[i])) {
+        if (OPCODE(&code->words[i]) == OP_SPEC_CONSTANT) {
+            code->words[i + 3] = 1;
+        }
+    }
+}
+
 static gpuspv_status build(opencl_context *cl, const gpuspv_variant *variant,
                            const spirv_words *code, cl_program *program)
 {
@@ -154,6 +171,9 @@ gpuspv_status gpuspv_opencl_build(opencl_context *cl, opencl_module *module, ope
     spirv_words code;
     cl_program program;
     TRY(gpuspv_opencl_adapt(&cl->base, &module->base, form, &code));
+    if (!IS_FOREIGN(module->base.variant)) {
+        enable_padding(cl, &code);
+    }
     const gpuspv_status status = build(cl, module->base.variant, &code, &program);
     free(code.words);
     if (status == GPUSPV_OK) {
