@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from gpuspv.host.data import Global, Weights
+if TYPE_CHECKING:
+    from gpuspv.host.data import Global, Weights
 
 _FEWEST_BYTES = 1 << 20
 """Less than this costs a C compiler next to nothing as text."""

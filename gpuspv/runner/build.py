@@ -12,9 +12,10 @@ from gpuspv.abi.interface import Interface
 from gpuspv.abi.manifest import Artefact, weights_file
 from gpuspv.build.cache import scratch
 from gpuspv.build.compiled_templates import CompiledTemplates
+from gpuspv.build.prefix_maps import is_remapped
 from gpuspv.build.runtime_library import RUNNER_FILES, runtime_archive
 from gpuspv.build.sources import imported
-from gpuspv.build.toolchain import SOURCE_SUFFIXES, CBuild
+from gpuspv.build.toolchain import SOURCE_SUFFIXES, CBuild, Toolchain
 from gpuspv.diagnostics import CompileError, Diagnostic
 from gpuspv.glue import Glue
 from gpuspv.host.weights import take_weights
@@ -64,6 +65,8 @@ def build(request: Request, unit: Read, key: str) -> Built:
         prints = b"printf" in unit.artefact.binary.lower()
     with scratch() as folder:
         c_build = CBuild(request.toolchain, folder, f"the C of '{request.name}'")
+        if program:
+            _write_weights(folder, program, request.toolchain)
         glue, defaults = _write_c(folder, interface, program, artefacts)
         unoptimised = [] if _is_worth_optimising(program) else [glue]
         built = Built(
@@ -87,14 +90,20 @@ def _is_worth_optimising(program: dict[str, Any]) -> bool:
     return all(len(function["lines"]) <= _LONGEST_OPTIMISED for function in functions)
 
 
+def _write_weights(folder: Path, program: dict[str, Any], toolchain: Toolchain) -> None:
+    """They stay in the program, and become C text, if the glue could not find their file."""
+    path = folder / weights_file(f"{LIBRARY}.c")
+    flags = [*toolchain.words("CC"), *toolchain.words("CFLAGS")]
+    if program["weights"] and not is_remapped(str(path), flags):
+        with path.open("wb") as file:
+            file.writelines(take_weights(program))
+
+
 def _write_c(
     folder: Path, interface: Interface, program: dict[str, Any], artefacts: Sequence[Artefact]
 ) -> tuple[Path, list[Path]]:
     """Return the file that includes the glue, and the default definitions of external functions."""
     glue = Glue(LIBRARY, compiled=CompiledTemplates())
-    if weights := take_weights(program):
-        with open(folder / weights_file(f"{LIBRARY}.c"), "wb") as file:
-            file.writelines(weights)
     texts = {
         f"{LIBRARY}.h": glue.header([interface]),
         f"{LIBRARY}.c": glue.source(interface, program, artefacts),

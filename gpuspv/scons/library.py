@@ -40,7 +40,7 @@ class Library:
     def start(self) -> None:
         self.templates = TemplateFolders(self.group.env, self.group.base, self.files.folder)
         vars(self).pop("_glue", None)
-        self.is_self_contained = settings.is_self_contained(self.group.env)
+        self.is_self_contained = settings.is_self_contained(self.group.env, self.files.src)
         for file in self._weights:
             file.start(self.is_self_contained)
 

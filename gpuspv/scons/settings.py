@@ -15,6 +15,7 @@ from SCons.Variables.BoolVariable import FALSE_STRINGS, TRUE_STRINGS
 
 from gpuspv.build.defines import Defines, freeze
 from gpuspv.build.native import resolve_native
+from gpuspv.build.prefix_maps import is_remapped
 from gpuspv.diagnostics import CompileError, suggest
 from gpuspv.options import Options
 from gpuspv.scons.index import NamedEnv, named_env
@@ -107,10 +108,12 @@ def optimisation(env: Environment) -> dict[str, list[str]]:
     return {} if "msvc" in env["TOOLS"] else {"SHCFLAGS": ["-O2", "$SHCFLAGS"]}
 
 
-def is_self_contained(env: Environment) -> bool:
-    """Return whether weights must be C text. MSVC has no way to include a binary file."""
+def is_self_contained(env: Environment, folder: Directory) -> bool:
+    """Return whether the weights of the glue in a folder must be C text, as for MSVC."""
     compiler = PurePath(env.subst("$CC").strip('"')).stem.lower()
-    return compiler == "cl" or switch(env, "self_contained")
+    flags = env.subst("$SHCC $SHCFLAGS $SHCCFLAGS $CPPFLAGS").split()
+    is_hidden = is_remapped(os.path.join(folder.get_internal_path(), ""), flags)
+    return compiler == "cl" or is_hidden or switch(env, "self_contained")
 
 
 def include_path(env: Environment) -> list[Any]:

@@ -3,8 +3,10 @@
 import pytest
 
 import gpuspv as package
+from tests.adoption.test_windows import wine  # noqa: F401 - a fixture
 from tests.glue.weights_program import COUNT, MAIN_C, expected, source
 from tests.support.commands import gpuspv, run
+from tests.support.tools import system_tool
 
 STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 ODD_NAME = 'a "b\\n é$%,;'
@@ -105,7 +107,22 @@ def test_a_users_file_in_the_way_stays(tmp_path):
     assert (tmp_path / "demo.net.c.weights").read_text() == "mine"
 
 
-def test_load(tmp_path):
+@pytest.mark.system
+def test_windows(moved, wine, tmp_path):  # noqa: F811 - the fixture
+    out, _ = moved
+    compiler = [system_tool("x86_64-w64-mingw32-gcc"), "-std=c11", "-I", out]
+    run(*compiler, "-c", out.parent / "main.c", *out.glob("gpuspv_*.c"), cwd=tmp_path)
+    for flags in ("-O0", "-O2 -flto"):
+        inputs = [out / "demo.net.c", *tmp_path.glob("*.o")]
+        run(*compiler, *STRICT, *flags.split(), *inputs, "-o", "app.exe", cwd=tmp_path)
+        assert run(system_tool("wine"), tmp_path / "app.exe", env=wine).stdout == expected()
+
+
+@pytest.mark.parametrize(
+    "flags", ["", pytest.param("-ffile-prefix-map=/=elsewhere/", marks=pytest.mark.system)]
+)
+def test_load(tmp_path, monkeypatch, flags):
+    monkeypatch.setenv("CFLAGS", flags)
     (tmp_path / "net.mlir").write_text(source(first=3))
     with package.load(tmp_path / "net.mlir") as program:
         assert " ".join(map(str, program.main())) == expected(first=3)

@@ -32,9 +32,10 @@ def test_the_life_of_the_file(project):
 
 
 @pytest.mark.system
-def test_self_contained_glue(project):
+@pytest.mark.parametrize("keyword", ["self_contained=True", 'CCFLAGS="-ffile-prefix-map=demo=x"'])
+def test_self_contained_glue(project, keyword):
     project.write(FILES | {"SConstruct": PROGRAM}).build()
-    project.edit("SConstruct", '"net.mlir"', '"net.mlir", self_contained=True')
+    project.edit("SConstruct", '"net.mlir"', f'"net.mlir", {keyword}')
     assert project.build().deleted == {WEIGHTS}
     assert run(project / "app").stdout == expected()
     assert project.build().remade == set()

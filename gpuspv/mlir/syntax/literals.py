@@ -81,14 +81,14 @@ def dense_data(scanner: AliasParser, start: int, end: int, type: Attribute) -> b
             if "[" not in body:
                 raise LiteralError("a complex element is written as (real, imaginary)")
         numbers = _check_numbers(scanner, start, body)
-        structure = body.translate(_ONLY_STRUCTURE)
+        structure = ",".join(batch.translate(_ONLY_STRUCTURE) for batch in _batches(body))
         if structure and not _has_shape(structure, shape):
             raise LiteralError(f"the elements do not have the shape of {spell(type)}")
         if prod(shape) == 0:
             return b""
         if not numbers:
             raise LiteralError(f"{spell(type)} needs {prod(shape)} elements")
-        return b"".join(_pack(batch, scalar) for batch in _batches(body))
+        return b"".join(_pack(batch.translate(_NO_STRUCTURE), scalar) for batch in _batches(body))
     except LiteralError as problem:
         raise scanner.error(str(problem), at=start) from None
 
@@ -158,7 +158,7 @@ def _range(scalar: Attribute) -> range:
 
 def _check_numbers(scanner: Scanner, start: int, body: str) -> bool:
     """Refuse anything but numbers, commas and brackets, and say whether there is a number."""
-    if not body.strip("[], \t\r\n"):
+    if pattern(r"[][, \t\r\n]*+").fullmatch(body):
         return False
     good = pattern(_ELEMENTS).match(body)
     if good is None or good.end() < len(body):
@@ -180,10 +180,10 @@ def _has_shape(structure: str, shape: tuple[int, ...]) -> bool:
 def _batches(body: str) -> Iterator[str]:
     """Yield runs of elements, so that a large table never exists as millions of strings."""
     start = 0
-    while start < len(body):
+    while start <= len(body):
         end = body.find(",", start + _BATCH)
         end = len(body) if end < 0 else end
-        yield body[start:end].translate(_NO_STRUCTURE)
+        yield body[start:end]
         start = end + 1
 
 
