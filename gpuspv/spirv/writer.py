@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from gpuspv.spirv.grammar import ENUMS, MAGIC, OPCODES
 from gpuspv.spirv.requirements import Requirements, UnsupportedError
@@ -19,6 +19,7 @@ _LATEST_OPENCL_PROMISE = (1, 2)
 """No OpenCL version promises a later SPIR-V. Each device lists the ones that it takes."""
 
 
+@lru_cache(maxsize=1024)  # Most are names that every kernel has.
 def string_words(text: str | bytes) -> tuple[int, ...]:
     encoded = text.encode(errors="replace") if isinstance(text, str) else text
     if b"\0" in encoded:

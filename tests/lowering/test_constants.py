@@ -37,3 +37,18 @@ def test_a_switch_has_a_limit():
     cases = "".join(f"case {number} {{ scf.yield }}\n" for number in range(16_384))
     error = refusal(kernel("%n: index", f"scf.index_switch %n\n{cases} default {{ }}"))
     assert "16,383 cases" in error.message
+
+
+def test_what_the_lowering_knows_stays_known_in_a_later_block():
+    body = """cf.cond_br %flag, ^defines, ^end
+    ^defines:
+    %threads = gpu.block_dim x
+    cf.cond_br %other, ^uses, ^end
+    ^uses:
+    %square = arith.muli %threads, %threads : index
+    %word = arith.index_cast %square : index to i32
+    memref.store %word, %out[] : memref<i32>
+    cf.br ^end
+    ^end:"""
+    source = kernel("%flag: i1, %other: i1, %out: memref<i32>", body, "workgroup_size = [7, 1, 1]")
+    assert "OpIMul" not in built(source, "vulkan1.1")[1]

@@ -34,20 +34,23 @@ class Carrier:
     def __init__(self, context: Context, destinations: Sequence[SSAValue]) -> None:
         self._slots = [_slot(context, destination) for destination in destinations]
         self.types = [type_ for slot in self._slots for type_ in slot.types]
+        self._is_flat = {*map(type, self._slots)} <= {_Slot}
 
     def flatten(self, values: Sequence[Any]) -> list[Value]:
+        if self._is_flat:
+            return list(values)
         pairs = zip(self._slots, values, strict=True)
         return [part for slot, value in pairs for part in slot.flatten(value)]
 
     def rebuild(self, flat: Sequence[Value]) -> list[Any]:
+        if self._is_flat:
+            return list(flat)
         parts = iter(flat)
         return [slot.rebuild([next(parts) for _ in slot.types]) for slot in self._slots]
 
 
 def map_parts(value: Any, change: Callable[[Value], Value]) -> Any:
     """Apply `change` to each SPIR-V value within a lowered value that is not a constant."""
-    if type(value) is Value:
-        return change(value)
 
     def changed(part: Index) -> Any:
         return part if isinstance(part, int) or part.known is not None else change(part)

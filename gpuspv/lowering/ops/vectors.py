@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
 from math import prod
-
-from xdsl.dialects.builtin import VectorType
 
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
@@ -20,7 +17,7 @@ from gpuspv.lowering.numerics.packing import WORD_BYTES
 from gpuspv.mlir.analysis.multiples import row_alignment
 from gpuspv.mlir.analysis.vector_lanes import REARRANGEMENTS, part_lanes, source_lanes
 from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.ir.types import shape_of
+from gpuspv.mlir.ir.types import is_scalar, shape_of
 from gpuspv.spirv.values import Value
 
 
@@ -36,20 +33,22 @@ def rearrange(context: Context, op: Op, *operands: Value | Vector) -> list[Vecto
     places: list[tuple[Value, int]] = []
     for operand, source in zip(operands, op.inputs, strict=True):
         assert isinstance(operand, Vector)
-        lanes = range(prod(shape_of(source.type)))
-        places += ((operand.chunks[lane // CHUNK], lane % CHUNK) for lane in lanes)
+        count = prod(shape_of(source.type))
+        places += [(operand.chunks[lane // CHUNK], lane % CHUNK) for lane in range(count)]
 
-    @cache
-    def lane(number: int) -> Value:
-        return places[number][0].lane(places[number][1])
+    lanes: dict[int, Value] = {}
+    chunks: dict[tuple[int, ...], Value] = {}
 
-    @cache
     def chunk(*numbers: int) -> Value:
-        """Use an operand's chunk as it is, where that is possible."""
+        """Use an operand's chunk as it is, where that is possible, and extract each lane once."""
         first = places[numbers[0]][0]
         if [places[number] for number in numbers] == [(first, i) for i in range(first.type.lanes)]:
             return first
-        return context.spirv.join(list(map(lane, numbers)))
+        if numbers not in chunks:
+            for number in numbers:
+                lanes[number] = lanes.get(number) or Value.lane(*places[number])
+            chunks[numbers] = context.spirv.join([lanes[number] for number in numbers])
+        return chunks[numbers]
 
     return [
         Vector([chunk(*numbers[at : at + CHUNK]) for at in range(0, len(numbers), CHUNK)])
@@ -65,7 +64,7 @@ def shape_cast(context: Context, op: Op, source: Vector) -> Vector:
 @rule("vector.extract")
 def extract(context: Context, op: Op, source: Vector) -> Value | Vector:
     part = part_lanes(op, op.inputs[0].type)
-    if not isinstance(op.results[0].type, VectorType):
+    if is_scalar(op.results[0].type):
         return source.lane(part.start)
     if part.start % CHUNK == part.stop % CHUNK == 0:
         return Vector(source.chunks[part.start // CHUNK : part.stop // CHUNK])

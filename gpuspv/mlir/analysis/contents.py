@@ -28,8 +28,10 @@ def names_of(ops: Iterable[Op]) -> set[str]:
             types[id(result.type)] = result.type
         if op.regions:
             names.update(op.properties, op.attributes)
-            blocks = (block for region in op.regions for block in blocks_of(region))
-            types.update({id(type): type for block in blocks for type in block.arg_types})
+            for region in op.regions:
+                for block in blocks_of(region):
+                    for argument in block.args:
+                        types[id(argument.type)] = argument.type
     for type in types.values():
         while type is not None:
             names.add(type.name)

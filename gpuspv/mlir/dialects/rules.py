@@ -8,6 +8,7 @@ from typing import cast
 from xdsl.ir import Attribute, Region, SSAValue
 
 from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.blocks import blocks_of
 from gpuspv.mlir.ir.op import Op, UnknownOp
 from gpuspv.mlir.ir.rows import Row
 from gpuspv.mlir.ir.spelling import spell, spell_all
@@ -74,7 +75,7 @@ def takes(op: Op, region: Region, wanted: Sequence[Attribute]) -> None:
 
 def yields(op: Op, region: Region, wanted: Sequence[Attribute], skip: int = 0) -> None:
     """Check what each block that leaves a region hands back, after `skip` other operands."""
-    for block in region.blocks:
+    for block in blocks_of(region):
         last = cast(Op, block.last_op)
         if last.name not in BRANCHES and not isinstance(last, UnknownOp):
             found = types_of(last.inputs[skip:])
@@ -88,7 +89,7 @@ def gives_results(op: Op) -> None:
     for region in op.regions:
         require(op, region.first_block or not op.results, "has results, so it needs an else region")
         takes(op, region, [])
-        yields(op, region, op.result_types)
+        yields(op, region, types_of(op.results))
 
 
 def only_inside(*parents: str) -> Callable[[Op, Symbols], None]:

@@ -67,15 +67,21 @@ _SPACES: dict[int | str, Space] = {
 _interned: dict[Hashable, Any] = {
     (scalar.bitwidth, Signedness.SIGNLESS): scalar for scalar in (I1, I8, I16, I32, I64)
 }
-
+_shapes: dict[int, tuple[int, ...]] = {
+    id(scalar): () for scalar in (INDEX, *_interned.values(), *FLOATS.values())
+}
+"""By the id of each interned type."""
 
 _layouts: dict[int, tuple[Attribute, Layout]] = {}
 """By the id of a type, which each entry keeps alive."""
 
 
 def _intern(key: Hashable, make: Callable[[], T]) -> T:
-    known = _interned.get(key)
-    return cast(T, _interned.setdefault(key, make()) if known is None else known)
+    known: T | None = _interned.get(key)
+    if known is None:
+        known = cast(T, _interned.setdefault(key, make()))
+        _shapes[id(known)] = shape_of(known)
+    return known
 
 
 def integer_type(width: int, signedness: Signedness = Signedness.SIGNLESS) -> IntegerType:
@@ -128,6 +134,8 @@ def async_value_type(value: Attribute) -> AsyncValueType:
 
 def interned(type: Attribute) -> Attribute:
     """Return the one object that stands for a type, wherever the type was made."""
+    if id(type) in _shapes:
+        return type
     match type:
         case IntegerType():
             return integer_type(type.bitwidth, type.signedness.data)
@@ -151,7 +159,7 @@ def interned(type: Attribute) -> Attribute:
 
 def scalar_name(type: Attribute) -> str:
     """Return `iN` (for `siN` and `uiN` too), `index`, or a float's name such as `bf16`."""
-    return f"i{type.bitwidth}" if isinstance(type, IntegerType) else type.name
+    return f"i{type.bitwidth}" if type.__class__ is IntegerType else type.name
 
 
 def bit_width(scalar: Attribute) -> int:
@@ -201,6 +209,9 @@ def element_of(type: Attribute) -> Attribute:
 
 def shape_of(type: Attribute) -> tuple[int, ...]:
     """Return the sizes of a shaped type, with `DYNAMIC` for each `?`; empty for a scalar."""
+    shape = _shapes.get(id(type))
+    if shape is not None:
+        return shape
     if type.__class__ in (VectorType, MemRefType, TensorType):
         return tuple([size.data for size in cast(VectorType[Attribute], type).shape.data])
     return ()

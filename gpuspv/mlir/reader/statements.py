@@ -166,8 +166,7 @@ class StatementParser(OpParser):
         except CompileError as error:
             self.pos = after_name
             raise self._explained(error) from None
-        count = sum(size for _, size in results)
-        if results and count != len(op.results):
+        if results and (count := _count(results)) != len(op.results):
             raise op.error(f"'{name}' has {len(op.results)} results, but {count} are named")
         self._contents |= names_of([op])
         fills_line = end == (self.pos if op.location_offset is None else op.location_offset)
@@ -293,8 +292,7 @@ class StatementParser(OpParser):
         if self.on_device or holds_kernel(self.text, offset, self.pos):
             raise op.problem from None
         block.add_op(op)
-        count = sum(size for _, size in results)
-        self._define_all(results, names, [Untyped(op)] * count, offset)
+        self._define_all(results, names, [Untyped(op)] * _count(results), offset)
 
 
 def _with_origin(error: CompileError, text: str, location: int | None) -> CompileError:
@@ -302,6 +300,10 @@ def _with_origin(error: CompileError, text: str, location: int | None) -> Compil
     origins = () if location is None else location_notes(text, location)
     notes = tuple(dict.fromkeys(diagnostic.notes + origins))
     return _ExplainedError(diagnostic._replace(notes=notes))
+
+
+def _count(results: Results) -> int:
+    return results[0][1] if len(results) == 1 else sum(size for _, size in results)
 
 
 def _repeats(names: list[str]) -> list[int]:

@@ -103,7 +103,7 @@ class Scanner:
         if not text.startswith(literal, pos):
             return False
         end = pos + len(literal)
-        if literal[-1].isalnum() and (text[end : end + 1].isalnum() or text.startswith("_", end)):
+        if literal[-1].isalnum() and ((after := text[end : end + 1]).isalnum() or after == "_"):
             return False
         self.pos = _blank(text, end).end()  # type: ignore[union-attr]
         return True
