@@ -9,10 +9,11 @@ b.replace(op, [element.lt(0.0).select(0.0, element)])
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache
-from typing import Any, Self, cast
+from types import NoneType
+from typing import Any, NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Block, Region, SSAValue
@@ -20,6 +21,8 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 from gpuspv.diagnostics import Source
 from gpuspv.mlir import dialects
 from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.attributes import Keywords
+from gpuspv.mlir.ir.blocks import append_block, new_block, new_region
 from gpuspv.mlir.ir.constants import (
     dense_array,
     dense_attribute,
@@ -132,18 +135,16 @@ class Builder:
     def after(cls, op: Op) -> Self:
         return cls(op, cast(Block, op.parent), cast("Op | None", op.next_op))
 
-    @contextmanager
-    def inside(self, block: Block, anchor: Op | None = None) -> Iterator[None]:
-        outer = self.block, self.anchor
-        self.block, self.anchor = block, anchor
-        yield
-        self.block, self.anchor = outer
+    def inside(self, block: Block, anchor: Op | None = None) -> AbstractContextManager[None]:
+        return _Excursion(self, block, anchor)
 
     def wrap(self, operand: Operand, type: Attribute = types.INDEX) -> Value:
         """Give operators to a value, or make a constant of `type` from a number."""
-        if isinstance(operand, int | float):
+        if isinstance(operand, Value):
+            return operand if operand.builder is self else Value(self, operand.ssa)
+        if isinstance(operand, _NUMBERS):
             return self.constant(operand, type)
-        return Value(self, operand.ssa if isinstance(operand, Value) else operand)
+        return Value(self, operand)
 
     def values(self, operands: Iterable[Operand]) -> list[Value]:
         return [self.wrap(operand) for operand in operands]
@@ -156,7 +157,7 @@ class Builder:
 
     def value(self, name: str, *operands: Any, **details: Any) -> Value:
         """Return the only result of `op(...)`, or what that folds to."""
-        op = self._make(name, operands, **details)
+        op = self._make(name, operands, details)
         folded = fold(op)
         if folded is None:
             return Value(self, self.insert(op).results[0])
@@ -171,7 +172,7 @@ class Builder:
         Other keywords are properties: an attribute, True for a flag, or what the custom form
         writes, as in `predicate="slt"` or `static_sizes=[4, 4]`.
         """
-        return self.insert(self._make(name, operands, **details))
+        return self.insert(self._make(name, operands, details))
 
     def insert(self, op: Op) -> Op:
         if op.source is None:
@@ -179,7 +180,7 @@ class Builder:
         if self.anchor is None:
             op.append_to(self.block)
         else:
-            self.block.insert_op_before(op, self.anchor)
+            op.insert_before(self.anchor)
         return op
 
     def replace(self, op: Op, values: Sequence[Operand] = ()) -> None:
@@ -198,11 +199,12 @@ class Builder:
         terminator: str = "scf.yield",
     ) -> Region:
         """Make a region of one block. `results` are the types of any plain numbers it yields."""
-        block = Block(arg_types=arguments)
+        region, block = new_region(), new_block(arguments)
+        append_block(region, block)
         with self.inside(block):
             yielded = body(*self.values(block.args)) or ()
             self.op(terminator, list(map(self.wrap, yielded, results)) if results else yielded)
-        return Region(block)
+        return region
 
     def loop(
         self, lower: Operand, upper: Operand, step: Operand, body: Body, *initial: Operand
@@ -220,23 +222,20 @@ class Builder:
         known = self.wrap(condition, types.I1).known
         first = self.region((), then)
         results = cast(Op, first.block.last_op).operand_types
-        second = Region() if otherwise is None else self.region((), otherwise, results)
+        second = new_region() if otherwise is None else self.region((), otherwise, results)
         made = self.op("scf.if", condition, type=list(results), regions=[first, second])
         return self.values(made.results if known is None else made.inline(0 if known else 1))
 
-    def guard(self, op: Op, condition: Operand, otherwise: Body | None = None) -> None:
-        """Run an op only if a condition holds. Else `otherwise` runs, and it gives poison."""
+    def guard(self, op: Op, condition: Operand) -> None:
+        """Run an op only if a condition holds. Else it gives poison."""
         users = [[(use.operation, use.index) for use in result.uses] for result in op.results]
 
         def skip() -> list[Value]:
-            if otherwise is not None:
-                otherwise()
             return [self.value("ub.poison", type=type) for type in op.result_types]
 
         with self.inside(cast(Block, op.parent), op):
             taken = self.region((), lambda: op.results)
-            needs_else = otherwise is not None or op.results
-            skipped = self.region((), skip) if needs_else else Region()
+            skipped = self.region((), skip) if op.results else new_region()
             branch = self.op("scf.if", condition, type=op.result_types, regions=[taken, skipped])
         op.move_before(cast(Op, taken.block.last_op))
         self.anchor = branch if self.anchor is op else self.anchor
@@ -244,44 +243,102 @@ class Builder:
             for user, index in uses:
                 user.operands[index] = result
 
-    def _make(
-        self,
-        name: str,
-        operands: Sequence[Any],
-        /,
-        type: Attribute | Sequence[Attribute] | None = None,
-        regions: Sequence[Region] = (),
-        successors: Sequence[Block] = (),
-        attributes: Mapping[str, Attribute] = {},
-        **properties: Any,
-    ) -> Op:
-        row = dialects.row(name)
-        groups = [each if isinstance(each, list | tuple) else (each,) for each in operands]
-        groups += [()] * (len(row.operands) - len(groups))
-        found = ([each.type for each in group if hasattr(each, "type")] for group in groups)
-        variables = bind(row.operands, found)
-        inputs = []
-        for slot, group in zip(row.operands, groups, strict=True):
-            for each in group:
-                if isinstance(each, int | float):
-                    is_typed = not slot.is_list and (slot.fixed or slot.variable in variables)
-                    wanted = slot.types(variables, 1)[0] if is_typed else types.INDEX
-                    each = self.constant(each, wanted)
-                    variables.setdefault(slot.variable, wanted)
-                inputs.append(each.ssa if isinstance(each, Value) else each)
-        if type is None:
-            type = [each for slot in row.results for each in slot.types(variables, 1)]
-        given = {key: _property(row, key, value) for key, value in properties.items()}
-        stored = row.accept_properties(
-            {key: value for key, value in given.items() if value is not None}
-        )
-        if row.has_segments:
-            stored = {SEGMENT_SIZES: dense_array(list(map(len, groups)), types.I32), **stored}
-        outputs = [type] if isinstance(type, Attribute) else type
-        op = Op(row, inputs, list(map(types.interned, outputs)), stored, attributes, regions)
+    def _make(self, name: str, operands: Sequence[Any], properties: dict[str, Any]) -> Op:
+        take = properties.pop
+        given, regions, attributes = take("type", None), take("regions", ()), take("attributes", {})
+        successors = take("successors", ())
+        inputs: list[Any] = []
+        key: list[object] = [name]
+        for group in operands:
+            if group.__class__ is Value:  # Most operands.
+                inputs.append(group.ssa)
+                key += id(group.ssa.type), ","
+                continue
+            for each in group if isinstance(group, _GROUPS) else (group,):
+                if each.__class__ is Value:
+                    each = each.ssa
+                inputs.append(each)
+                key.append(None if isinstance(each, _NUMBERS) else id(each.type))
+            key.append(",")
+        if given is not None:
+            key += ("->", *map(id, given)) if isinstance(given, _GROUPS) else ("->", id(given))
+        if (typing := _typings.get(tuple(key))) is None:
+            typing = _typings[tuple(key)] = _infer(dialects.row(name), operands, given)
+        for position, wanted in typing.numbers:
+            inputs[position] = self.constant(inputs[position], wanted).ssa
+        row = typing.row
+        if _WRITTEN.issuperset(map(type, properties.values())):
+            stored = _known_properties(row, *properties.items())
+        else:
+            stored = _properties(row, *properties.items())
+        if typing.segments:
+            stored = {SEGMENT_SIZES: typing.segments, **stored}
+        op = Op(row, inputs, typing.results, stored, attributes, regions)
         if successors:
             op.successors = successors
         return op
+
+
+class _Excursion:
+    """Moves a builder for a `with` block, at a third of the cost of `contextmanager`."""
+
+    __slots__ = ("_builder", "_position")
+
+    def __init__(self, builder: Builder, block: Block, anchor: Op | None) -> None:
+        self._builder, self._position = builder, (block, anchor)
+
+    def __enter__(self, *_: object) -> None:
+        b = self._builder
+        self._position, (b.block, b.anchor) = (b.block, b.anchor), self._position
+
+    __exit__ = __enter__
+
+
+class _Typing(NamedTuple):
+    """What follows from an op's name and the types of its operands."""
+
+    row: Row
+    numbers: list[tuple[int, Attribute]]
+    """The position of each operand that is a plain number, and its type."""
+    results: list[Attribute]
+    segments: Attribute | None
+    given: object
+    """Keeps alive the types whose ids are in the key."""
+
+
+_typings: dict[tuple[object, ...], _Typing] = {}
+_GROUPS, _NUMBERS = (list, tuple), (int, float)
+_WRITTEN = frozenset((str, bool, NoneType, Keywords))
+"""The kinds of property that are quick to hash."""
+
+
+def _infer(row: Row, operands: Sequence[Any], type: Any) -> _Typing:
+    groups = [each if isinstance(each, _GROUPS) else (each,) for each in operands]
+    groups += [()] * (len(row.operands) - len(groups))
+    found = [[each.type for each in group if not isinstance(each, _NUMBERS)] for group in groups]
+    variables, numbers = bind(row.operands, found), []
+    slots = (
+        (slot, each) for slot, group in zip(row.operands, groups, strict=True) for each in group
+    )
+    for position, (slot, each) in enumerate(slots):
+        if isinstance(each, _NUMBERS):
+            is_typed = not slot.is_list and (slot.fixed or slot.variable in variables)
+            wanted = slot.types(variables, 1)[0] if is_typed else types.INDEX
+            numbers.append((position, wanted))
+            variables.setdefault(slot.variable, wanted)
+    if type is None:
+        type = [each for slot in row.results for each in slot.types(variables, 1)]
+    results = [type] if isinstance(type, Attribute) else list(type)
+    segments = dense_array(list(map(len, groups)), types.I32) if row.has_segments else None
+    return _Typing(row, numbers, list(map(types.interned, results)), segments, (found, results))
+
+
+def _properties(row: Row, *given: tuple[str, Any]) -> dict[str, Attribute]:
+    parsed = {name: _property(row, name, value) for name, value in given}
+    return row.accept_properties({name: each for name, each in parsed.items() if each is not None})
+
+
+_known_properties = lru_cache(maxsize=4096)(_properties)
 
 
 def _constant(number: float, type: Attribute) -> Attribute:

@@ -228,9 +228,19 @@ class Op(Operation):
             last._next_op = self
         block._last_op, self.parent = self, block
 
+    def insert_before(self, other: Op) -> None:
+        """Put an op that is in no block in front of another."""
+        block: Any = other.parent
+        before = self._prev_op = other._prev_op
+        if before is None:
+            block._first_op = self
+        else:
+            before._next_op = self
+        self.parent, self._next_op, other._prev_op = block, other, self
+
     def move_before(self, other: Op) -> None:
         cast(Block, self.parent).detach_op(self)
-        cast(Block, other.parent).insert_op_before(self, other)
+        self.insert_before(other)
 
     def inline(self, region: int) -> list[SSAValue]:
         """Replace the op with the block of one of its regions, and return what that yields."""

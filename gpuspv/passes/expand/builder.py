@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cache, reduce
 from typing import cast
 
@@ -12,6 +12,7 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 from gpuspv.mlir import dialects
 from gpuspv.mlir.builder import Builder, Operand, Value
 from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.blocks import append_block, new_block, new_region
 from gpuspv.mlir.ir.constants import float_value
 from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
 from gpuspv.mlir.ir.rows import Row
@@ -36,11 +37,9 @@ class Expander(Builder):
     def move_to(self, op: Op) -> None:
         self.place, self.block, self.anchor = op, cast(Block, op.parent), op
 
-    @contextmanager
-    def at_entry(self) -> Iterator[None]:
+    def at_entry(self) -> AbstractContextManager[None]:
         """Make ops that the whole function can use."""
-        with self.inside(self.entry, cast("Op | None", self.entry.first_op)):
-            yield
+        return self.inside(self.entry, cast("Op | None", self.entry.first_op))
 
     def constant(self, number: float | Attribute, type: Attribute = types.INDEX) -> Value:
         if not isinstance(number, int):
@@ -74,6 +73,21 @@ class Expander(Builder):
             self._computed[key] = Value(self, self.plain(name, inputs, _AN_INDEX).results[0])
         return self._computed[key]
 
+    def is_below(self, index: Index, size: Index) -> Value:
+        """Compare indices as unsigned, unless this block has done that already."""
+        inputs = self.ssa(index), self.ssa(size)
+        key = "ult", self.block, *inputs
+        if key not in self._computed:
+            self._computed[key] = self.value("arith.cmpi", *inputs, predicate="ult")
+        return self._computed[key]
+
+    def size_of(self, memref: SSAValue, dimension: int) -> Value:
+        inputs = memref, self.ssa(dimension)
+        key = "dim", self.block, *inputs
+        if key not in self._computed:
+            self._computed[key] = self.value("memref.dim", *inputs)
+        return self._computed[key]
+
     def load(self, memref: SSAValue, indices: Iterable[Index]) -> Value:
         inputs, element = [memref, *map(self.ssa, indices)], types.element_of(memref.type)
         return Value(self, self.plain("memref.load", inputs, [element]).results[0])
@@ -89,13 +103,16 @@ class Expander(Builder):
             return (cast("list[Value]", [access()]) if condition.known else otherwise)[
                 : len(otherwise)
             ]
-        then, other = Block(), Block()
-        with self.inside(then):
-            loaded = access()
-            self.plain("scf.yield", [] if loaded is None else [loaded.ssa])
-        with self.inside(other):
+        regions, position = (new_region(), new_region()), (self.block, self.anchor)
+        self.block, self.anchor = new_block(), None
+        append_block(regions[0], self.block)
+        loaded = access()
+        self.plain("scf.yield", () if loaded is None else (loaded.ssa,))
+        if otherwise:
+            self.block = new_block()
+            append_block(regions[1], self.block)
             self.plain("scf.yield", [value.ssa for value in otherwise])
-        regions = Region(then), Region(other if otherwise else [])
+        self.block, self.anchor = position
         results = [value.type for value in otherwise]
         return self.values(self.plain("scf.if", [condition.ssa], results, regions=regions).results)
 

@@ -43,8 +43,9 @@ def combine(keyword: str, total: Value, term: Value, fastmath: Attribute | None 
     """Apply a combining kind, in any dialect's spelling."""
     if keyword == "assign":
         return term
-    b, name = total.builder, combining_op(keyword, total.is_float)
-    if total.is_float:
+    b, is_float = total.builder, total.is_float
+    name = combining_op(keyword, is_float)
+    if is_float:
         return b.value(name, total, term, fastmath=fastmath)
     return with_signedness(b.value(name, signless(total), signless(term)), total.type)
 

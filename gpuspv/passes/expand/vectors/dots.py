@@ -51,10 +51,11 @@ def sums_of_dots(
     factors: Sequence[tuple[SSAValue, Sequence[int]]],
 ) -> Value | None:
     """Sum the products of two factors along the axes that are not kept, if they are bytes."""
+    if not (factors and b.is_in_kernel and b.mask is None and op.words("kind") == ("add",)):
+        return None
     reduced = [axis for axis in range(len(space)) if axis not in kept]
     along = next((axis for axis in reversed(reduced) if space[axis] % GROUP == 0), None)
-    is_sum = op.words("kind") == ("add",) and types.element_of(op.results[0].type) is types.I32
-    if not (b.is_in_kernel and is_sum and factors) or b.mask is not None or along is None:
+    if along is None or types.element_of(op.results[0].type) is not types.I32:
         return None
     found = [bytes_of(b, factor, axes) for factor, axes in factors]
     if None in found:

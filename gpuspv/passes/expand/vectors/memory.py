@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, cast
 
 from xdsl.dialects.builtin import MemRefType, VectorType
@@ -29,16 +29,17 @@ class _Access:
 
     def __init__(self, b: LaneBuilder, op: Op) -> None:
         self.b = b
-        (self.memref,) = op.group("base")
-        self.indices = b.indices(op.group("indices"))
-        type = (op.results or op.group("value"))[0].type
+        operands = dict(zip(op.row.operand_groups, op.segments(), strict=True))
+        (self.memref,) = operands["base"]
+        self.indices = b.indices(operands["indices"])
+        type = (op.results or operands["value"])[0].type
         self._element = types.element_of(self.memref.type)
+        self._holds_vectors = isinstance(self._element, VectorType)
         self._inner = types.shape_of(self._element)
         shape = types.shape_of(type)
         self.shape = shape[: len(shape) - len(self._inner)]
         """Of the vector, in the memref's elements, which may be vectors themselves."""
         self._output = b.output(type) if op.results else None
-        operands = dict(zip(op.row.operand_groups, op.segments(), strict=True))
         self._padding = operands.get("padding", ())
         self._given = [b.lanes(value) for value in operands.get("value", ())]
         """What a store writes, or what a load gives in the lanes that it skips."""
@@ -67,7 +68,7 @@ class _Access:
             if unmasked is not None and b.passthru is not None:
                 fallback = unmasked.select(fallback, b.passthru.at(position))
             (element,) = b.guarded(is_active, load, [fallback])
-        if not isinstance(self._element, VectorType):
+        if not self._holds_vectors:
             self._output.put(position, element)
             return
         for inner in positions(self._inner):
@@ -75,7 +76,7 @@ class _Access:
                 "vector.extract",
                 element,
                 static_position=dense_array(inner),
-                type=self._element.element_type,
+                type=types.element_of(self._element),
             )
             self._output.put([*position, *inner], lane)
 
@@ -83,29 +84,23 @@ class _Access:
         return [] if self._output is None else [self._output.finish()]
 
     def _element_at(self, position: Indices) -> Value:
+        if not self._holds_vectors:
+            return self._given[0].at(position)
         lanes = [self._given[0].at([*position, *inner]) for inner in positions(self._inner)]
-        if not isinstance(self._element, VectorType):
-            return lanes[0]
         return self.b.value("vector.from_elements", lanes, type=self._element)
 
 
-def _along_last_dimensions(indices: Indices) -> Callable[[Indices], Indices]:
-    """Return what gives a lane's indices, for a vector that starts at `indices`."""
-    moved = cache(add)
-
-    def at(position: Indices) -> Indices:
-        steps = [*[0] * len(indices), *position][len(position) :]
-        return list(map(moved, indices, steps))
-
-    return at
+def _moved(indices: Indices, position: Indices) -> Indices:
+    """Return a lane's indices, for a vector that lies along the last dimensions from `indices`."""
+    return list(map(add, indices, [*[0] * len(indices), *position][len(position) :]))
 
 
 def contiguous(b: LaneBuilder, op: Op) -> Sequence[Value]:
     access = _Access(b, op)
-    at = _along_last_dimensions(access.indices)
 
     def step(position: Indices) -> None:
-        access.move(position, at(position), *(mask.at(position) for mask in access.masks))
+        indices = _moved(access.indices, position)
+        access.move(position, indices, *(mask.at(position) for mask in access.masks))
 
     b.each(access.shape, step)
     return access.finish()
@@ -160,10 +155,9 @@ def scattered(b: LaneBuilder, op: Op) -> Sequence[Value]:
         whole = views.Strided(0, [product(layout.sizes)], [1])
         access.memref = views.reinterpret(b, access.memref, flat, whole).ssa
         access.indices = [dot(access.indices, layout.strides)]
-    at = _along_last_dimensions(access.indices)
 
     def step(position: Indices) -> None:
-        indices = at([convert(offsets.at(position), types.INDEX)])
+        indices = _moved(access.indices, [convert(offsets.at(position), types.INDEX)])
         unmasked = None if b.mask is None else b.mask.at(position)
         access.move(position, indices, mask.at(position), unmasked=unmasked)
 
@@ -194,18 +188,14 @@ def transfer(b: LaneBuilder, op: Op) -> Sequence[Value]:
     axes = sorted(
         (dimension, axis) for axis, dimension in enumerate(along) if dimension is not None
     )
-    sizes = {d: b.value("memref.dim", memref, d) for d, axis in axes if not in_bounds[axis]}
-
-    @cache
-    def moved(dimension: int, step: Index) -> tuple[Index, list[Value]]:
-        index = add(access.indices[dimension], step)
-        return index, [b.wrap(index).ult(sizes[dimension])] if dimension in sizes else []
+    sizes = {d: b.size_of(memref, d) for d, axis in axes if not in_bounds[axis]}
 
     def step(position: Indices) -> None:
         indices, tests = list(access.indices), []
         for dimension, axis in axes:
-            indices[dimension], is_inside = moved(dimension, position[axis])
-            tests += is_inside
+            indices[dimension] = add(indices[dimension], position[axis])
+            if dimension in sizes:
+                tests.append(b.is_below(indices[dimension], sizes[dimension]))
         unmasked = None if mask is None else mask.at([position[axis] for _, axis in axes])
         access.move(position, indices, *tests, unmasked=unmasked)
 

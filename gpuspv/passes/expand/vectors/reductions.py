@@ -48,12 +48,12 @@ def reduction(b: LaneBuilder, op: Op) -> Sequence[Value]:
     source, count = b.lanes(op.inputs[0]), lane_count(op.inputs[0].type)
     kind, type, fastmath = _kind(op), op.results[0].type, op.properties.get("fastmath")
     factors = [(factor, [0]) for factor in factors_of(op.inputs[0])]
-    first = op.inputs[1] if op.group("acc") else 0
+    first = op.inputs[1] if len(op.inputs) > 1 else 0
     dots = sums_of_dots(b, op, [count], [], lambda _: b.wrap(first, type), factors)
     if dots is not None:
         return [dots]
     skipped = 0
-    if op.group("acc"):
+    if len(op.inputs) > 1:
         start = b.wrap(op.inputs[1])
     elif b.mask is None:
         start, skipped = source[0], 1
@@ -62,10 +62,11 @@ def reduction(b: LaneBuilder, op: Op) -> Sequence[Value]:
         if kind == "add" and start.is_float:
             start = b.constant(-0.0, type)  # Adding 0.0 would change a negative zero.
 
-    def step(position: Position, total: Value) -> Value:
-        return combine(kind, total, source[add(cast(Index, position[0]), skipped)], fastmath)
+    def step(position: Sequence[Index], total: Value) -> list[Value]:
+        new = combine(kind, total, source[add(position[0], skipped)], fastmath)
+        return [new if b.mask is None else b.mask.at(position).select(new, total)]
 
-    return _accumulate(b, op, [count - skipped], [], b.lanes(start.ssa), step)
+    return b.each([count - skipped], step, start)
 
 
 def multi_reduction(b: LaneBuilder, op: Op) -> Sequence[Value]:
