@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from itertools import compress
 from typing import NamedTuple
 
 from gpuspv import lowering
@@ -33,24 +32,27 @@ class TargetPasses(NamedTuple):
     def run(self, module: DeviceModule, env: TargetEnv) -> DeviceModule:
         """Return a copy of the module, as the passes leave it for one target."""
         op = standalone_copy(module)
-        manager.run(self.passes, op, self._choices(env))
+        manager.run(self.passes, op, self._choices(module, env))
         return module.rewritten(op)
 
     def lower(self, module: DeviceModule, envs: Sequence[TargetEnv]) -> list[Outcome]:
         groups: defaultdict[tuple[Hashable, ...], list[TargetEnv]] = defaultdict(list)
         for env in dict.fromkeys(envs):
-            choices = self._choices(env)
-            is_changed = any(each.has_work_in(module.op) for each in compress(self.passes, choices))
-            groups[choices if is_changed else ()].append(env)
+            groups[self._choices(module, env)].append(env)
         outcomes: dict[TargetEnv, Outcome] = {}
         for choices, alike in groups.items():
             try:
-                chosen = self.run(module, alike[0]) if choices else module
+                chosen = self.run(module, alike[0]) if any(choices) else module
                 lowered = lowering.lower(chosen, alike, self.options)
                 outcomes.update(zip(alike, lowered, strict=True))
             except CompileError as error:
                 outcomes.update(dict.fromkeys(alike, error))
         return [outcomes[env] for env in envs]
 
-    def _choices(self, env: TargetEnv) -> tuple[Hashable, ...]:
-        return tuple(each.choice is None or each.choice(env, self.options) for each in self.passes)
+    def _choices(self, module: DeviceModule, env: TargetEnv) -> tuple[Hashable, ...]:
+        """Until one pass has run, those with nothing to do choose nothing."""
+        choices: list[Hashable] = []
+        for each in self.passes:
+            may_run = any(choices) or each.has_work_in(module.op)
+            choices.append(may_run and (each.choice is None or each.choice(env, self.options)))
+        return tuple(choices)
