@@ -99,10 +99,12 @@ def _comparison(
 ) -> Callable[[Value, Operand], Value]:
     def apply(left: Value, operand: Operand) -> Value:
         type_ = left.type
-        right = type_.coerce(operand)
+        right = operand if isinstance(operand, Value) else type_.constant(operand)
         boolean = type_.of(type_.builder.boolean())
         if left.known is None or right.known is None or type_.family == "float":
-            return type_.compute(instructions[type_.family], boolean, left, right)
+            if type_.is_split:
+                return type_.compute(instructions["int"], boolean, left, right)
+            return type_.builder.emit(instructions[type_.family], boolean, left.id, right.id)
         if is_signed:
             bits = type_.bits
             return boolean.constant(fold(signed(left.known, bits), signed(right.known, bits)))
@@ -212,6 +214,8 @@ class Value:
             return self
         if self.known is not None:
             return scalar.from_bits(self.known)
+        if self.type.lanes == 1 and not (self.type.is_split or scalar.is_split):
+            return scalar.builder.emit("Bitcast", scalar, self.id)
         return self.convert("Bitcast", scalar)
 
     def resize(self, scalar: Type, is_signed: bool = False) -> Value:
@@ -234,7 +238,8 @@ class Value:
         if self.known is not None:
             return type_.coerce(if_true if self.known else if_false)
         condition = self if self.type.lanes == type_.lanes else self.splat(type_.lanes)
-        first, second = type_.coerce(if_true), type_.coerce(if_false)
+        first = if_true if isinstance(if_true, Value) else type_.constant(if_true)
+        second = if_false if isinstance(if_false, Value) else type_.constant(if_false)
         if type_.is_split:
             return type_.compute("Select", type_, condition, first, second)
         return type_.builder.emit("Select", type_, condition.id, first.id, second.id)

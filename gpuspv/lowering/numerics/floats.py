@@ -46,13 +46,16 @@ def is_negative(value: Value) -> Value:
 
 
 def is_nan(value: Value) -> Value:
-    if value.type.builder.is_opencl:
+    spirv = value.type.builder
+    if spirv.is_opencl:
         return value.ne(value)
     # A Vulkan driver may assume that no float is NaN, but it has to believe the bits.
+    if value.type.bits == 32:
+        word = value.bitcast(spirv.u32)
+        return (word & word.type.from_bits(MAGNITUDE)) > word.type.from_bits(INFINITY)
     if value.type.bits == 64:
         return lanewise(_is_nan_f64, value)
-    infinity = INFINITY if value.type.bits == 32 else _F16_INFINITY << 16
-    return (sign_word(value) & MAGNITUDE) > infinity
+    return (sign_word(value) & MAGNITUDE) > _F16_INFINITY << 16
 
 
 def _is_nan_f64(value: Value) -> Value:

@@ -31,6 +31,8 @@ def arithmetic(context: Context, instruction: str, a: Value, b: Value) -> Value:
 def _register_arithmetic(name: str, instruction: str) -> None:
     @elementwise(name)
     def binary(context: Context, kind: Kind, a: Value, b: Value) -> Value:
+        if not context.fast_math and not kind.is_emulated:  # Most ops of most kernels.
+            return context.spirv.emit_exact(instruction, a, b)
         result = arithmetic(context, instruction, a, b)
         # f32 has bits enough that rounding its result again is as good as rounding once.
         return floats.round_to(kind, result) if kind.is_emulated else result
@@ -42,6 +44,8 @@ for _name, _instruction in {"addf": "FAdd", "subf": "FSub", "mulf": "FMul"}.item
 
 @elementwise("arith.divf")
 def divide(context: Context, kind: Kind, a: Value, b: Value) -> Value:
+    if kind.bits > 16:
+        return arithmetic(context, "FDiv", a, b)
     return floats.round_to(kind, arithmetic(context, "FDiv", floats.widen(a), floats.widen(b)))
 
 
@@ -61,7 +65,7 @@ def remainder(context: Context, kind: Kind, a: Value, b: Value) -> Value:
 
 
 def _register_extremes(side: str) -> None:
-    is_minimum = side == "min"
+    is_minimum, functions = side == "min", (f"F{side.title()}", f"f{side}")
 
     @elementwise(f"arith.{side}imumf")
     def propagating(context: Context, kind: Kind, a: Value, b: Value) -> Value:
@@ -78,7 +82,7 @@ def _register_extremes(side: str) -> None:
         """A number wins over NaN."""
         # Vulkan may take NMin for FMin, even under SignedZeroInfNanPreserve.
         if a.type.bits > 16 and (context.spirv.is_opencl or "nnan" in context.fast_math):
-            return a.extended(f"F{side.title()}", f"f{side}", b)
+            return a.extended(*functions, b)
         return ((a < b if is_minimum else a > b) | floats.is_nan(b)).select(a, b)
 
 
