@@ -39,7 +39,7 @@ def fused_multiply_add(context: Context, kind: Kind, a: Value, b: Value, c: Valu
     if "afn" in flags or (is_loose and kind.bits > 16):
         result = a.extended("Fma", "fma", b, c)
         return floats.round_to(kind, result if "reassoc" in flags else spirv.exact(result))
-    from gpuspv.lowering.numerics.elementary.multiply_add import fma, fma_bf16, fma_f16
+    from gpuspv.lowering.numerics.elementary.fused_multiply_add import fma, fma_bf16, fma_f16
 
     return floats.round_to(kind, {"f16": fma_f16, "bf16": fma_bf16}.get(kind.name, fma)(a, b, c))
 

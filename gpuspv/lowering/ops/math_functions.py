@@ -23,7 +23,7 @@ from gpuspv.lowering.numerics.elementary import (
     power,
     trigonometric,
 )
-from gpuspv.lowering.numerics.elementary.formats import clamp
+from gpuspv.lowering.numerics.elementary.steps import clamp
 from gpuspv.lowering.ops.math_basics import may_approximate
 from gpuspv.lowering.ops.math_integers import at_least_a_word
 from gpuspv.lowering.quirks import expanded_exponentials, scalar_trigonometry

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from gpuspv.lowering.numerics.elementary import multiply_add
+from gpuspv.lowering.numerics.elementary import fused_multiply_add
 from tests.conformance import scalars
 from tests.conformance.scalars import BF16, F16, F32, F64
 from tests.conformance.semantics import Rule, require
@@ -111,7 +111,7 @@ def test_clampf_and_fma(t, lanes, target):
 
 @on_floats([(F32, BARE_VULKAN), (F64, ONLY_FLOAT64), (F64, RICH_VULKAN)])
 def test_fma_for_a_driver_that_rounds_twice(t, target, monkeypatch):
-    monkeypatch.setattr(multiply_add, "multiply_add", lambda a, b, c: a * b + c)
+    monkeypatch.setattr(fused_multiply_add, "multiply_add", lambda a, b, c: a * b + c)
     test_clampf_and_fma(t, 0, target)
 
 

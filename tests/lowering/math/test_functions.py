@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from gpuspv.lowering.numerics.elementary import (
-    formats,
+    angles,
+    fused_multiply_add,
     logarithm,
-    multiply_add,
     ordinary_power,
     power,
+    steps,
     trigonometric,
 )
 from tests.conformance.scalars import F32, I1, I8, I32, I64
@@ -68,7 +69,7 @@ def mistakes_in_f32(cases):
 @pytest.fixture(params=["as the driver has it", "rounding twice"])
 def any_multiply_add(request, monkeypatch):
     if request.param == "rounding twice":
-        for module in formats, logarithm, multiply_add, ordinary_power, trigonometric:
+        for module in angles, fused_multiply_add, logarithm, ordinary_power, steps, trigonometric:
             monkeypatch.setattr(module, "multiply_add", lambda a, b, c: a * b + c)
 
 
@@ -76,15 +77,15 @@ def any_multiply_add(request, monkeypatch):
 def test_the_short_paths_for_ordinary_operands(t, target, any_multiply_add, monkeypatch):
     """The long paths are broken here, so these operands must not take them."""
     monkeypatch.setattr(power, "_any_power", lambda base, exponent: -base)
-    monkeypatch.setattr(trigonometric, "_reduce_any", lambda x: [formats.to_integer(x), x])
+    monkeypatch.setattr(angles, "_reduce_any", lambda x: [steps.to_integer(x), x])
     rng, count = np.random.default_rng(5), 1 << 17
     bases = np.float32(2 ** (rng.uniform(-1, 1, count) * rng.choice([1, 4, 16, 125], count)))
     exponents = np.clip(rng.uniform(-9, 9, count), -8, 8)
     exponents = np.float32(exponents / np.maximum(1, abs(exponents * np.log2(bases)) / 124))
-    angles = np.float32(rng.uniform(-1, 1, count) * rng.choice([4, 100, 4096], count))
+    radians = np.float32(rng.uniform(-1, 1, count) * rng.choice([4, 100, 4096], count))
     right_angles = np.float32(np.arange(-2607, 2608) * np.pi / 2)
-    angles[: len(right_angles)] = right_angles
-    cases = {"powf": [bases, exponents], "log": [bases], "sin": [angles], "cos": [angles]}
+    radians[: len(right_angles)] = right_angles
+    cases = {"powf": [bases, exponents], "log": [bases], "sin": [radians], "cos": [radians]}
     assert not mistakes_in_f32(cases)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.elementary import coefficients
 from gpuspv.lowering.numerics.elementary.exponential import exp, exp_of_pair
-from gpuspv.lowering.numerics.elementary.formats import clamp, keep_nan, polynomial
 from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.elementary.steps import clamp, keep_nan, polynomial
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 

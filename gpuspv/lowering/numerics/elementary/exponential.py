@@ -6,19 +6,17 @@ import math
 
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.elementary import coefficients
-from gpuspv.lowering.numerics.elementary.formats import (
+from gpuspv.lowering.numerics.elementary.formats import format_of, power_of_two, scale
+from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.elementary.steps import (
     clamp,
-    format_of,
     keep_nan,
     multiply_add,
     nearest_whole,
     odd_function,
     polynomial,
-    power_of_two,
-    scale,
     to_integer,
 )
-from gpuspv.lowering.numerics.elementary.pairs import Pair
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 

@@ -7,11 +7,14 @@ import math
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.elementary import coefficients
 from gpuspv.lowering.numerics.elementary.formats import (
-    Table,
     decompose,
     decompose_normal,
     format_of,
     is_positive_normal,
+)
+from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.elementary.steps import (
+    Table,
     keep_nan,
     multiply_add,
     odd_function,
@@ -19,7 +22,6 @@ from gpuspv.lowering.numerics.elementary.formats import (
     to_float,
     unless_rare,
 )
-from gpuspv.lowering.numerics.elementary.pairs import Pair
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 

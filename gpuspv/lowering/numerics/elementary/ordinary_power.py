@@ -12,8 +12,10 @@ import math
 
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.elementary import coefficients
-from gpuspv.lowering.numerics.elementary.formats import (
-    decompose_normal,
+from gpuspv.lowering.numerics.elementary.formats import decompose_normal
+from gpuspv.lowering.numerics.elementary.fused_multiply_add import is_fused
+from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.elementary.steps import (
     is_beyond,
     multiply_add,
     nearest_whole,
@@ -22,8 +24,6 @@ from gpuspv.lowering.numerics.elementary.formats import (
     to_integer,
     unless_rare,
 )
-from gpuspv.lowering.numerics.elementary.multiply_add import is_fused
-from gpuspv.lowering.numerics.elementary.pairs import Pair
 from gpuspv.spirv.values import Value
 
 _LOG_2 = coefficients.LN_2[32][0]

@@ -6,7 +6,7 @@ Nothing here uses a fused multiply-add, which a Vulkan driver is free to round t
 from __future__ import annotations
 
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.numerics.elementary.formats import Table
+from gpuspv.lowering.numerics.elementary.steps import Table
 from gpuspv.spirv.values import Type, Value
 
 

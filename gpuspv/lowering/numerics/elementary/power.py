@@ -7,19 +7,21 @@ import math
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.elementary.exponential import exp_of_pair
 from gpuspv.lowering.numerics.elementary.formats import (
-    clamp,
     decompose,
     format_of,
     from_sign_word,
-    keep_nan,
     power_of_two,
-    to_float,
-    to_integer,
-    unless_rare,
 )
 from gpuspv.lowering.numerics.elementary.logarithm import log_as_pair
 from gpuspv.lowering.numerics.elementary.ordinary_power import ordinary_power
 from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.elementary.steps import (
+    clamp,
+    keep_nan,
+    to_float,
+    to_integer,
+    unless_rare,
+)
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
 

@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from gpuspv.lowering.core.device_type import on_cpu
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.numerics.elementary.formats import (
-    decompose,
-    format_of,
-    multiply_add,
-    power_of_two,
-    scale,
-)
+from gpuspv.lowering.numerics.elementary.formats import decompose, format_of, power_of_two, scale
 from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.elementary.steps import multiply_add
 from gpuspv.lowering.numerics.integers import signed_maximum, signed_minimum
 from gpuspv.lowering.quirks import hidden_fma_test
 from gpuspv.spirv.subroutines import subroutine
