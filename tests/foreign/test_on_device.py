@@ -1,12 +1,10 @@
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.foreign import binaries
 from tests.foreign.binaries import SOURCES
-from tests.support.commands import run
-from tests.support.tools import ROOT
+from tests.support.commands import run_cases
 
 CASES = Path(__file__).with_name("on_device.py")
 
@@ -14,11 +12,7 @@ CASES = Path(__file__).with_name("on_device.py")
 def check(folder, api):
     """Run the cases of each binary in the folder."""
     names = " or ".join(f"test_{path.stem}" for path in folder.glob("*.spv"))
-    options = ["-q", "--noconftest", "--no-header", "--tb=short", "-p", "no:cacheprovider", "-s"]
-    command = [sys.executable, "-m", "pytest", *options, "--rootdir", ROOT, CASES, "-k", names]
-    result = run(*command, cwd=folder, api=api)
-    assert " passed" in result.stdout
-    assert "Validation" not in result.stdout + result.stderr
+    run_cases(CASES, "-k", names, cwd=folder, api=api)
 
 
 def test_assembled_binaries(api, tmp_path):

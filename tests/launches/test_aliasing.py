@@ -7,7 +7,7 @@ from tests.kernels import KERNELS
 from tests.launches import kernel
 from tests.lowering.sources import built
 from tests.support.drivers import BufferView
-from tests.support.kernels import TARGETS, program, target_id
+from tests.support.kernels import on_every_target, program
 
 ARGUMENTS = "%a: memref<4xi32>, %b: memref<4xi32>, %out: memref<4xi32>"
 LOAD = "%i = gpu.thread_id x\n%x = memref.load %a[%i] : memref<4xi32>\n"
@@ -36,7 +36,6 @@ scf.for %k = %c0 to %n step %c1 {{
 }}
 """
 
-on_every_target = pytest.mark.parametrize("target", TARGETS, ids=target_id)
 also_on_the_other_drivers = pytest.mark.also_on("swiftshader", "intel")
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from tests.launches import kernel
-from tests.lowering.sources import built, env
+from tests.lowering.sources import built
 from tests.support.kernels import OPENCL, RICH_VULKAN, program, run_kernel
+from tests.targets.envs import env
 
 SPECIAL_VALUES = """
 %c0 = arith.constant 0 : index

@@ -5,10 +5,16 @@ import pytest
 
 from tests.launches import kernel
 from tests.support.drivers import BufferView, DriverError
-from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, TARGETS, program, target_id
+from tests.support.kernels import (
+    BARE_VULKAN,
+    OPENCL,
+    RICH_VULKAN,
+    on_every_target,
+    program,
+    target_id,
+)
 
 pytestmark = pytest.mark.also_on("swiftshader", "intel")
-on_every_target = pytest.mark.parametrize("target", TARGETS, ids=target_id)
 
 INTEGERS = {"i8": np.int8, "i16": np.int16, "i32": np.int32, "i64": np.int64}
 

@@ -18,11 +18,6 @@ def kernel(arguments, body, abi="workgroup_size = [1, 1, 1]", beside=""):
     )
 
 
-def env(version, capabilities, extensions="", limits=""):
-    vce = f"#spirv.vce<v{version}, [{capabilities}], [{extensions}]>"
-    return f"#spirv.target_env<{vce}, #spirv.resource_limits<{limits}>>"
-
-
 def built(source, target, **options):
     """Return the manifest record and the disassembly of a valid artefact."""
     [artefact] = gpuspv.compile(source, [target], **options)

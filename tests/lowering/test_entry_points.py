@@ -3,7 +3,8 @@
 import pytest
 
 from tests.kernels import KERNELS
-from tests.lowering.sources import BODY_LINE, built, env, kernel, refusal
+from tests.lowering.sources import BODY_LINE, built, kernel, refusal
+from tests.targets.envs import env
 
 PRESERVING = "vulkan1.2+SignedZeroInfNanPreserve"
 

@@ -9,6 +9,7 @@ from tests.support.kernels import (
     OPENCL,
     RICH_VULKAN,
     Program,
+    on_both_apis,
     program,
     target_id,
 )
@@ -16,7 +17,6 @@ from tests.support.tools import ROOT
 
 SOURCE = ROOT / "tests/lowering/memrefs.mlir"
 THREADS = np.arange(4, dtype=np.int32)
-on_both_apis = pytest.mark.parametrize("target", [BARE_VULKAN, OPENCL], ids=target_id)
 
 
 def run(name, target, *arguments):

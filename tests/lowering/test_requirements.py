@@ -4,8 +4,9 @@ import pytest
 
 import gpuspv
 from tests.kernels import KERNELS
-from tests.lowering.sources import BODY_LINE, built, env, kernel, refusal
+from tests.lowering.sources import BODY_LINE, built, kernel, refusal
 from tests.support.kernels import RICH_VULKAN
+from tests.targets.envs import env
 
 
 def doubling(scalar):

@@ -3,13 +3,9 @@ import pytest
 from gpuspv import compiler
 from gpuspv.abi.signature import Argument, Layout
 from gpuspv.diagnostics import CompileError, Source
+from tests.targets.envs import env
 
 KERNEL = "gpu.func @k() kernel { gpu.return }"
-
-
-def env(version, capabilities="Shader"):
-    vce = f"#spirv.vce<v{version}, [{capabilities}], []>"
-    return f"#spirv.target_env<{vce}, #spirv.resource_limits<>>"
 
 
 def modules(text):

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 import gpuspv
-from tests.support.kernels import BARE_VULKAN, OPENCL, run_kernel, target_id
-
-on_both_apis = pytest.mark.parametrize("target", [BARE_VULKAN, OPENCL], ids=target_id)
+from tests.support.kernels import on_both_apis, run_kernel
 
 PRODUCT = """{
   indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>,

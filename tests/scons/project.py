@@ -20,11 +20,6 @@ env = Environment(tools=["gcc", "g++", "gnulink", "ar", "gpuspv"])
 """
 
 
-def env_text(version="1.3", capabilities="Shader", extensions="", limits=""):
-    vce = f"#spirv.vce<v{version}, [{capabilities}], [{extensions}]>"
-    return f"#spirv.target_env<{vce}, #spirv.resource_limits<{limits}>>"
-
-
 def module(name, value=1, arguments="", envs=(), type="i32"):
     """Return a module whose kernel `fill` stores `value`."""
     listed = f"[{', '.join(envs)}]" if envs else ""

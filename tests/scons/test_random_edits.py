@@ -5,21 +5,15 @@ from random import Random
 
 import pytest
 
-from tests.scons.project import (
-    Project,
-    env_text,
-    foreign_binary,
-    importing,
-    library_function,
-    module,
-)
+from tests.scons.project import Project, foreign_binary, importing, library_function, module
+from tests.targets.envs import env
 
 TARGETS = ["vulkan1.0", "vulkan1.2+Int64", "opencl1.2", "t=vulkan1.1", "u=opencl2.2", "portable"]
 ENVS = [
-    env_text("1.0"),
-    env_text("1.4"),
-    env_text("1.4", "Shader, Int64"),
-    env_text("1.0", "Kernel"),
+    env("1.0"),
+    env("1.4"),
+    env("1.4", "Shader, Int64"),
+    env("1.0", "Kernel"),
 ]
 # What a kernel stores: a constant, a define, an included file, or the result of an import.
 VALUES = [0, 1, "{{ N }}", '{% include "/parts/" ~ PART %}', "f", "g"]

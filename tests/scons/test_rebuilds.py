@@ -6,14 +6,15 @@ import shutil
 
 import pytest
 
-from tests.scons.project import Project, env_text, fake_program, module
+from tests.scons.project import Project, fake_program, module
 from tests.support import tools
 from tests.support.commands import gpuspv
+from tests.targets.envs import env
 
-FIRST = env_text("1.3", "Shader, Int64, Float64")
-SECOND = env_text("1.0", "Kernel")
-OUTER = env_text("1.4")
-NAMED = env_text("1.5", "Shader, Int16")
+FIRST = env("1.3", "Shader, Int64, Float64")
+SECOND = env("1.0", "Kernel")
+OUTER = env("1.4")
+NAMED = env("1.5", "Shader, Int16")
 
 # `demo` is built for the SConstruct's targets, and `envs.mlir` for its own.
 FILES = {
@@ -88,12 +89,10 @@ def test_comments_white_space_and_locations(built):
 
 def test_an_env_respelt(built):
     limits = "subgroup_size = 32, max_compute_workgroup_invocations = 128"
-    respelt = env_text(
-        "1.3", "Float64, Matrix, Int64, Shader, Int64", "SPV_KHR_16bit_storage", limits
-    )
+    respelt = env("1.3", "Float64, Matrix, Int64, Shader, Int64", "SPV_KHR_16bit_storage", limits)
     built.edit("envs.mlir", FIRST, "#alias")
     built.edit("envs.mlir", "module", f"#alias = {respelt}\nmodule")
-    built.edit("SConstruct", NAMED, env_text("1.5", "Int16, Shader, Matrix", limits=limits))
+    built.edit("SConstruct", NAMED, env("1.5", "Int16, Shader, Matrix", limits=limits))
     assert rebuild(built).remade == set()
 
 
@@ -132,7 +131,7 @@ def test_one_env_changed_in_the_source_and_one_in_the_sconstruct(built, change):
 
 
 def test_an_env_on_an_enclosing_module(built):
-    built.edit("envs.mlir", OUTER, env_text("1.5"))
+    built.edit("envs.mlir", OUTER, env("1.5"))
     build = rebuild(built)
     heir = artefacts(built, "envs.manifest.json")[-1]
     assert heir["module"] == "heir"

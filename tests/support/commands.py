@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 import tempfile
 
 from tests.support.tools import PYTHON_BIN, ROOT, environment
@@ -32,6 +33,15 @@ def gpuspv(*arguments, **options):
 
 def scons(folder, *arguments, **options):
     return run(PYTHON_BIN / "scons", "-Q", *arguments, cwd=folder, **options)
+
+
+def run_cases(file, *arguments, **options):
+    """Run a file of tests in a process of its own, so that it can load one driver."""
+    quiet = ["-q", "--noconftest", "--no-header", "--tb=short", "-p", "no:cacheprovider", "-s"]
+    command = [sys.executable, "-m", "pytest", *quiet, "--rootdir", ROOT, file, *arguments]
+    result = run(*command, **options)
+    assert " passed" in result.stdout
+    assert "Validation" not in result.stdout + result.stderr
 
 
 def output_of(program, api):

@@ -2,6 +2,8 @@
 
 from functools import cache, wraps
 
+import pytest
+
 from gpuspv import compiler
 from gpuspv.diagnostics import CompileError
 from gpuspv.options import Options
@@ -54,6 +56,10 @@ MISSING_CAPABILITIES = {
 def target_id(target):
     """Return the short name of a target, for test ids."""
     return target.partition("=")[0]
+
+
+on_every_target = pytest.mark.parametrize("target", TARGETS, ids=target_id)
+on_both_apis = pytest.mark.parametrize("target", [BARE_VULKAN, OPENCL], ids=target_id)
 
 
 def is_vulkan(target):

@@ -1,4 +1,4 @@
-"""Text of target envs, for the tests of this folder."""
+"""Text of target envs."""
 
 KHR_MATRIX = (
     "#spirv.coop_matrix_props_khr<m_size = 8, n_size = 16, k_size = 32, a_type = i8, b_type = ui8, "
@@ -14,6 +14,11 @@ def env_text(capabilities="Shader", extensions="", version="v1.3", device="", li
     vce = f"#spirv.vce<{version}, [{capabilities}], [{extensions}]>"
     parts = filter(None, [vce, device, f"#spirv.resource_limits<{limits}>"])
     return f"#spirv.target_env<{', '.join(parts)}>"
+
+
+def env(version, capabilities="Shader", extensions="", limits=""):
+    """Return an env that names no device, for a version such as "1.3"."""
+    return env_text(capabilities, extensions, f"v{version}", limits=limits)
 
 
 FULL = env_text(

@@ -17,7 +17,7 @@ from tests.lowering.collectives.threads import (
     special_terms,
     terms,
 )
-from tests.lowering.sources import built, env, kernel
+from tests.lowering.sources import built, kernel
 from tests.support.kernels import (
     BARE_VULKAN,
     OPENCL,
@@ -25,10 +25,10 @@ from tests.support.kernels import (
     SUBGROUP_VULKAN,
     TARGETS,
     Program,
+    on_every_target,
     target_id,
 )
-
-on_every_target = pytest.mark.parametrize("target", TARGETS, ids=target_id)
+from tests.targets.envs import env
 
 TOO_LARGE = pytest.mark.not_on("swiftshader", reason="blocks have at most 256 threads")
 

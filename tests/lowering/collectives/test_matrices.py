@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from tests.lowering.collectives.threads import DTYPES
-from tests.lowering.sources import BODY_LINE, built, env, kernel, refusal
+from tests.lowering.sources import BODY_LINE, built, kernel, refusal
 from tests.support.drivers import DriverError
 from tests.support.kernels import RICH_VULKAN, run_kernel, target_id
+from tests.targets.envs import env
 
 RICH = RICH_VULKAN + "+CooperativeMatrixKHR"
 WORDS_ONLY = "words=vulkan1.1+CooperativeMatrixKHR+Float16+Int8"

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from tests.lowering.sources import built, env, kernel, refusal
+from tests.lowering.sources import built, kernel, refusal
 from tests.support.kernels import BARE_VULKAN, OPENCL, RICH_VULKAN, TARGETS, run_kernel, target_id
+from tests.targets.envs import env
 
 LANES, THREADS = 8, 32
 OPENCL_GROUPS = "groups=opencl2.2"

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.lowering.sources import BODY_LINE, built, env, kernel, refusal
+from tests.lowering.sources import BODY_LINE, built, kernel, refusal
 from tests.support.kernels import OPENCL, RICH_VULKAN, run_kernel, target_id
+from tests.targets.envs import env
 
 PLAIN_VULKAN = "plain=vulkan1.0+SPV_KHR_non_semantic_info"
 
