@@ -143,6 +143,14 @@ class _Age(NamedTuple):
     stores: int
 
 
+def _oldest(age: _Age | None, other: _Age) -> _Age:
+    if age is None or (other[0] <= age[0] and other[1] <= age[1] and other[2] <= age[2]):
+        return other
+    if age[0] <= other[0] and age[1] <= other[1] and age[2] <= other[2]:
+        return age
+    return _Age._make(map(min, age, other))
+
+
 @dataclass
 class _Loop:
     end: int
@@ -240,7 +248,8 @@ class _Flow:
             self._add_sources(result, [self._label])
         elif result in self._loads:
             cuts = self._cuts - self._may_merge
-            self._make_as_old(result, _Age(cuts, self._barriers, self._stores))
+            age = _Age(cuts, self._barriers, self._stores)
+            self._ages[result] = _oldest(self._ages.get(result), age)
             if inputs[0] in self._variables:
                 self._arrays.add(self._variables[inputs[0]])
         elif opcode in _POINTER_STEPS and inputs[0] in self._variables:
@@ -252,21 +261,20 @@ class _Flow:
 
     def _add_sources(self, value: int, sources: list[int]) -> None:
         ages = self._ages
+        oldest = ages.get(value)
         for source in sources:
-            if source in ages:
-                self._make_as_old(value, ages[source])
+            age = ages.get(source)
+            if age is not None and age is not oldest:
+                oldest = ages[value] = _oldest(oldest, age)
         self._sources.setdefault(value, []).extend(sources)
-
-    def _make_as_old(self, value: int, age: _Age) -> None:
-        own = self._ages.setdefault(value, age)
-        if own != age:
-            self._ages[value] = _Age._make(map(min, own, age))
 
     def _use(self, values: list[int]) -> list[int]:
         """Hold the values that are not safe to compute anew here, and return those that are."""
         safe = []
-        for value in filter(self._ages.__contains__, values):
-            age = self._ages[value]
+        for value in values:
+            age = self._ages.get(value)
+            if age is None:
+                continue
             if age.cuts < self._cuts:
                 if age.stores < self._stores or age.cuts < self._loop_cuts:
                     self._hold([value])
