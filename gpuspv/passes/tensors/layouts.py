@@ -7,11 +7,12 @@ prefetcher alike, so one copy serves all targets.
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Sequence
+from io import BytesIO
 from math import prod
 from typing import Any
 
+from gpuspv.mlir.ir.constants import UNSIGNED_CODES
 from gpuspv.passes.tensors.buffers import Buffer
 from gpuspv.passes.tensors.expressions import Expr, rewrite, walk
 from gpuspv.passes.tensors.indices import Axis, Index, flatten
@@ -23,7 +24,6 @@ _PANEL_WIDTHS = (64, 32, 16, 8)
 _NARROWEST = 4
 _MOST_PADDING = 1.25
 _SHORT_LOOP = 8
-_TYPE_CODES = {array(code).itemsize: code for code in "BHIQ"}
 
 _Run = tuple[int, int]
 """A count of elements, and the distance between them."""
@@ -66,7 +66,7 @@ class Layouts:
             return weight
         is_repeated = prod(count for count, _ in runs) > buffer.size.estimate
         is_inside = position.is_below(buffer.size)
-        if is_repeated or not is_inside or buffer.element_bytes not in _TYPE_CODES:
+        if is_repeated or not is_inside or buffer.element_bytes not in UNSIGNED_CODES:
             return weight
         *others, along = outer
         count = along.extent.estimate
@@ -104,21 +104,21 @@ def _run(position: Index, axis: Axis) -> _Run:
 
 
 def _panels(buffer: Buffer, first: int, runs: Sequence[_Run], along: int, width: int) -> bytes:
-    source = array(_TYPE_CODES[buffer.element_bytes], buffer.data or b"")
+    """The result is the only copy that this makes, since a matrix may be most of a model."""
+    source = memoryview(buffer.data or b"").cast(UNSIGNED_CODES[buffer.element_bytes])
     count, step = runs[along]
     rows = _offsets(runs[along + 1 :])
-    result = array(source.typecode)
+    result = BytesIO()
     for origin in _offsets(runs[:along]):
         for column in range(0, count, width):
             taken = min(width, count - column)
-            padding = array(source.typecode, [0] * (width - taken))
+            padding = bytes((width - taken) * source.itemsize)
             corner, reach = first + origin + column * step, taken * step
             for row in rows:
                 start = corner + row
-                result += source[start : start + reach if start + reach >= 0 else None : step]
-                if padding:
-                    result += padding
-    return result.tobytes()
+                stop = start + reach if start + reach >= 0 else None
+                result.write(source[start:stop:step].tobytes() + padding)
+    return result.getvalue()
 
 
 def _offsets(runs: Sequence[_Run]) -> list[int]:
