@@ -50,7 +50,7 @@ def _compile_row(stem: Path) -> Row:
 
 def exported(name: str) -> Path:
     """Return the stem of a network's files, which are made once."""
-    stem = FOLDER / name
+    stem = Path(FOLDER, name)
     if not stem.with_suffix(".npz").exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
         command = [sys.executable, "-m", "benchmarks.network_sources", str(stem)]

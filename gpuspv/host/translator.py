@@ -11,7 +11,14 @@ from gpuspv.host.definitions import Definitions
 from gpuspv.host.expressions import CALL, OK, pointee, pointer
 from gpuspv.host.function import HostFunction
 from gpuspv.host.host_types import UntranslatableError, host_type
-from gpuspv.host.ops import calls, control, launches, vectors  # noqa: F401 - for their rules
+from gpuspv.host.ops import (  # noqa: F401 - for their rules
+    calls,
+    comparisons,
+    control,
+    conversions,
+    launches,
+    vectors,
+)
 from gpuspv.host.tree import Simple, Type
 from gpuspv.host.weights import place_contents
 from gpuspv.mlir.analysis.device import DeviceModule

@@ -28,14 +28,14 @@ COMBINERS = {
 """The associative and commutative ops, with the keyword that `gpu.all_reduce` has for each."""
 
 
-class Spelt:
+class ComparedAsText:
     """Something that equals whatever is spelt like it. xDSL's own equality takes -0.0 for 0.0."""
 
     text: str
     key: Hashable
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Spelt) and other.key == self.key
+        return isinstance(other, ComparedAsText) and other.key == self.key
 
     def __hash__(self) -> int:
         return hash(self.key)
@@ -44,13 +44,13 @@ class Spelt:
         return self.text
 
 
-class Literal(Spelt):
+class Literal(ComparedAsText):
     def __init__(self, attribute: Attribute) -> None:
         self.attribute = attribute
         self.text = self.key = spell(attribute)
 
 
-class Operator(Spelt):
+class Operator(ComparedAsText):
     """An op without its operands."""
 
     def __init__(

@@ -8,7 +8,7 @@ from gpuspv.passes.tensors.kernel import Kernel
 from gpuspv.passes.tensors.products import Product, product_in, runs_along_memory
 from gpuspv.passes.tensors.scalars import Reduce
 from gpuspv.passes.tensors.schedules import rows, single_threads
-from gpuspv.passes.tensors.schedules.device import Device, Processor
+from gpuspv.passes.tensors.schedules.device import Device, DeviceKind
 from gpuspv.passes.tensors.schedules.interface import FUSED, THREADS, Fused, Schedule, reschedule
 from gpuspv.passes.tensors.schedules.matrices import matrix_tiles
 from gpuspv.passes.tensors.schedules.register_tiles import RegisterTiles
@@ -43,11 +43,11 @@ def choose(kernel: Kernel, device: Device) -> Schedule | None:
     if product is not None and _suits_tiles(product, device):
         staged = matrix_tiles(product, device) or workgroup_tiles(product, device)
         return staged or RegisterTiles.schedule(*best_tile(product, device))
-    if device.processor is Processor.CPU_VECTORS:
+    if device.kind is DeviceKind.CPU_VECTORS:
         return _for_cpu_vectors(kernel)
     if not kernel.loops or not all(isinstance(loop, Reduce) for loop in kernel.loops):
         return None
-    if device.processor is Processor.CPU_LANES:
+    if device.kind is DeviceKind.CPU_LANES:
         return _for_cpu_lanes(kernel, device)
     return _for_gpu(kernel, device)
 
@@ -57,11 +57,11 @@ def _suits_tiles(product: Product, device: Device) -> bool:
     kernel = product.kernel
     if product.m.estimate > 1:
         return product.m.estimate * product.n.estimate * product.batch.estimate >= THREADS
-    if device.processor is Processor.CPU_LANES:
+    if device.kind is DeviceKind.CPU_LANES:
         return product.n.estimate >= device.subgroup_size
     if _runs_along_memory(kernel):
         return False
-    return device.processor is Processor.CPU_VECTORS or estimated_points(kernel.rows) >= _FEW_ROWS
+    return device.kind is DeviceKind.CPU_VECTORS or estimated_points(kernel.rows) >= _FEW_ROWS
 
 
 def _for_cpu_vectors(kernel: Kernel) -> Schedule:

@@ -12,7 +12,7 @@ _CAPABILITIES = {"f16": "Float16", "f32": "Shader", "f64": "Float64", "i8": "Int
 """What a cooperative matrix of factors needs."""
 
 
-class Processor(Enum):
+class DeviceKind(Enum):
     GPU_OR_CPU_LANES = auto()
     """Vulkan on a device of unknown type, which is taken for a GPU."""
     GPU_OR_CPU_VECTORS = auto()
@@ -27,7 +27,7 @@ class Processor(Enum):
 class Device(NamedTuple):
     """Targets that are equal in all of this share their schedules."""
 
-    processor: Processor
+    kind: DeviceKind
     most_threads: int
     subgroup_size: int
     """The largest."""
@@ -41,16 +41,16 @@ def device_of(env: TargetEnv, options: Options) -> Device:
     threads = env.limit("max_compute_workgroup_invocations") or 128
     threads = min(threads, (env.limit("max_compute_workgroup_size") or (threads,))[0])
     if env.device_type == "CPU":
-        processor = Processor.CPU_LANES if env.api == "vulkan" else Processor.CPU_VECTORS
+        kind = DeviceKind.CPU_LANES if env.api == "vulkan" else DeviceKind.CPU_VECTORS
     elif env.device_type:
-        processor = Processor.GPU
+        kind = DeviceKind.GPU
     else:
         is_vulkan = env.api == "vulkan"
-        processor = Processor.GPU_OR_CPU_LANES if is_vulkan else Processor.GPU_OR_CPU_VECTORS
+        kind = DeviceKind.GPU_OR_CPU_LANES if is_vulkan else DeviceKind.GPU_OR_CPU_VECTORS
     subgroup_size = env.limit("max_subgroup_size") or env.limit("subgroup_size") or 32
     shared_bytes = env.limit("max_compute_shared_memory_size") or 16384
     registers = 32 if env.api == "vulkan" else 16
-    return Device(processor, threads, subgroup_size, shared_bytes, _usable_matrices(env), registers)
+    return Device(kind, threads, subgroup_size, shared_bytes, _usable_matrices(env), registers)
 
 
 def _usable_matrices(env: TargetEnv) -> tuple[CooperativeMatrix, ...]:

@@ -11,7 +11,7 @@ from gpuspv.passes.tensors.expressions import Expr, walk
 from gpuspv.passes.tensors.indices import Axis
 from gpuspv.passes.tensors.products import Dimension, Product
 from gpuspv.passes.tensors.scalars import Choice, Load, Selection
-from gpuspv.passes.tensors.schedules.device import Device, Processor
+from gpuspv.passes.tensors.schedules.device import Device, DeviceKind
 from gpuspv.passes.tensors.schedules.interface import THREADS
 from gpuspv.passes.tensors.schedules.speculation import speculated
 from gpuspv.passes.tensors.schedules.tiles import Tile
@@ -40,7 +40,7 @@ _GPU = _Costs(left=2, right=4, multiply_add=1, loop=2, groups=64)
 
 def best_tile(product: Product, device: Device) -> tuple[Product, Tile]:
     """Return a tile, and the product with the dimension along which its columns lie as `n`."""
-    choices = _CHOICES.get(device.processor, _on_gpu)(product, device)
+    choices = _CHOICES.get(device.kind, _on_gpu)(product, device)
     return min(choices, key=lambda choice: _time(*choice))[:2]
 
 
@@ -102,9 +102,9 @@ def _in_workgroup(product: Product, device: Device, tile: Tile, costs: _Costs) -
 
 
 _CHOICES = {
-    Processor.CPU_LANES: _on_cpu_lanes,
-    Processor.CPU_VECTORS: _on_cpu_vectors,
-    Processor.GPU_OR_CPU_VECTORS: _on_gpu_or_cpu_vectors,
+    DeviceKind.CPU_LANES: _on_cpu_lanes,
+    DeviceKind.CPU_VECTORS: _on_cpu_vectors,
+    DeviceKind.GPU_OR_CPU_VECTORS: _on_gpu_or_cpu_vectors,
 }
 
 

@@ -14,7 +14,7 @@ from gpuspv.passes.tensors.expressions import Expr, substitute
 from gpuspv.passes.tensors.indices import Axis, Index
 from gpuspv.passes.tensors.products import Contraction, Dimension, Product, runs_along_memory
 from gpuspv.passes.tensors.scalars import choose, load, number, within
-from gpuspv.passes.tensors.schedules.device import Device, Processor
+from gpuspv.passes.tensors.schedules.device import Device, DeviceKind
 from gpuspv.passes.tensors.schedules.interface import Schedule
 from gpuspv.passes.tensors.schedules.speculation import speculated
 from gpuspv.passes.tensors.schedules.tiles import Tile, TileEmitter, Totals
@@ -32,7 +32,7 @@ def workgroup_tiles(product: Product, device: Device) -> Schedule | None:
     is_plain = all(c.is_sum_of_products and c.loop.type is element for c in product.contractions)
     is_large = min(product.m.estimate, product.n.estimate) >= _SMALLEST
     is_large &= product.contractions[0].depth >= _SHALLOWEST
-    if device.processor is not Processor.GPU or device.most_threads < 128:
+    if device.kind is not DeviceKind.GPU or device.most_threads < 128:
         return None
     if not is_plain or not is_large or element.name not in ("f32", "f64", "i32", "f16"):
         return None
