@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from gpuspv.build.workers import collect_seldom
+
 
 def generate(env: Any) -> None:
+    collect_seldom()  # Nodes are as many, and live as long, as the objects of the IR.
     # Workers import this package too, and must not pay for SCons.
     from gpuspv.scons import builders, settings
 

@@ -23,9 +23,9 @@ def earlier_folders(top: Directory) -> list[Directory]:
 
 
 def files_by_stem(folder: Directory) -> dict[str, list[str]]:
-    """Return the manifests and artefacts that earlier builds made in a folder."""
+    """Return the manifests and artefacts of earlier builds that are not declared yet."""
     files = defaultdict(list)
-    for name, inputs, _ in records.made_earlier(folder):
+    for name, inputs, _ in records.left_behind(folder):
         if STEM in inputs:
             files[inputs[STEM]].append(name)
     return files
@@ -38,14 +38,14 @@ def delete_for_removed_sources(folder: Directory, in_use: bool) -> None:
     indexes = folder.Dir(INDEX_FOLDER)
     deleted = {
         index: inputs[STEM]
-        for index, inputs, sources in records.made_earlier(indexes)
-        if not graph.has_builder(indexes, index) and (in_use or _is_gone(folder.fs.Top, sources[0]))
+        for index, inputs, sources in records.left_behind(indexes)
+        if in_use or _is_gone(folder.fs.Top, sources[0])
     }
     files = files_by_stem(folder) if deleted else {}
     for index, stem in deleted.items():
         for name in files.get(stem, []):
-            _delete_unless_declared(folder, name)
-        _delete_unless_declared(indexes, index)
+            delete(folder, name)
+        delete(indexes, index)
 
 
 def delete_from_library(folder: Directory) -> None:
@@ -53,8 +53,8 @@ def delete_from_library(folder: Directory) -> None:
     for path, _, names in os.walk(folder.abspath):
         inner = folder.Dir(path)
         others = (name for name in names if name != ownership.LEDGER)
-        if undeclared := [name for name in others if not graph.has_builder(inner, name)]:
-            recorded = {name for name, _, _ in records.made_earlier(inner)}
+        if undeclared := [name for name in others if not records.has_builder(inner, name)]:
+            recorded = {name for name, _, _ in records.left_behind(inner)}
             for name in undeclared:
                 if name in recorded or ownership.is_listed(path, name):
                     delete(inner, name)
@@ -65,11 +65,6 @@ def delete(folder: Directory, name: str) -> None:
     outputs, listed_as = ownership.locate(folder.abspath, name)
     outputs.remove([listed_as], lambda _, data: records.has_record_of(folder, name, data))
     outputs.forget(listed_as)
-
-
-def _delete_unless_declared(folder: Directory, name: str) -> None:
-    if not graph.has_builder(folder, name):
-        delete(folder, name)
 
 
 def _is_gone(top: Directory, path: str) -> bool:

@@ -8,7 +8,6 @@ from functools import cache, partial
 from itertools import accumulate
 
 from gpuspv.build.pool import Pool
-from gpuspv.build.workers import collect_seldom
 from gpuspv.scons import failures, index, orphans, ownership
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.compilation import Run
@@ -116,9 +115,11 @@ def _first_few(groups: list[Group]) -> list[Group]:
 
 
 def _start_folder(folder: Directory, units: dict[str, Unit]) -> None:
-    made_earlier = orphans.files_by_stem(folder)
-    for stem, unit in units.items():
-        unit.start(name for name in made_earlier.get(stem, []) if name.endswith(".spv"))
+    for unit in units.values():
+        unit.start()
+    for stem, names in orphans.files_by_stem(folder).items():
+        if stem in units:
+            units[stem].claim(name for name in names if name.endswith(".spv"))
     # An SConscript or the command line may name an artefact that no build has made yet.
     for name in graph.undeclared(folder):
         stem = name.removesuffix(".spv").rpartition(".")[0] if name.endswith(".spv") else ""
@@ -135,7 +136,6 @@ def _install_beside(manifest_copy: Node, unit: Unit) -> list[Node]:
 
 @cache
 def current() -> Project:
-    collect_seldom()  # Nodes are as many, and live as long, as the objects of the IR.
     project = Project()
     hooks.observe_builds(project)
     return project

@@ -20,7 +20,7 @@ from gpuspv.scons import orphans, settings
 from gpuspv.scons.compilation import Compilation, Kept, Run
 from gpuspv.scons.index import ModuleSummary, Summary, read_summary
 from gpuspv.scons.input_files import InputFile
-from gpuspv.scons.internals import graph, nodes
+from gpuspv.scons.internals import graph, nodes, records
 from gpuspv.scons.internals.nodes import Output
 from gpuspv.scons.ownership import INDEX_FOLDER
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
@@ -141,20 +141,24 @@ class Unit:
             return [self.artefact(file) for file in sorted(self.owned)]
         return [self.artefact(file) for file in self.pairs] if self.settle() else []
 
-    def start(self, made_earlier: Iterable[str]) -> None:
+    def start(self) -> None:
         """Declare the last build's artefacts: a scanner may name them before the source is read."""
         group = self.group
         self.files = [InputFile(self.source, group.settings.defines), *group.imports]
         self.compilation = Compilation(self.files, self.stem, group.settings, group.glue, group.run)
         self._settled = False
         self._load(self.index.get_contents())
-        self.owned = {
-            file
-            for file in (*made_earlier, *self.pairs)
-            if file in self._artefacts or not graph.has_builder(self.folder, file)
-        }
-        for file in self.owned:
-            self.artefact(file)
+        self.owned: set[str] = set()
+        self.claim(self.pairs)
+        others = self._artefacts.keys() - self.owned  # of an earlier build, with `--interactive`
+        self.claim(file for file in others if self._artefacts[file].recorded_inputs())
+
+    def claim(self, files: Iterable[str]) -> None:
+        """Declare artefacts of an earlier build, unless another builder has the name now."""
+        for file in files:
+            if file in self._artefacts or not records.has_builder(self.folder, file):
+                self.owned.add(file)
+                self.artefact(file)
 
     def forget(self) -> None:
         outputs = [self.index, *self._artefacts.values(), *self.dependents]

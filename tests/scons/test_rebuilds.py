@@ -314,3 +314,19 @@ def test_the_device_behind_native(project):
     assert build_for("vulkan").ending(".spv") == {"a.one.native.spv"}
     assert build_for("vulkan").remade == set()
     assert "because target env native changed" in build_for("opencl").stdout
+
+
+@pytest.mark.parametrize("jobs", ["-j1", "-j2"])
+def test_what_waits_for_unchanged_outputs_still_runs(versioned, jobs):
+    sconstruct = """
+a, b, c = env.Spirv(["a.mlir", "b.mlir", "c.mlir"])
+def step(name, needs):
+    return AlwaysBuild(env.Command(name, needs, Touch("$TARGET")))
+Alias("all", [step("after_a", a), step("after_b", b), step("after_all", [a, b, c, "c.mlir"])])
+"""
+    versioned.write({"SConstruct": sconstruct} | {f"{n}.mlir": module(n) for n in "abc"})
+    versioned.build(jobs, "all")
+    assert versioned.build(jobs, "all").remade == {"after_a", "after_b", "after_all"}
+    assert (
+        versioned.build(jobs, "a.manifest.json", "c.manifest.json").stdout.count("up to date") == 2
+    )

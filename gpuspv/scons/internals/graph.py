@@ -10,7 +10,7 @@ import SCons.Node
 import SCons.Node.FS
 from SCons.Node.FS import _my_normcase
 
-from gpuspv.scons.internals.records import stored_signature
+from gpuspv.scons.internals.records import looks_edited, stored_signature
 from gpuspv.scons.recipe import Directory, Node
 
 
@@ -57,8 +57,12 @@ def skip(node: Node) -> None:
 def skip_source(source: Node, asked_for: Container[str]) -> bool:
     """Do what SCons' task for a plain source would. Returns whether the source is finished."""
     if may_skip(source, asked_for) and is_plain_source(source) and origin(source).exists():
-        source.make_ready()
-        source.visited()
+        if looks_edited(source) is False and not hasattr(source.get_stored_info().ninfo, "csig"):
+            info = source.get_ninfo()  # There is nothing new to record.
+            info.timestamp, info.size = source.get_timestamp(), source.get_size()
+        else:
+            source.make_ready()
+            source.visited()
         skip(source)
     return is_finished(source)
 
@@ -85,11 +89,6 @@ def forget(node: Node) -> None:
     """Drop all that SCons remembers of a node from an earlier build of this process."""
     node.clear()
     node.set_state(SCons.Node.no_state)
-
-
-def has_builder(folder: Directory, name: str) -> bool:
-    node = folder.entries.get(_my_normcase(name))
-    return node is not None and bool(node.has_builder())
 
 
 def derived_at(folder: Directory, path: str) -> Node | None:

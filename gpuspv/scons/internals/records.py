@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 
 import SCons.SConsign
+from SCons.Node.FS import _my_normcase
 from SCons.Util import hash_signature
 
 from gpuspv.scons.recipe import Directory, Inputs, Node
@@ -34,16 +35,21 @@ def parse_inputs(signature: str) -> Inputs | None:
     return inputs
 
 
-def made_earlier(folder: Directory) -> Iterator[tuple[str, Inputs, list[str]]]:
-    """Yield the name, inputs and sources of each file in `folder` that an earlier build made.
+def has_builder(folder: Directory, name: str) -> bool:
+    node = folder.entries.get(_my_normcase(name))
+    return node is not None and bool(node.has_builder())
 
-    The inputs are empty for a file that is not an `Output`.
+
+def left_behind(folder: Directory) -> Iterator[tuple[str, Inputs, list[str]]]:
+    """Yield each file in `folder` that an earlier build made, and that has no builder now.
+
+    With its name come its inputs, which are empty unless it was an `Output`, and its sources.
     """
     if not os.path.isdir(folder.get_abspath()):
         return
     entries = folder.sconsign().entries
     for name in os.listdir(folder.get_abspath()):
-        entry = entries.get(name)
+        entry = None if has_builder(folder, name) else entries.get(name)
         if entry is not None and (signature := getattr(entry.binfo, "bact", None)):
             yield name, parse_inputs(signature) or {}, list(map(str, entry.binfo.bsources))
 
