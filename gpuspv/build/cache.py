@@ -27,7 +27,7 @@ _RELEASED_NAME = re.compile(r"(runtime-|devices-)?[0-9a-f]{32}\.(json|a|so|dylib
 _RELEASED_ENTRY = re.compile(rb'\{"library": "[0-9a-f]{32}\.\w+", "functions": ')
 
 
-class Entry(NamedTuple):
+class CachedFile(NamedTuple):
     file: Path
     facts: dict[str, Any]
     """Whatever was stored with it."""
@@ -63,7 +63,7 @@ def has(key: str) -> bool:
     return (directory() / f"{key}.json").exists()
 
 
-def find(key: str) -> Entry | None:
+def find(key: str) -> CachedFile | None:
     """Return what `store` was given, unless a file that it was made from has changed."""
     path = directory() / f"{key}.json"
     try:
@@ -74,10 +74,10 @@ def find(key: str) -> Entry | None:
     except (OSError, ValueError, LookupError, TypeError):
         return None
     _mark_used(path, file)
-    return Entry(file, record["facts"])
+    return CachedFile(file, record["facts"])
 
 
-def store(key: str, built: Path, facts: dict[str, Any], dependencies: Dependencies) -> Entry:
+def store(key: str, built: Path, facts: dict[str, Any], dependencies: Dependencies) -> CachedFile:
     """Copy a file in. New contents get a new name, as a process loads each path only once."""
     data = built.read_bytes()
     name = fingerprints.of_bytes(data) + built.suffix
@@ -86,7 +86,7 @@ def store(key: str, built: Path, facts: dict[str, Any], dependencies: Dependenci
         record = {"file": name, "facts": facts, "dependencies": snapshot}
         files[f"{key}.json"] = json.dumps(record).encode()
     _write(files)
-    return Entry(directory() / name, facts)
+    return CachedFile(directory() / name, facts)
 
 
 def recall(name: str) -> bytes | None:

@@ -86,7 +86,7 @@ def _find_or_build(toolchain: Toolchain) -> Path:
         return cache.store(key, build.archive("runtime.a", objects), {}, build.dependencies).file
 
 
-def _link(toolchain: Toolchain, key: str) -> cache.Entry:
+def _link(toolchain: Toolchain, key: str) -> cache.CachedFile:
     with cache.scratch() as scratch:
         build = CBuild(toolchain, scratch, "the runtime")
         archive = str(runtime_archive(toolchain))

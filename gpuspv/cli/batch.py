@@ -24,7 +24,7 @@ from gpuspv.options import Options
 from gpuspv.targets import Target
 
 if TYPE_CHECKING:
-    from gpuspv.cli.library import Library
+    from gpuspv.cli.library import LibraryFiles
 
 _LONG_BUILD_BYTES = 32 << 10
 """Below this much source, neither forking nor a progress bar is worth its cost."""
@@ -32,7 +32,7 @@ _LONG_BUILD_BYTES = 32 << 10
 _OBJECTS_PER_COLLECTION = 500_000
 
 
-class Settings(NamedTuple):
+class BatchSettings(NamedTuple):
     targets: Sequence[Target]
     """Empty when each module's own targets apply."""
     options: Options
@@ -56,8 +56,8 @@ class Batch:
         self,
         files: Sequence[Path],
         folder: Path,
-        settings: Settings,
-        library: Library | None,
+        settings: BatchSettings,
+        library: LibraryFiles | None,
         emit_mlir: bool,
     ) -> None:
         self._folder = folder

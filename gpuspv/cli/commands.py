@@ -16,7 +16,7 @@ from gpuspv.cli.terminal import table
 from gpuspv.options import BUILD_DEFAULTS, RUN_DEFAULTS, Options
 
 if TYPE_CHECKING:
-    from gpuspv.cli.batch import Settings
+    from gpuspv.cli.batch import BatchSettings
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -150,9 +150,9 @@ def compile_command(
 
     library = None
     if glue is not None:
-        from gpuspv.cli.library import Library
+        from gpuspv.cli.library import LibraryFiles
 
-        library = Library(glue, output, templates, self_contained)
+        library = LibraryFiles(glue, output, templates, self_contained)
     # Build systems ask for the list before they have made any input.
     settings = _settings(target_texts, () if list_outputs else imports, defines, options)
     batch = Batch(files, output, settings, library, emit == "mlir")
@@ -174,18 +174,18 @@ def _settings(
     imports: tuple[Path, ...],
     defines: dict[str, Any],
     options: dict[str, Any],
-) -> Settings:
+) -> BatchSettings:
     from gpuspv.build.native import resolve_native
     from gpuspv.build.sources import load_imports
-    from gpuspv.cli.batch import Settings
+    from gpuspv.cli.batch import BatchSettings
     from gpuspv.targets import parse_targets
 
     values = freeze(defines)
     targets = parse_targets(resolve_native(target_texts))
-    return Settings(targets, Options(**options), load_imports(imports, values), values)
+    return BatchSettings(targets, Options(**options), load_imports(imports, values), values)
 
 
-def _print_ir(after: str, files: tuple[Path, ...], settings: Settings) -> None:
+def _print_ir(after: str, files: tuple[Path, ...], settings: BatchSettings) -> None:
     from gpuspv import compiler, foreign
     from gpuspv.build.sources import imported, load
 

@@ -17,7 +17,7 @@ from gpuspv.glue import Glue
 from gpuspv.host.weights import take_weights
 
 
-class Library:
+class LibraryFiles:
     def __init__(
         self, name: str, folder: Path, template_dirs: Sequence[Path], is_self_contained: bool
     ) -> None:

@@ -20,12 +20,13 @@ from gpuspv.abi.cnames import check_library_name
 from gpuspv.abi.stems import stem_of
 from gpuspv.diagnostics import CompileError
 from gpuspv.scons import project, settings
+from gpuspv.scons.builder_call import BuilderCall
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.internals import graph
 from gpuspv.scons.library import Library
 from gpuspv.scons.ownership import LIBRARY_SUFFIX, locate
 from gpuspv.scons.recipe import Directory, Environment, Node
-from gpuspv.scons.units import Group, Unit
+from gpuspv.scons.units import UnitNodes
 from gpuspv.targets import GROUPS, PRESETS
 
 _USAGE = "the call is env.Spirv([folder,] sources, targets=[...])"
@@ -78,12 +79,12 @@ def spirv_library(env: Environment, target: Any, source: Any = None, **keywords:
         check_library_name(files.name)
     except CompileError as error:
         raise UserError(str(error)) from None
-    group, _ = _declare_units(call_env, _flat_folders(folder, sources), glue=True)
+    call, _ = _declare_units(call_env, _flat_folders(folder, sources), glue=True)
     files.is_split = not settings.switch(call_env, "runtime")
-    library = Library(files, group)
+    library = Library(files, call)
     declared = project.current()
     declared.libraries.append(library)
-    declared.host_code.units += group.units
+    declared.host_code.units += call.units
     declared.linker.add_glue(library.objects, files)
     _add_to_search_path(env, files)
 
@@ -92,7 +93,7 @@ def spirv_library(env: Environment, target: Any, source: Any = None, **keywords:
         compiled_by = env if keywords.keys() <= {*settings.LIBRARY_KEYWORDS} else call_env
         result += _runtime_objects(compiled_by, files)
     result.headers = NodeList([library.header, *files.public_headers])
-    result.manifests = NodeList([unit.manifest for unit in group.units])
+    result.manifests = NodeList([unit.manifest for unit in call.units])
     return result
 
 
@@ -179,25 +180,25 @@ def _flat_folders(folder: Directory, sources: list[Node]) -> dict[Node, Director
 
 def _declare_units(
     env: Environment, folders: dict[Node, Directory], glue: bool
-) -> tuple[Group, list[Unit]]:
+) -> tuple[BuilderCall, list[UnitNodes]]:
     declared = project.current()
-    group = Group(env, glue)
-    wanted = group.read_settings()  # Now, so that an error names the line of the call.
+    call = BuilderCall(env, glue)
+    wanted = call.read_settings()  # Now, so that an error names the line of the call.
     units = []
     for source, folder in folders.items():
         stem = _stem(source)
         unit = declared.units[folder].get(stem)
         if unit is None:
-            unit = declared.units[folder][stem] = Unit(group, source, folder, stem)
-            group.units.append(unit)
-        elif unit.source is not source or unit.group.read_settings() != wanted:
+            unit = declared.units[folder][stem] = UnitNodes(call, source, folder, stem)
+            call.units.append(unit)
+        elif unit.source is not source or unit.call.read_settings() != wanted:
             raise UserError(
                 f"gpuspv: '{unit.manifest}' is already built from '{unit.source}' in another way; "
                 'give this call a folder of its own, as in env.Spirv("folder", sources)'
             )
         units.append(unit)
-    declared.groups.append(group)
-    return group, units
+    declared.calls.append(call)
+    return call, units
 
 
 def _declare_c_folder(env: Environment, folder: Directory) -> CFolder:

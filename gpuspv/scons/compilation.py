@@ -16,7 +16,7 @@ from gpuspv.diagnostics import CompileError
 from gpuspv.scons.failures import Failures
 from gpuspv.scons.index import Job, Result
 from gpuspv.scons.input_files import InputFile
-from gpuspv.scons.internals.hooks import Request
+from gpuspv.scons.internals.hooks import BuildRequest
 from gpuspv.scons.settings import Settings
 
 
@@ -28,7 +28,7 @@ class Run(NamedTuple):
     writes: bool
     """False for `-n` and `-q`, and while the ninja tool writes its file."""
     cleans: bool
-    request: Request
+    request: BuildRequest
 
 
 class Kept(NamedTuple):

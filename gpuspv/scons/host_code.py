@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from gpuspv.scons.internals import graph
-from gpuspv.scons.units import Unit
+from gpuspv.scons.units import UnitNodes
 
 
 class HostCode:
     """It answers for all libraries together, since any of them may share another's runtime."""
 
     def __init__(self) -> None:
-        self.units: list[Unit] = []
+        self.units: list[UnitNodes] = []
         self.has_unknown_users = False
         """Set for a runtime that is built alone, perhaps for another project."""
         self._is_possible: bool | None = None
@@ -24,7 +24,7 @@ class HostCode:
         return self._is_possible
 
 
-def _may_have_some(unit: Unit) -> bool:
+def _may_have_some(unit: UnitNodes) -> bool:
     """Judge by the text, so that the runtime need not wait for any source to be compiled."""
     source = unit.files[0]
     return (

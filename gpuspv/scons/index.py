@@ -38,7 +38,7 @@ class ModuleSummary(TypedDict):
     """The variants, among the members of a group, that it does without."""
 
 
-class Summary(TypedDict):
+class SourceSummary(TypedDict):
     """The first line of a source's index. The second, which may be long, is its host program."""
 
     modules: list[ModuleSummary]
@@ -122,8 +122,8 @@ def is_index(data: bytes) -> bool:
     return data.startswith(b'{"modules": [') and b'"host_digest": "' in data
 
 
-def read_summary(index: bytes) -> Summary:
-    summary: Summary = json.loads(index.partition(b"\n")[0])
+def read_summary(index: bytes) -> SourceSummary:
+    summary: SourceSummary = json.loads(index.partition(b"\n")[0])
     return summary
 
 
@@ -137,7 +137,7 @@ def _write_index(
 ) -> bytes:
     program = json.dumps(host_program).encode()
     digest = fingerprints.of_bytes(program)
-    summary: Summary = {"modules": modules, "interface": interface, "host_digest": digest}
+    summary: SourceSummary = {"modules": modules, "interface": interface, "host_digest": digest}
     if weights := host_program.get("weights"):
         summary["weights_digest"] = weights["digest"]
     return b"%s\n%s\n" % (json.dumps(summary).encode(), program)

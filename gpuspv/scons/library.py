@@ -14,12 +14,13 @@ from gpuspv.abi.manifest import Artefact
 from gpuspv.build import fingerprints
 from gpuspv.diagnostics import CompileError
 from gpuspv.scons import settings
+from gpuspv.scons.builder_call import BuilderCall
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.index import read_host_program
 from gpuspv.scons.internals.nodes import Output
 from gpuspv.scons.recipe import Inputs, Node, Recipe
 from gpuspv.scons.template_folders import TemplateFolders
-from gpuspv.scons.units import Group, Unit
+from gpuspv.scons.units import UnitNodes
 from gpuspv.scons.weights import WeightsFile
 
 if TYPE_CHECKING:
@@ -28,19 +29,19 @@ if TYPE_CHECKING:
 
 
 class Library:
-    def __init__(self, files: CFolder, group: Group) -> None:
+    def __init__(self, files: CFolder, call: BuilderCall) -> None:
         self.name = files.name
         self.files = files
-        self.group = group
+        self.call = call
         self._weights: list[WeightsFile] = []
         self.header = files.declare(files.include, f"{self.name}.h", _Header(self))
-        self.objects = [files.compile(self._declare_glue(unit)) for unit in group.units]
-        group.env.Requires(self.objects, self.header)
+        self.objects = [files.compile(self._declare_glue(unit)) for unit in call.units]
+        call.env.Requires(self.objects, self.header)
 
     def start(self) -> None:
-        self.templates = TemplateFolders(self.group.env, self.group.base, self.files.folder)
+        self.templates = TemplateFolders(self.call.env, self.call.base, self.files.folder)
         vars(self).pop("_glue", None)
-        self.is_self_contained = settings.is_self_contained(self.group.env, self.files.src)
+        self.is_self_contained = settings.is_self_contained(self.call.env, self.files.src)
         for file in self._weights:
             file.start(self.is_self_contained)
 
@@ -51,15 +52,15 @@ class Library:
         try:
             return write(self._glue).encode()
         except CompileError as error:
-            self.group.run.failures.report(error)
+            self.call.run.failures.report(error)
             raise BuildError(errstr=f"library {self.name} could not be generated") from None
 
-    def path_of(self, unit: Unit) -> str:
+    def path_of(self, unit: UnitNodes) -> str:
         """Return a source's stem, after the folders that tell it from its namesakes."""
         path = Path(unit.folder.abspath, unit.stem)
         return path.relative_to(self.files.folder.abspath).as_posix()
 
-    def interface_of(self, unit: Unit) -> Interface:
+    def interface_of(self, unit: UnitNodes) -> Interface:
         return {**unit.interface(), "path": self.path_of(unit)}
 
     @cached_property
@@ -69,7 +70,7 @@ class Library:
 
         return Glue(self.name, self.templates.paths, CompiledTemplates())
 
-    def _declare_glue(self, unit: Unit) -> Output:
+    def _declare_glue(self, unit: UnitNodes) -> Output:
         # A plain name: it goes through a shell, and an archive keeps no folders.
         name = manifest.glue_file(self.name, manifest.file_name_part(self.path_of(unit)))
         weights = WeightsFile(self.files, unit, name)
@@ -82,7 +83,7 @@ class Library:
 class _Header(Recipe):
     def __init__(self, library: Library) -> None:
         self.library = library
-        self.units = library.group.units
+        self.units = library.call.units
 
     def needs(self) -> list[Node]:
         return [*(unit.index for unit in self.units), *self.library.templates.generated]
@@ -106,15 +107,15 @@ class _Header(Recipe):
         except CompileError:
             from gpuspv.build.jobs import locate_clashes
 
-            group = self.library.group
+            call = self.library.call
             sources = (unit.files[0].file() for unit in self.units)
-            imports = tuple(each.file() for each in group.imports)
-            locate_clashes(sources, imports, group.settings.options)
+            imports = tuple(each.file() for each in call.imports)
+            locate_clashes(sources, imports, call.settings.options)
             raise
 
 
 class _Glue(Recipe):
-    def __init__(self, library: Library, unit: Unit, weights: WeightsFile) -> None:
+    def __init__(self, library: Library, unit: UnitNodes, weights: WeightsFile) -> None:
         self.library = library
         self.unit = unit
         self.weights = weights

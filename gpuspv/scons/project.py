@@ -9,6 +9,7 @@ from itertools import accumulate
 
 from gpuspv.build.pool import Pool
 from gpuspv.scons import failures, index, orphans, ownership
+from gpuspv.scons.builder_call import BuilderCall
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.compilation import Run
 from gpuspv.scons.host_code import HostCode
@@ -16,7 +17,7 @@ from gpuspv.scons.internals import graph, hooks, records
 from gpuspv.scons.library import Library
 from gpuspv.scons.linking import Linker
 from gpuspv.scons.recipe import Directory, Node
-from gpuspv.scons.units import Group, Unit
+from gpuspv.scons.units import UnitNodes
 
 # SCons takes about as long to check this many sources as a worker takes to start.
 _SOURCES_THAT_HIDE_A_WORKER = 50
@@ -25,8 +26,8 @@ _SOURCES_AHEAD = 24
 
 class Project:
     def __init__(self) -> None:
-        self.groups: list[Group] = []
-        self.units: dict[Directory, dict[str, Unit]] = defaultdict(dict)
+        self.calls: list[BuilderCall] = []
+        self.units: dict[Directory, dict[str, UnitNodes]] = defaultdict(dict)
         """By output folder, then by stem."""
         self.libraries: list[Library] = []
         self.c_folders: list[CFolder] = []
@@ -35,10 +36,10 @@ class Project:
         self.linker = Linker()
         self.host_code = HostCode()
         self._run: Run | None = None
-        self._started: list[Group] = []
+        self._started: list[BuilderCall] = []
         self._stops_at_an_error = True
 
-    def start(self, top: Directory, request: hooks.Request) -> None:
+    def start(self, top: Directory, request: hooks.BuildRequest) -> None:
         if self._run is None:
             self._connect(top)
         else:
@@ -51,9 +52,9 @@ class Project:
         only_writes_ninja_file = not getattr(options, "disable_ninja", True)
         writes = not (options.no_exec or options.question or only_writes_ninja_file)
         self._run = Run(pool, failures.Failures(), writes, bool(options.clean), request)
-        for after, group in enumerate(self.groups, 1):
-            following = self.groups[after : after + _SOURCES_AHEAD] if has_workers else []
-            group.start(self._run, _first_few(following))
+        for after, call in enumerate(self.calls, 1):
+            following = self.calls[after : after + _SOURCES_AHEAD] if has_workers else []
+            call.start(self._run, _first_few(following))
         if writes and not options.clean and options.num_jobs > 1:
             pool.fork_ahead(self._sizes_of_edited(request.is_default), index.import_compiler)
         self.host_code.start()
@@ -66,25 +67,25 @@ class Project:
                 orphans.delete_for_removed_sources(folder, in_use=folder in self.units)
             for files in self.c_folders:
                 orphans.delete_from_library(files.folder)
-        self._started = self.groups
+        self._started = self.calls
 
     def finish(self) -> None:
         if self._run is None:
             return
         try:
             if self._stops_at_an_error and self._run.failures.blame_a_source():
-                failures.check_some(each for group in self._started for each in group.unreached())
+                failures.check_some(each for call in self._started for each in call.unreached())
         finally:
             self._run.pool.close()
-            for group in self._started:
-                group.finish()
+            for call in self._started:
+                call.finish()
             ownership.close()
             self._started = []
 
     def _sizes_of_edited(self, counts_unseen: bool) -> Iterator[int]:
         """A guess at the work to come. A build of named targets may never need some sources."""
-        for group in self.groups:
-            files = [*(unit.source for unit in group.units), *group.settings.imports]
+        for call in self.calls:
+            files = [*(unit.source for unit in call.units), *call.settings.imports]
             for file in filter(graph.is_plain_source, files):
                 is_edited = records.looks_edited(file)
                 if is_edited or (is_edited is None and counts_unseen):
@@ -93,28 +94,28 @@ class Project:
     def _connect(self, top: Directory) -> None:
         derived = graph.derived_files(top)
         self.linker.connect(derived)
-        by_manifest = {unit.manifest: unit for group in self.groups for unit in group.units}
+        by_manifest = {unit.manifest: unit for call in self.calls for unit in call.units}
         for node in filter(graph.is_installed_copy, derived):
             if node.sources[0] in by_manifest:
                 graph.wait_for(node, partial(_install_beside, node, by_manifest[node.sources[0]]))
 
     def _forget(self) -> None:
         """With `--interactive`, SCons resets only the nodes that the last build reached."""
-        for group in self.groups:
-            for unit in group.units:
+        for call in self.calls:
+            for unit in call.units:
                 unit.forget()
         for files in self.c_folders:
             for node in files.outputs:
                 graph.forget(node)
 
 
-def _first_few(groups: list[Group]) -> list[Group]:
+def _first_few(calls: list[BuilderCall]) -> list[BuilderCall]:
     """Only a few, since the targets asked for may not need them."""
-    totals = accumulate(len(group.units) for group in groups)
-    return [group for group, total in zip(groups, totals, strict=True) if total <= _SOURCES_AHEAD]
+    totals = accumulate(len(call.units) for call in calls)
+    return [call for call, total in zip(calls, totals, strict=True) if total <= _SOURCES_AHEAD]
 
 
-def _start_folder(folder: Directory, units: dict[str, Unit]) -> None:
+def _start_folder(folder: Directory, units: dict[str, UnitNodes]) -> None:
     for unit in units.values():
         unit.start()
     for stem, names in orphans.files_by_stem(folder).items():
@@ -129,7 +130,7 @@ def _start_folder(folder: Directory, units: dict[str, Unit]) -> None:
                 break
 
 
-def _install_beside(manifest_copy: Node, unit: Unit) -> list[Node]:
+def _install_beside(manifest_copy: Node, unit: UnitNodes) -> list[Node]:
     """A manifest is of no use without its artefacts, so they are installed with it."""
     return [graph.install_beside(manifest_copy, node) for node in unit.artefacts()]
 

@@ -13,7 +13,7 @@ from gpuspv.scons.orphans import STEM
 from gpuspv.scons.recipe import Inputs, Node, Recipe
 
 if TYPE_CHECKING:
-    from gpuspv.scons.units import Unit
+    from gpuspv.scons.units import UnitNodes
 
 
 def label(file: str) -> str:
@@ -21,7 +21,7 @@ def label(file: str) -> str:
 
 
 class _UnitRecipe(Recipe):
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: UnitNodes) -> None:
         self.unit = unit
 
     def prepare(self) -> None:
@@ -36,17 +36,17 @@ class IndexRecipe(_UnitRecipe):
 
     def needs(self) -> list[Node]:
         unit = self.unit
-        unit.group.work_ahead()
-        if not unit.group.run.cleans:
+        unit.call.work_ahead()
+        if not unit.call.run.cleans:
             unit.is_readable()  # That finds the next generated include.
-        imports = (file.node for file in unit.group.imports)
+        imports = (file.node for file in unit.call.imports)
         return [*imports, *(node for file in unit.files for node in file.generated)]
 
     def has_unlisted_inputs(self) -> bool:
         return any(file.is_template for file in self.unit.files)
 
     def prepare(self) -> None:
-        for file in self.unit.group.imports:
+        for file in self.unit.call.imports:
             if file.node.missing():
                 raise BuildError(self.unit.index, f"the import `{file.name}' does not exist")
         super().prepare()
@@ -55,10 +55,10 @@ class IndexRecipe(_UnitRecipe):
         unit = self.unit
         inputs = {name: value for file in unit.files for name, value in file.inputs().items()}
         # The index says which members of a group each module does without.
-        if members := [name for name, _, env in unit.group.settings.targets if IN_GROUP in env]:
+        if members := [name for name, _, env in unit.call.settings.targets if IN_GROUP in env]:
             inputs["a group of targets"] = " ".join(sorted(members))
-        role = "library" if unit.group.glue else "artefacts"
-        return inputs | {STEM: unit.stem, "its use": role} | unit.group.tools
+        role = "library" if unit.call.glue else "artefacts"
+        return inputs | {STEM: unit.stem, "its use": role} | unit.call.tools
 
     def make(self) -> bytes:
         return self.unit.compilation.index()
@@ -75,7 +75,7 @@ class IndexRecipe(_UnitRecipe):
 class ArtefactRecipe(_UnitRecipe):
     message = "GPUSPVCOMSTR"
 
-    def __init__(self, unit: Unit, file: str) -> None:
+    def __init__(self, unit: UnitNodes, file: str) -> None:
         super().__init__(unit)
         self.file = file
 
@@ -85,23 +85,23 @@ class ArtefactRecipe(_UnitRecipe):
 
     def is_wanted(self) -> bool:
         unit = self.unit
-        if unit.group.run.cleans:
+        if unit.call.run.cleans:
             return self.file in unit.owned
         if self.file in unit.pairs:
             return True
         node = unit.artefact(self.file)
-        return node in unit.group.run.request.artefacts and not node.rexists()  # `make` explains.
+        return node in unit.call.run.request.artefacts and not node.rexists()  # `make` explains.
 
     def inputs(self) -> Inputs:
         if self.file not in self.unit.pairs:
             return {}
         module, _, variant, env = self.unit.pairs[self.file]
-        # `Unit._kept` reads the first two back by position, as their labels vary.
+        # `UnitNodes._kept` reads the first two back by position, as their labels vary.
         return {
             f"module @{module['name']}": module["digest"],
             f"target env {variant}": env,
             STEM: self.unit.stem,
-        } | self.unit.group.tools
+        } | self.unit.call.tools
 
     def reason_if_missing(self) -> str:
         if self.file not in self.unit.pairs:

@@ -6,7 +6,7 @@ a target env, so an edit to any other leaves it alone.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,112 +16,40 @@ from SCons.Errors import BuildError
 from gpuspv import foreign
 from gpuspv.abi import manifest
 from gpuspv.build import fingerprints
-from gpuspv.scons import orphans, settings
-from gpuspv.scons.compilation import Compilation, Kept, Run
-from gpuspv.scons.index import ModuleSummary, Summary, read_summary
+from gpuspv.scons import orphans
+from gpuspv.scons.compilation import Compilation, Kept
+from gpuspv.scons.index import ModuleSummary, SourceSummary, read_summary
 from gpuspv.scons.input_files import InputFile
 from gpuspv.scons.internals import graph, nodes, records
 from gpuspv.scons.internals.nodes import Output
 from gpuspv.scons.ownership import INDEX_FOLDER
-from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe
+from gpuspv.scons.recipe import Directory, Inputs, Node, Recipe
 from gpuspv.scons.unit_recipes import ArtefactRecipe, IndexRecipe, ManifestRecipe, label
 
 if TYPE_CHECKING:
     from gpuspv.abi.interface import Interface
     from gpuspv.build.outputs import Recognise
+    from gpuspv.scons.builder_call import BuilderCall
 
-_SOURCES_PER_SUBMISSION = 50
 
-
-class Pair(NamedTuple):
-    """A module and one of its targets."""
-
+class ModuleTarget(NamedTuple):
     module: ModuleSummary
     target: str
     variant: str
     env: str
 
 
-class Group:
-    """The sources of one builder call."""
+class UnitNodes:
+    """The nodes of one compilation unit: a source, with its imports."""
 
-    def __init__(self, env: Environment, glue: bool) -> None:
-        self.env = env
-        self.glue = glue
-        self.base = env.Dir(".")
-        """The folder of the SConscript that made the call."""
-        self.units: list[Unit] = []
-
-    def read_settings(self) -> settings.Settings:
-        return settings.read(self.env, self.base)
-
-    def start(self, run: Run, following: list[Group]) -> None:
-        """`following` are groups that SCons will probably reach soon after this one."""
-        self.run = run
-        self._following = following
-        self.settings = self.read_settings()
-        self.imports = [
-            InputFile(node, self.settings.defines, f"import {number}, ")
-            for number, node in enumerate(self.settings.imports, 1)
-        ]
-        options = self.settings.options
-        if options.optimize or options.validate:
-            settings.share_program_path(self.env)
-        vars(self).pop("tools", None)
-        self._may_queue = run.writes and not run.cleans
-
-    @cached_property
-    def tools(self) -> Inputs:
-        chosen = self.settings.options._asdict().items()
-        tools = {
-            "gpuspv": fingerprints.of_compiler(),
-            "xDSL": fingerprints.of_xdsl(),
-            "a build option": " ".join(f"{name}={value}" for name, value in chosen if value),
-        }
-        if self.settings.options.optimize:
-            tools["spirv-opt"] = fingerprints.of_program("spirv-opt")
-        return tools
-
-    def unreached(self) -> Iterator[Compilation]:
-        """Yield the stale sources, once SCons has stopped."""
-        self._may_queue = False
-        for unit in self.units:
-            if unit.compilation.ticket or unit.is_stale():
-                yield unit.note_kept()
-
-    def finish(self) -> None:
-        self._may_queue = False
-        for unit in self.units:
-            unit.remove_stale_outputs()
-
-    def work_ahead(self) -> None:
-        """Start on all sources once SCons reaches one, so that workers never wait for SCons."""
-        for group in (self, *self._following):
-            group._queue_stale_sources()
-        self._following = []
-
-    def _queue_stale_sources(self) -> None:
-        if not self._may_queue:
-            return
-        self._may_queue = False
-        for start in range(0, len(self.units), _SOURCES_PER_SUBMISSION):
-            units = self.units[start : start + _SOURCES_PER_SUBMISSION]
-            left = (unit for unit in units if not unit.skip_if_current())
-            stale = [unit.note_kept() for unit in left if unit.is_stale()]
-            tickets = self.run.pool.submit(compilation.task() for compilation in stale)
-            for compilation, ticket in zip(stale, tickets, strict=True):
-                compilation.ticket = ticket
-
-
-class Unit:
-    def __init__(self, group: Group, source: Node, folder: Directory, stem: str) -> None:
-        self.group = group
+    def __init__(self, call: BuilderCall, source: Node, folder: Directory, stem: str) -> None:
+        self.call = call
         self.source = source
         self.folder = folder
         self.stem = stem
         self.manifest = self._declare(manifest.manifest_file(stem), ManifestRecipe(self))
         indexes = folder.Dir(INDEX_FOLDER)
-        self.index = nodes.declare(group.env, indexes, f"{stem}.index", IndexRecipe(self), source)
+        self.index = nodes.declare(call.env, indexes, f"{stem}.index", IndexRecipe(self), source)
         self.index.add_source([source])
         # Otherwise SCons would wait for every index before it wrote the first artefact.
         folder.add_ignore([indexes])
@@ -137,15 +65,15 @@ class Unit:
 
     def artefacts(self) -> list[Output]:
         """Return the artefacts to build or clean. There are none until the index is final."""
-        if self.group.run.cleans:
+        if self.call.run.cleans:
             return [self.artefact(file) for file in sorted(self.owned)]
         return [self.artefact(file) for file in self.pairs] if self.settle() else []
 
     def start(self) -> None:
         """Declare the last build's artefacts: a scanner may name them before the source is read."""
-        group = self.group
-        self.files = [InputFile(self.source, group.settings.defines), *group.imports]
-        self.compilation = Compilation(self.files, self.stem, group.settings, group.glue, group.run)
+        call = self.call
+        self.files = [InputFile(self.source, call.settings.defines), *call.imports]
+        self.compilation = Compilation(self.files, self.stem, call.settings, call.glue, call.run)
         self._settled = False
         self._load(self.index.get_contents())
         self.owned: set[str] = set()
@@ -168,7 +96,7 @@ class Unit:
 
     def settle(self) -> bool:
         """Return whether the index is final. The first time that it is, delete the orphans."""
-        run = self.group.run
+        run = self.call.run
         if not self._settled and not run.cleans and graph.is_finished(self.index):
             self._settled = True
             if self.compilation.result is not None:
@@ -188,7 +116,7 @@ class Unit:
 
     def skip_if_current(self) -> bool:
         """Finish the outputs that are up to date, and return whether all are."""
-        asked_for = self.group.run.request.names
+        asked_for = self.call.run.request.names
         return (
             all(graph.skip_source(file.node, asked_for) for file in self.files)
             and self.is_readable()
@@ -214,7 +142,7 @@ class Unit:
 
     def remove_stale_outputs(self) -> None:
         """After an error, leave nothing that the source no longer compiles to."""
-        if not self.compilation.failed or not self.group.run.writes:
+        if not self.compilation.failed or not self.call.run.writes:
             return
         stale = [self.artefact(file) for file in self.owned]
         if self._settled:
@@ -244,16 +172,16 @@ class Unit:
         return {label(file): self.artefact(file).digest() for file in self.pairs}
 
     def _declare(self, name: str, recipe: Recipe) -> Output:
-        return nodes.declare(self.group.env, self.folder, name, recipe, self.source)
+        return nodes.declare(self.call.env, self.folder, name, recipe, self.source)
 
     def _load(self, index: bytes) -> None:
-        self.summary: Summary = {"modules": [], "interface": None, "host_digest": ""}
-        self.pairs: dict[str, Pair] = {}
+        self.summary: SourceSummary = {"modules": [], "interface": None, "host_digest": ""}
+        self.pairs: dict[str, ModuleTarget] = {}
         with suppress(ValueError, KeyError, TypeError):  # Missing or damaged, so it will be remade.
             summary = read_summary(index)
-            chosen = () if foreign.is_binary(self.source.name) else self.group.settings.targets
+            chosen = () if foreign.is_binary(self.source.name) else self.call.settings.targets
             pairs = [
-                Pair(module, *target)
+                ModuleTarget(module, *target)
                 for module in summary["modules"]
                 for target in chosen or module["targets"]
                 if target[1] not in module["left_out"]
@@ -274,6 +202,6 @@ class Unit:
             if node is None or node.stored_digest() != described.get(label(file)):
                 continue
             inputs = node.stored_inputs()
-            if inputs is not None and inputs.items() >= self.group.tools.items():
+            if inputs is not None and inputs.items() >= self.call.tools.items():
                 module_digest, env, *_ = inputs.values()
                 yield file, Kept(module_digest, env, record)

@@ -8,11 +8,11 @@ from gpuspv.abi import manifest
 from gpuspv.scons.c_folder import CFolder
 from gpuspv.scons.internals.nodes import Output
 from gpuspv.scons.recipe import Inputs, Node, Recipe
-from gpuspv.scons.units import Unit
+from gpuspv.scons.units import UnitNodes
 
 
 class WeightsFile(Recipe):
-    def __init__(self, files: CFolder, unit: Unit, glue_file: str) -> None:
+    def __init__(self, files: CFolder, unit: UnitNodes, glue_file: str) -> None:
         self._files = files
         self._unit = unit
         self._name = manifest.weights_file(glue_file)
@@ -27,7 +27,7 @@ class WeightsFile(Recipe):
 
     def nodes(self) -> list[Node]:
         """Return what the glue must wait for, and delete a file that it no longer reads."""
-        unit, run = self._unit, self._unit.group.run
+        unit, run = self._unit, self._unit.call.run
         if run.cleans:
             return [self._node] if self._node else []
         if not unit.settle():
@@ -40,7 +40,7 @@ class WeightsFile(Recipe):
 
     def is_wanted(self) -> bool:
         unit = self._unit
-        if unit.group.run.cleans:
+        if unit.call.run.cleans:
             return True
         return unit.settle() and bool(self._digest()) and not self._is_self_contained
 

@@ -108,7 +108,7 @@ def test_dispatch_is_optimised_unless_the_user_chooses_a_level(tmp_path):
     project.write({"SConstruct": 'env["CCFLAGS"] = "-Og"\nenv.SpirvRuntime("shared")'})
     commands = [line.split() for line in project.build("-n").stdout.splitlines()]
     levels = {words[-1]: [word for word in words if word.startswith("-O")] for words in commands}
-    assert levels["shared.gpuspv/src/gpuspv_dispatch_core.c"] == ["-O2", "-Og"]
+    assert levels["shared.gpuspv/src/gpuspv_dispatch_core.c"] == ["-O1", "-Og"]
     assert levels["shared.gpuspv/src/gpuspv_all_core.c"] == ["-Og"]
 
 

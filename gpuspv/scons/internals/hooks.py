@@ -14,7 +14,7 @@ from gpuspv.scons.internals import graph, nodes
 from gpuspv.scons.recipe import Directory, Node
 
 
-class Request(NamedTuple):
+class BuildRequest(NamedTuple):
     """What a build is asked for."""
 
     options: Any
@@ -26,7 +26,7 @@ class Request(NamedTuple):
 
 
 class Observer(Protocol):
-    def start(self, top: Directory, request: Request) -> None: ...
+    def start(self, top: Directory, request: BuildRequest) -> None: ...
 
     def finish(self) -> None: ...
 
@@ -46,7 +46,7 @@ def observe_builds(observer: Observer) -> None:
         artefacts = {fs.Entry(name, start) for name in names}
         asked_for = {os.path.basename(str(each)) for each in SCons.Script.BUILD_TARGETS}
         try:
-            observer.start(fs.Top, Request(options, artefacts, asked_for, not targets))
+            observer.start(fs.Top, BuildRequest(options, artefacts, asked_for, not targets))
             if hasattr(options, "disable_ninja"):
                 from gpuspv.scons.internals import ninja
 
