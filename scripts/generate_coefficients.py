@@ -136,8 +136,11 @@ def tables(width: int) -> dict[str, tuple[str, list[float] | list[int]]]:
     return {
         **polynomials,
         "LN_2": ("Its first part times any exponent is exact", short_ln_2(width)),
-        "LOG2_E": ("1 / log(2)", parts(1 / mp.ln2, precision, precision)),
-        "LOG10_E": ("1 / log(10)", parts(1 / mp.ln10, precision, precision)),
+        "LOG2_E": (
+            "1 / log(2), with half a float's bits in its first part",
+            parts(1 / mp.ln2, half, precision),
+        ),
+        "LOG10_E": ("1 / log(10), likewise", parts(1 / mp.ln10, half, precision)),
         "TWO_THIRDS": ("2 / 3", parts(mp.mpf(2) / 3, precision, precision)),
         "HALF_PI": ("pi / 2", parts(mp.pi / 2, precision, precision)),
         "HALF_PI_STEPS": (

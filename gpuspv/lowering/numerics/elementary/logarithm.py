@@ -12,7 +12,7 @@ from gpuspv.lowering.numerics.elementary.formats import (
     format_of,
     is_positive_normal,
 )
-from gpuspv.lowering.numerics.elementary.pairs import Pair
+from gpuspv.lowering.numerics.elementary.pairs import Pair, halves
 from gpuspv.lowering.numerics.elementary.steps import (
     Table,
     keep_nan,
@@ -24,14 +24,6 @@ from gpuspv.lowering.numerics.elementary.steps import (
 )
 from gpuspv.spirv.subroutines import subroutine
 from gpuspv.spirv.values import Value
-
-
-def _reduce(x: Value) -> tuple[Pair, Value]:
-    """Write log(x) as a multiple of log(2), plus log(1 + excess)."""
-    mantissa, exponent = decompose(x)
-    steps = to_float(exponent, x.type)
-    ln_2_high, ln_2_low = coefficients.LN_2[x.type.bits]
-    return Pair(steps * ln_2_high, steps * ln_2_low), mantissa - 1
 
 
 def _log(mantissa: Value, exponent: Value, correction: Value | None = None) -> Value:
@@ -56,7 +48,9 @@ def log_as_pair(x: Value) -> Pair:
 
 @subroutine
 def _precise_log(x: Value) -> tuple[Value, Value]:
-    multiple, excess = _reduce(x)
+    mantissa, exponent = decompose(x)
+    steps, excess = to_float(exponent, x.type), mantissa - 1
+    multiple = Pair(*(steps * part for part in coefficients.LN_2[x.type.bits]))
     two = x.type.constant(2)
     ratio = Pair.sum(two, excess).divide_into(excess)
     square = ratio * ratio
@@ -73,7 +67,38 @@ def _at_edges(x: Value, logarithm: Value) -> Value:
 
 def _in_base(x: Value, log_of_e: Table) -> Value:
     """Precise enough that a power of the base gives a whole number."""
-    return _at_edges(x, (log_as_pair(x) * Pair.constant(x.type, log_of_e)).rounded())
+    logarithm, (head, tail) = _log_with_short_head(x), log_of_e[x.type.bits]
+    rest = multiply_add(logarithm.low, head + tail, logarithm.high * tail)
+    return _at_edges(x, multiply_add(logarithm.high, head, rest))
+
+
+def _log_with_short_head(x: Value) -> Pair:
+    """Return log(x) with eight bits to spare, for a positive, finite x.
+
+    Each head here has half a float's bits, so that the product of two is exact.
+    """
+    mantissa, exponent = decompose(x)
+    steps, excess = to_float(exponent, x.type), mantissa - 1
+    ln_2_high, ln_2_low = coefficients.LN_2[x.type.bits]
+    # The ratio is excess / (2 + excess). Its tail comes from the exact remainder.
+    reciprocal, (excess_head, excess_tail) = 1 / (mantissa + 1), halves(excess)
+    head = halves(excess * reciprocal)[0]
+    remainder = multiply_add(head, -excess_head, multiply_add(head, -2, excess))
+    tail = multiply_add(head, -excess_tail, remainder) * reciprocal
+    ratio = head + tail
+    # The mantissa's logarithm is ratio * (2 + series), and the series starts with 2/3 ratio**2.
+    square, head_square = ratio * ratio, head * head
+    series_head = halves(head_square * (2 / 3))[0]
+    left_out = multiply_add(head + ratio, tail, multiply_add(series_head, -1.5, head_square))
+    higher_terms = square * square * polynomial(square, coefficients.LOG)
+    series_tail = multiply_add(left_out, 2 / 3, higher_terms)
+    rest = multiply_add(ratio, series_tail, multiply_add(tail, series_head + 2, steps * ln_2_low))
+
+    def leading_terms(start: Value) -> Value:
+        return multiply_add(head, series_head, multiply_add(head, 2, start))
+
+    high = halves(leading_terms(steps * ln_2_high))[0]
+    return Pair(high, leading_terms(multiply_add(steps, ln_2_high, -high)) + rest)
 
 
 @subroutine

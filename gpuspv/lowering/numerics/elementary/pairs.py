@@ -29,7 +29,7 @@ class Pair:
 
     @classmethod
     def product(cls, a: Value, b: Value) -> Pair:
-        (a_head, a_tail), (b_head, b_tail) = _halves(a), _halves(b)
+        (a_head, a_tail), (b_head, b_tail) = halves(a), halves(b)
         high = a * b
         low = a_head * b_head - high + a_head * b_tail + a_tail * b_head + a_tail * b_tail
         return cls(high, low)
@@ -54,7 +54,7 @@ class Pair:
         return self.high + self.low
 
 
-def _halves(x: Value) -> tuple[Value, Value]:
+def halves(x: Value) -> tuple[Value, Value]:
     """Split a float's significant bits in two, so that products of the halves are exact."""
     if x.type.bits == 32:
         head = (floats.sign_word(x) & -(1 << 12)).bitcast(x.type)
