@@ -1,11 +1,7 @@
-"""A first `gpuspv run` and a first small library, beside gpuspv 0.1.
-
-That release is taken from Git's history, unless GPUSPV_RELEASE names a checkout of it.
-"""
+"""A first `gpuspv run` and a first small library, beside gpuspv 0.1 from Git's history."""
 
 import compileall
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -48,12 +44,14 @@ _numbers = count(2)
 
 
 def _release(folder: Path) -> Path:
-    if given := os.environ.get("GPUSPV_RELEASE"):
-        return Path(given).absolute()
+    """Return a folder that holds the package as an installation would."""
     run(["git", "archive", f"--output={folder / 'release.tar'}", RELEASE], ROOT)
-    shutil.unpack_archive(folder / "release.tar", folder / "release")
-    compileall.compile_dir(folder / "release" / "gpuspv", quiet=1)
-    return folder / "release"
+    release = folder / "release"
+    release.mkdir()
+    run(["tar", "xf", "../release.tar", "gpuspv", "templates"], release)
+    (release / "templates").rename(release / "gpuspv" / "templates")
+    compileall.compile_dir(release, quiet=1)
+    return release
 
 
 def _run(project: Path) -> Cost:
