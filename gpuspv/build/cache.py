@@ -9,7 +9,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +21,9 @@ from gpuspv.build.ledger import checksum
 from gpuspv.build.outputs import Outputs
 from gpuspv.diagnostics import CompileError, Diagnostic
 
-_SECONDS_KEPT_UNUSED = 30 * 24 * 3600
+_SECONDS_PER_DAY = 24 * 3600
+_SECONDS_KEPT_UNUSED = 30 * _SECONDS_PER_DAY
+_PRUNED = ".gpuspv-pruned"
 
 _RELEASED_NAME = re.compile(r"(runtime-|devices-)?[0-9a-f]{32}\.(json|a|so|dylib|dll)")
 _RELEASED_ENTRY = re.compile(rb'\{"library": "[0-9a-f]{32}\.\w+", "functions": ')
@@ -44,18 +46,6 @@ def scratch() -> Iterator[Path]:
 
     with TemporaryDirectory(prefix="gpuspv-") as folder:
         yield Path(folder)
-
-
-def cached_file(name: str, make: Callable[[Path], None]) -> Path:
-    """Return the file of this name. If the cache lacks it, `make` writes it at another path."""
-    path = directory() / name
-    if _outputs().has(name):
-        _mark_used(path)
-    else:
-        with scratch() as folder:
-            make(folder / name)
-            _write({name: (folder / name).read_bytes()})
-    return path
 
 
 def has(key: str) -> bool:
@@ -106,20 +96,27 @@ def remember(name: str, data: bytes) -> None:
         _write({name: b"%s\n%s" % (checksum(data).encode(), data)})
 
 
-def _outputs() -> Outputs:
-    return Outputs(str(directory()), remakes_altered=True)
-
-
 def _write(files: dict[str, bytes]) -> None:
     try:
-        with closing(_outputs()) as outputs:
-            outputs.update(files, recognise=_is_released_file)
-            _mark_used(*(directory() / name for name in files))
-            outputs.remove(_unused(outputs), _is_released_file)
+        outputs = Outputs(str(directory()), remakes_altered=True)
+        outputs.update(files, recognise=_is_released_file)
+        _mark_used(*(directory() / name for name in files))
+        _prune_daily(outputs)
     except OSError as error:
         message = f"cannot write to the cache '{directory()}': {error.strerror}"
         note = "set GPUSPV_CACHE_DIR to a folder that you can write to"
         raise CompileError(Diagnostic(message, notes=(note,))) from None
+
+
+def _prune_daily(outputs: Outputs) -> None:
+    """Not on each write, since it takes a look at every file."""
+    stamp = directory() / _PRUNED
+    if stamp.exists() and 0 <= time.time() - stamp.stat().st_mtime < _SECONDS_PER_DAY:
+        return
+    with closing(outputs):
+        outputs.update({_PRUNED: b""})
+        _mark_used(stamp)
+        outputs.remove(_unused(outputs), _is_released_file)
 
 
 def _mark_used(*paths: Path) -> None:

@@ -6,11 +6,10 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpuspv.build import fingerprints
-from gpuspv.build.cache import cached_file, directory
+from gpuspv.build.cache import recall, remember
 from gpuspv.build.drivers import NoDeviceError, api_number
 from gpuspv.build.native import NATIVE, resolve_native
 from gpuspv.build.runtime_library import EarlyBuild
@@ -83,7 +82,7 @@ class Selection:
         if self._api is not None:
             return self._built_for(best)
         passed_over = f"passed-over-{self._key_for(best)}"
-        if (directory() / passed_over).exists() and (other := _other_native(best)):
+        if recall(passed_over) is not None and (other := _other_native(best)):
             return self._built_for(other)
         try:
             return self._built_for(best)
@@ -94,21 +93,23 @@ class Selection:
                 built = self._built_for(other)
             except CompileError:
                 raise error from None
-        cached_file(passed_over, Path.touch)
+        remember(passed_over, b"")
         return built
 
     def _key_for(self, targets: list[str]) -> str:
         return fingerprints.of_data([self._key, targets])
 
     def _source_facts(self) -> SourceFacts:
-        def make(path: Path) -> None:
-            self._runtime.start()
-            from gpuspv.runner import build
+        name = f"source-{self._key}"
+        if stored := recall(name):
+            return SourceFacts(*json.loads(stored))
+        self._runtime.start()
+        from gpuspv.runner import build
 
-            self._unit = build.read(self._request)
-            path.write_text(json.dumps(build.source_facts(self._unit)))
-
-        return SourceFacts(*json.loads(cached_file(f"source-{self._key}.json", make).read_bytes()))
+        self._unit = build.read(self._request)
+        facts = build.source_facts(self._unit)
+        remember(name, json.dumps(facts).encode())
+        return facts
 
     def _built_for(self, targets: list[str]) -> Built:
         key = self._key_for(targets)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import gpuspv
-from gpuspv.build.cache import cached_file
+from gpuspv.build.cache import recall, remember
 from gpuspv.runner import build
 from tests.foreign.binaries import assembled
 from tests.scons.project import importing, library_function
@@ -110,7 +110,7 @@ def test_concurrent_runs_agree_and_a_damaged_library_is_rebuilt(source, cache):
 def test_pruning_deletes_only_old_files_that_gpuspv_wrote(source, monkeypatch):
     monkeypatch.setenv("GPUSPV_CACHE_DIR", ".")
     for name in ("old", "altered", "recent"):
-        cached_file(name, lambda path: path.write_text("made"))
+        remember(name, b"made")
     library = b"\x7fELF gpuspv_open"
     digest = sha256(library).hexdigest()[:32]
     released = {
@@ -126,18 +126,18 @@ def test_pruning_deletes_only_old_files_that_gpuspv_wrote(source, monkeypatch):
         if path.name != "recent":
             os.utime(path, (0, 0))
 
-    cached_file("new", lambda path: path.write_text("made"))
+    remember("new", b"made")
 
     left = {path.relative_to("programs").as_posix() for path in Path("programs").rglob("*")}
-    assert left == {*mine, "build-old", "recent", "new", ".gpuspv-outputs"}
+    assert left == {*mine, "build-old", "recent", "new", ".gpuspv-outputs", ".gpuspv-pruned"}
 
 
 def test_a_file_of_the_user_is_not_replaced(source, monkeypatch):
     monkeypatch.setenv("GPUSPV_CACHE_DIR", ".")
     Path("programs").mkdir()
     Path("programs/taken").write_text("mine")
-    with pytest.raises(gpuspv.CompileError, match="programs/taken' is in the way"):
-        cached_file("taken", lambda path: path.write_text("made"))
+    remember("taken", b"made")
+    assert recall("taken") is None
     assert Path("programs/taken").read_text() == "mine"
 
 
