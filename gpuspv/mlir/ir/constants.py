@@ -99,7 +99,7 @@ def float_attribute(bits: int, type: Attribute) -> Attribute:
 
 
 def _unchecked(kind: type[Attribute], /, **fields: object) -> Attribute:
-    """xDSL's checks of a number that is known to fit would cost more than reading its line."""
+    """xDSL's checks of a constant that is known to fit would cost more than reading its line."""
     attribute = object.__new__(kind)
     vars(attribute).update(fields)
     return attribute
@@ -110,7 +110,7 @@ def dense_attribute(type: Attribute, data: bytes) -> Attribute:
     size = byte_size(element_of(type))
     if data.startswith(memoryview(data)[size:]):
         data = data[:size]
-    return DenseIntOrFPElementsAttr.new((type, BytesAttr(data)))
+    return _unchecked(DenseIntOrFPElementsAttr, type=type, data=_unchecked(BytesAttr, data=data))
 
 
 def dense_array(numbers: Sequence[int], type: IntegerType = I64) -> Attribute:
