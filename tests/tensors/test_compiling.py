@@ -180,3 +180,18 @@ def test_a_loop_frees_what_each_step_leaves(kind, tmp_path):
     ).stdout.split()
     assert float(last) == 201
     assert int(kibibytes) < 600_000  # The steps' tensors together take 800 MB.
+
+
+def test_a_chain_of_large_functions_that_are_called_once_is_inlined():
+    def function(name, callee):
+        steps = [f"%x{n + 1} = arith.negf %x{n} : tensor<8xf32>" for n in range(201)]
+        call = f"func.call @{callee}(%x201) : (tensor<8xf32>) -> tensor<8xf32>"
+        last = call if callee else "math.absf %x201 : tensor<8xf32>"
+        body = "\n".join([*steps, f"%y = {last}", "return %y : tensor<8xf32>"])
+        return f"func.func {name}(%x0: tensor<8xf32>) -> tensor<8xf32> {{\n{body}\n}}\n"
+
+    text = function("private @b", "c") + function("@main", "b") + function("private @c", None)
+    (root,) = compiler.read(text, glue=True).roots
+    names = [op.name for op in root.nested()]
+    assert (names.count("func.func"), names.count("func.call")) == (1, 0)
+    assert "math.absf" in names
