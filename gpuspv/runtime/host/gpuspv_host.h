@@ -38,6 +38,13 @@ typedef struct gpuspv_span {
     size_t first, end;
 } gpuspv_span;
 
+/* A member of a set of spans. */
+typedef struct gpuspv_span_node {
+    gpuspv_span span;
+    size_t reach; /* the furthest end of this span and those below it */
+    struct gpuspv_span_node *left, *right;
+} gpuspv_span_node;
+
 enum {
     GPUSPV_PATTERN_BYTES = 16
 };
@@ -68,12 +75,16 @@ typedef struct gpuspv_run {
     gpuspv_contents contents;
 } gpuspv_run;
 
+typedef struct gpuspv_run_node {
+    gpuspv_span_node node;
+    gpuspv_contents contents;
+} gpuspv_run_node;
+
 /* A memory's bytes in order, cut wherever their contents differ. */
 typedef struct gpuspv_runs {
-    size_t count, capacity;
     size_t bytes_off_host, bytes_off_device;
-    gpuspv_run *many; /* null while `few` will do */
-    gpuspv_run few[3];
+    gpuspv_span_node *set;
+    gpuspv_run_node first; /* the others are allocated */
 } gpuspv_runs;
 
 typedef enum gpuspv_owner {
@@ -100,6 +111,8 @@ struct gpuspv_memory {
     gpuspv_global *global;
     gpuspv_buffer *result; /* what the caller gets, if the call succeeds */
     bool address_taken;
+    gpuspv_span_node **exposed; /* its call's set, or null for a global */
+    gpuspv_span_node addresses; /* those of `data`, once it is in that set */
 
     gpuspv_context *ctx;    /* the one that holds the mirrors */
     gpuspv_mirror *mirrors; /* its parts on the device, the newest first */
@@ -131,8 +144,9 @@ typedef struct gpuspv_call {
     struct gpuspv_host_state *state; /* the context's, or else the call's own; made on demand */
     gpuspv_memory *memories[GPUSPV_OWNERS];
     gpuspv_memory *spare;
-    gpuspv_list variables; /* the mutable globals that it has used */
-    gpuspv_list views;     /* those of the latest launch */
+    gpuspv_span_node *exposed; /* the memories whose addresses foreign code may know */
+    gpuspv_list variables;     /* the mutable globals that it has used */
+    gpuspv_list views;         /* those of the latest launch */
     bool only_queues;
     bool queued;  /* whether it has queued work since the last wait */
     bool printed; /* since the last launch */

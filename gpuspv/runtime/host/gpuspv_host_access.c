@@ -47,24 +47,24 @@ gpuspv_status gpuspv_prepare_load(gpuspv_call *call, const gpuspv_memref *memref
     gpuspv_span span;
     TRY(locate_access(call, memref, at, bytes, &span));
     gpuspv_memory *memory = memref->memory;
-    const gpuspv_run *run = gpuspv_run_at(memory, span.first);
+    const gpuspv_run run = gpuspv_run_at(memory, span.first);
     if (is_worth_taking_whole(call, memory)) {
         span = gpuspv_whole(memory);
-    } else if (!run->contents.on_host) {
+    } else if (!run.contents.on_host) {
         const size_t more = MAX_OF(memory->bytes_loaded, LEAST_LOAD_BYTES);
-        span = widen(span, more, more, run->span);
+        span = widen(span, more, more, run.span);
         memory->bytes_loaded += gpuspv_length(span);
     }
     TRY(gpuspv_to_host(call, memory, span));
     memory->readable = memory->runs.bytes_off_host == 0
                            ? gpuspv_whole(memory)
-                           : gpuspv_hull(span, gpuspv_run_at(memory, (size_t)at)->span);
+                           : gpuspv_hull(span, gpuspv_run_at(memory, (size_t)at).span);
     return GPUSPV_OK;
 }
 
-static bool is_host_write(const gpuspv_run *run)
+static bool is_host_write(const gpuspv_run run)
 {
-    return !run->contents.on_device && run->contents.origin == GPUSPV_WRITTEN;
+    return !run.contents.on_device && run.contents.origin == GPUSPV_WRITTEN;
 }
 
 /* The length of what the host has already written at a byte, or zero. */
@@ -73,19 +73,19 @@ static size_t written_at(const gpuspv_memory *memory, size_t at)
     if (at >= memory->bytes) {
         return 0;
     }
-    const gpuspv_run *run = gpuspv_run_at(memory, at);
-    return is_host_write(run) ? gpuspv_length(run->span) : 0;
+    const gpuspv_run run = gpuspv_run_at(memory, at);
+    return is_host_write(run) ? gpuspv_length(run.span) : 0;
 }
 
 /* The bytes to count as changed, when a store changes `span`. */
 static gpuspv_span span_to_mark(const gpuspv_call *call, gpuspv_memory *memory, gpuspv_span span)
 {
-    const gpuspv_run *run = gpuspv_run_at(memory, span.first);
+    const gpuspv_run run = gpuspv_run_at(memory, span.first);
     const size_t behind = written_at(memory, span.first - 1), ahead = written_at(memory, span.end);
     const bool continues = behind != 0 || ahead != 0;
-    if (continues && !gpuspv_needs_download(run->contents)) {
+    if (continues && !gpuspv_needs_download(run.contents)) {
         const size_t most = memory->bytes_stored;
-        return widen(span, MIN_OF(ahead, most), MIN_OF(behind, most), run->span);
+        return widen(span, MIN_OF(ahead, most), MIN_OF(behind, most), run.span);
     }
     /* A block may need a download first, which a call that only queues avoids for longer. */
     memory->scattered_stores += !(continues && call->only_queues);
@@ -120,8 +120,8 @@ gpuspv_status gpuspv_prepare_store(gpuspv_call *call, const gpuspv_memref *memre
     if (is_small || is_worth_taking_whole(call, memory)) {
         return take_whole(call, memory);
     }
-    const gpuspv_run *run = gpuspv_run_at(memory, stored.first);
-    if (!is_host_write(run) || run->span.end < stored.end) {
+    gpuspv_run run = gpuspv_run_at(memory, stored.first);
+    if (!is_host_write(run) || run.span.end < stored.end) {
         const gpuspv_span span = span_to_mark(call, memory, stored);
         TRY(gpuspv_allocate_on_host(call, memory));
         if (!gpuspv_contains(stored, span)) {
@@ -131,7 +131,7 @@ gpuspv_status gpuspv_prepare_store(gpuspv_call *call, const gpuspv_memref *memre
         memory->bytes_stored += gpuspv_length(span);
         run = gpuspv_run_at(memory, stored.first);
     }
-    memory->writable = run->span;
+    memory->writable = run.span;
     return GPUSPV_OK;
 }
 
@@ -145,6 +145,7 @@ int64_t gpuspv_address(const gpuspv_memref *memref)
     gpuspv_memory *memory = memref->memory;
     gpuspv_call no_device = gpuspv_begin(NULL);
     gpuspv_allocate_on_host(&no_device, memory);
+    gpuspv_note_exposed(memory);
     if (memory->mirrors == NULL && !gpuspv_is_constant(memory)) {
         gpuspv_open_for_host(&no_device, memory, gpuspv_whole(memory));
         memory->address_taken = true;

@@ -46,7 +46,7 @@ static gpuspv_status describe_pointer(gpuspv_call *call, void *pointer, size_t b
         return REFUSE(call->ctx, "a memref's pointer is null");
     }
     described->pointer = pointer;
-    described->span = (gpuspv_span){(size_t)(uintptr_t)pointer, (size_t)(uintptr_t)pointer + bytes};
+    described->span = gpuspv_addresses(pointer, bytes);
     return GPUSPV_OK;
 }
 
@@ -81,6 +81,7 @@ static gpuspv_status share_memory(gpuspv_call *call, const passed_memref *first,
     gpuspv_memory *memory = NULL;
     TRY(gpuspv_track(call, on_device ? GPUSPV_BUFFERS : GPUSPV_BORROWED, first->pointer,
                      gpuspv_length(span), on_device ? ONLY_ON_DEVICE : ONLY_ON_HOST, &memory));
+    gpuspv_note_exposed(memory);
     for (const passed_memref *each = first; each < end; ++each) {
         const gpuspv_span own = {each->span.first - span.first, each->span.end - span.first};
         gpuspv_attach(each->memref, memory, own.first, gpuspv_length(own));

@@ -8,6 +8,7 @@
 static gpuspv_status share(gpuspv_call *call, gpuspv_memory *memory, gpuspv_span span)
 {
     TRY(gpuspv_allocate_on_host(call, memory));
+    gpuspv_note_exposed(memory);
     return gpuspv_is_constant(memory) ? gpuspv_to_host(call, memory, span)
                                       : gpuspv_open_for_host(call, memory, span);
 }
@@ -29,26 +30,18 @@ gpuspv_status gpuspv_expose(gpuspv_call *call, const gpuspv_memref *memref,
     return GPUSPV_OK;
 }
 
-static gpuspv_span addresses(const void *data, size_t bytes)
-{
-    return (gpuspv_span){(size_t)(uintptr_t)data, (size_t)(uintptr_t)data + bytes};
-}
-
 static bool holds(const gpuspv_memory *memory, gpuspv_span wanted)
 {
     return memory != NULL && memory->data != NULL &&
-           gpuspv_contains(addresses(memory->data, memory->bytes), wanted);
+           gpuspv_contains(gpuspv_addresses(memory->data, memory->bytes), wanted);
 }
 
 /* The memory that already holds these addresses, or null. */
 static gpuspv_memory *holder(const gpuspv_call *call, gpuspv_span wanted)
 {
-    for (int owner = 0; owner < GPUSPV_OWNERS; ++owner) {
-        for (gpuspv_memory *memory = call->memories[owner]; memory; memory = memory->next) {
-            if (holds(memory, wanted)) {
-                return memory;
-            }
-        }
+    gpuspv_span_node *node = gpuspv_find_span(call->exposed, wanted);
+    if (node != NULL) {
+        return (gpuspv_memory *)(void *)((char *)node - offsetof(gpuspv_memory, addresses));
     }
     for (size_t i = 0; i < call->variables.count; ++i) {
         gpuspv_global *global = call->variables.items[i];
@@ -81,7 +74,7 @@ gpuspv_status gpuspv_adopt(gpuspv_call *call, gpuspv_memref *memref, size_t elem
         return gpuspv_fail(call->ctx, GPUSPV_ERROR_PROGRAM,
                            "an external function returned a memref with a null pointer");
     }
-    gpuspv_memory *memory = holder(call, addresses(aligned, span.end));
+    gpuspv_memory *memory = holder(call, gpuspv_addresses(aligned, span.end));
     if (memory == NULL) {
         if ((uintptr_t)allocated == NOT_ALLOCATED) {
             allocated = NULL;

@@ -10,7 +10,7 @@ static void free_constant(gpuspv_memory *memory)
 {
     gpuspv_drop_mirrors(memory);
     free(memory->allocation);
-    free(memory->runs.many);
+    gpuspv_reset_runs(memory, ALL_ZEROS);
     free(memory);
 }
 

@@ -37,6 +37,11 @@ static inline gpuspv_span gpuspv_whole(const gpuspv_memory *memory)
     return (gpuspv_span){0, memory->bytes};
 }
 
+static inline gpuspv_span gpuspv_addresses(const void *data, size_t bytes)
+{
+    return (gpuspv_span){(size_t)(uintptr_t)data, (size_t)(uintptr_t)data + bytes};
+}
+
 static inline bool gpuspv_is_constant(const gpuspv_memory *memory)
 {
     return memory->global != NULL && memory->global->constant;
@@ -110,17 +115,26 @@ bool gpuspv_same_shape(const gpuspv_memref *a, const gpuspv_memref *b);
 unsigned char *gpuspv_element(const gpuspv_memref *memref, unsigned char *aligned,
                               const int64_t *indices);
 
+/* ---- gpuspv_host_spans.c ---- */
+
+/* Adds a node to a set, or takes note that the end of its span has changed. */
+void gpuspv_put_span(gpuspv_span_node **set, gpuspv_span_node *node);
+void gpuspv_remove_span(gpuspv_span_node **set, const gpuspv_span_node *node);
+
+/* A node whose span contains `inner`, or null. */
+gpuspv_span_node *gpuspv_find_span(gpuspv_span_node *set, gpuspv_span inner);
+
 /* ---- gpuspv_host_runs.c ---- */
 
 #define ONLY_ON_HOST ((gpuspv_contents){.on_host = true})
 #define ONLY_ON_DEVICE ((gpuspv_contents){.on_device = true})
 #define ALL_ZEROS ((gpuspv_contents){.origin = GPUSPV_PATTERN})
 
-/* Gives all of a memory the same contents. */
+/* Gives all of a memory the same contents, after which its runs need no freeing. */
 void gpuspv_reset_runs(gpuspv_memory *memory, gpuspv_contents contents);
 gpuspv_status gpuspv_mark(gpuspv_call *call, gpuspv_memory *memory, gpuspv_span span,
                           gpuspv_contents contents);
-const gpuspv_run *gpuspv_run_at(const gpuspv_memory *memory, size_t at);
+gpuspv_run gpuspv_run_at(const gpuspv_memory *memory, size_t at);
 
 /* The part of a run that starts a span, which is not empty. */
 gpuspv_run gpuspv_first_run(const gpuspv_memory *memory, gpuspv_span span);
@@ -143,6 +157,9 @@ gpuspv_status gpuspv_track(gpuspv_call *call, gpuspv_owner owner, void *data, si
 void gpuspv_change_owner(gpuspv_call *call, gpuspv_memory *memory, gpuspv_owner owner);
 void gpuspv_release(gpuspv_call *call, gpuspv_memory *memory);
 void gpuspv_attach(gpuspv_memref *memref, gpuspv_memory *memory, size_t start, size_t reach);
+
+/* Notes that foreign code may know a memory's `data`, and may return a memref into it. */
+void gpuspv_note_exposed(gpuspv_memory *memory);
 
 /* Makes sure that a memory has `data`. */
 gpuspv_status gpuspv_allocate_on_host(gpuspv_call *call, gpuspv_memory *memory);

@@ -53,6 +53,7 @@ gpuspv_status gpuspv_track(gpuspv_call *call, gpuspv_owner owner, void *data, si
     }
     *memory = (gpuspv_memory){
         .generation = memory->generation, .data = data, .bytes = bytes, .owner = owner};
+    memory->exposed = &call->exposed;
     gpuspv_reset_runs(memory, contents);
     gpuspv_link(&call->memories[owner], memory);
     *result = memory;
@@ -71,11 +72,22 @@ void gpuspv_release(gpuspv_call *call, gpuspv_memory *memory)
     gpuspv_drop_mirrors(memory);
     gpuspv_free(call->ctx, memory->result);
     free(memory->allocation);
-    free(memory->runs.many);
+    gpuspv_reset_runs(memory, ALL_ZEROS);
+    if (memory->addresses.span.first != 0) {
+        gpuspv_remove_span(memory->exposed, &memory->addresses);
+    }
     gpuspv_unlink(&call->memories[memory->owner], memory);
     ++memory->generation;
     memory->next = call->spare;
     call->spare = memory;
+}
+
+void gpuspv_note_exposed(gpuspv_memory *memory)
+{
+    if (memory->exposed != NULL && memory->data != NULL && memory->addresses.span.first == 0) {
+        memory->addresses.span = gpuspv_addresses(memory->data, memory->bytes);
+        gpuspv_put_span(memory->exposed, &memory->addresses);
+    }
 }
 
 void gpuspv_attach(gpuspv_memref *memref, gpuspv_memory *memory, size_t start, size_t reach)

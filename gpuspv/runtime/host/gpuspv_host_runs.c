@@ -1,34 +1,22 @@
 /* The runs of a memory: which side has the latest value of each range of its bytes. */
 #include "gpuspv_host_internal.h"
 
-static const gpuspv_run *items_of(const gpuspv_runs *runs)
+/* The run that holds a byte, or the last one. */
+static gpuspv_run_node *run_node_at(const gpuspv_memory *memory, size_t at)
 {
-    return runs->many ? runs->many : runs->few;
+    const gpuspv_span byte = {at, MIN_OF(at + 1, memory->bytes)};
+    return (gpuspv_run_node *)gpuspv_find_span(memory->runs.set, byte);
 }
 
-static size_t index_of(const gpuspv_runs *runs, size_t at)
+gpuspv_run gpuspv_run_at(const gpuspv_memory *memory, size_t at)
 {
-    const gpuspv_run *items = items_of(runs);
-    size_t low = 0, high = runs->count - 1;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (at < items[middle].span.end) {
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
-    return low;
-}
-
-const gpuspv_run *gpuspv_run_at(const gpuspv_memory *memory, size_t at)
-{
-    return &items_of(&memory->runs)[index_of(&memory->runs, at)];
+    const gpuspv_run_node *run = run_node_at(memory, at);
+    return (gpuspv_run){run->node.span, run->contents};
 }
 
 gpuspv_run gpuspv_first_run(const gpuspv_memory *memory, gpuspv_span span)
 {
-    gpuspv_run run = *gpuspv_run_at(memory, span.first);
+    gpuspv_run run = gpuspv_run_at(memory, span.first);
     run.span = (gpuspv_span){span.first, MIN_OF(run.span.end, span.end)};
     return run;
 }
@@ -50,15 +38,25 @@ bool gpuspv_any_needs_download(const gpuspv_memory *memory, gpuspv_span span)
     return false;
 }
 
+static void free_runs(gpuspv_runs *runs, gpuspv_span_node *node)
+{
+    if (node != NULL) {
+        free_runs(runs, node->left);
+        free_runs(runs, node->right);
+        if (node != &runs->first.node) {
+            free(node);
+        }
+    }
+}
+
 void gpuspv_reset_runs(gpuspv_memory *memory, gpuspv_contents contents)
 {
-    free(memory->runs.many);
-    memory->runs.many = NULL;
-    memory->runs.count = 1;
-    memory->runs.capacity = COUNT_OF(memory->runs.few);
-    memory->runs.bytes_off_host = contents.on_host ? 0 : memory->bytes;
-    memory->runs.bytes_off_device = contents.on_device ? 0 : memory->bytes;
-    memory->runs.few[0] = (gpuspv_run){gpuspv_whole(memory), contents};
+    gpuspv_runs *runs = &memory->runs;
+    free_runs(runs, runs->set);
+    runs->first = (gpuspv_run_node){{gpuspv_whole(memory), memory->bytes, NULL, NULL}, contents};
+    runs->set = &runs->first.node;
+    runs->bytes_off_host = contents.on_host ? 0 : memory->bytes;
+    runs->bytes_off_device = contents.on_device ? 0 : memory->bytes;
     memory->readable = memory->writable = (gpuspv_span){0, 0};
 }
 
@@ -78,52 +76,34 @@ static bool same_contents(const gpuspv_contents *a, const gpuspv_contents *b)
     }
 }
 
-/* Adds a run after `count` others, or lengthens the last. Returns the new count. */
-static size_t append(gpuspv_run *pieces, size_t count, const gpuspv_run *run)
+/* Makes a run start at a byte, unless that is the memory's end. */
+static gpuspv_status cut_run(gpuspv_call *call, gpuspv_memory *memory, size_t at)
 {
-    if (run->span.first == run->span.end) {
-        return count;
+    gpuspv_run_node *run = run_node_at(memory, at);
+    if (at == run->node.span.first || at == memory->bytes) {
+        return GPUSPV_OK;
     }
-    if (count > 0 && same_contents(&pieces[count - 1].contents, &run->contents)) {
-        pieces[count - 1].span.end = run->span.end;
-        return count;
+    gpuspv_run_node *rest = malloc(sizeof *rest);
+    if (rest == NULL) {
+        return gpuspv_cannot_allocate(call, sizeof *rest);
     }
-    pieces[count] = *run;
-    return count + 1;
-}
-
-static gpuspv_status grow(gpuspv_call *call, gpuspv_runs *runs)
-{
-    const size_t bytes = 2 * runs->capacity * sizeof *runs->many;
-    gpuspv_run *larger = malloc(bytes);
-    if (larger == NULL) {
-        return gpuspv_cannot_allocate(call, bytes);
-    }
-    memcpy(larger, items_of(runs), runs->count * sizeof *larger);
-    free(runs->many);
-    runs->many = larger;
-    runs->capacity *= 2;
+    *rest = *run;
+    rest->node.span.first = run->node.span.end = at;
+    gpuspv_put_span(&memory->runs.set, &run->node);
+    gpuspv_put_span(&memory->runs.set, &rest->node);
     return GPUSPV_OK;
 }
 
-/* Puts `count` pieces in place of the runs from `first` up to `end`. */
-static void splice(gpuspv_runs *runs, size_t first, size_t end, const gpuspv_run *pieces,
-                   size_t count)
+/* Widens a span over the runs beside it that have the same contents. */
+static gpuspv_span with_equal_runs(const gpuspv_memory *memory, gpuspv_span span,
+                                   const gpuspv_contents *contents)
 {
-    gpuspv_run *items = runs->many ? runs->many : runs->few;
-    for (const gpuspv_run *old = items + first; old < items + end; ++old) {
-        runs->bytes_off_host -= old->contents.on_host ? 0 : gpuspv_length(old->span);
-        runs->bytes_off_device -= old->contents.on_device ? 0 : gpuspv_length(old->span);
+    const size_t beside[] = {span.first > 0 ? span.first - 1 : 0, span.end};
+    for (size_t i = 0; i < COUNT_OF(beside); ++i) {
+        const gpuspv_run_node *run = run_node_at(memory, beside[i]);
+        span = same_contents(&run->contents, contents) ? gpuspv_hull(span, run->node.span) : span;
     }
-    if (first + count != end) {
-        memmove(items + first + count, items + end, (runs->count - end) * sizeof *items);
-    }
-    for (size_t i = 0; i < count; ++i) {
-        runs->bytes_off_host += pieces[i].contents.on_host ? 0 : gpuspv_length(pieces[i].span);
-        runs->bytes_off_device += pieces[i].contents.on_device ? 0 : gpuspv_length(pieces[i].span);
-        items[first + i] = pieces[i];
-    }
-    runs->count = runs->count - (end - first) + count;
+    return span;
 }
 
 gpuspv_status gpuspv_mark(gpuspv_call *call, gpuspv_memory *memory, gpuspv_span span,
@@ -132,20 +112,26 @@ gpuspv_status gpuspv_mark(gpuspv_call *call, gpuspv_memory *memory, gpuspv_span 
     if (span.first == span.end) {
         return GPUSPV_OK;
     }
-    /* The runs on either side take part, so that equal neighbours become one. */
     gpuspv_runs *runs = &memory->runs;
-    const size_t first = index_of(runs, span.first > 0 ? span.first - 1 : 0);
-    const size_t last = index_of(runs, span.end);
-    gpuspv_run before = items_of(runs)[first], after = items_of(runs)[last], pieces[3];
-    before.span.end = span.first;
-    after.span.first = span.end;
-    size_t count = append(pieces, 0, &before);
-    count = append(pieces, count, &(gpuspv_run){span, contents});
-    count = append(pieces, count, &after);
-    if (runs->count - (last + 1 - first) + count > runs->capacity) {
-        TRY(grow(call, runs));
+    span = with_equal_runs(memory, span, &contents);
+    TRY(cut_run(call, memory, span.first));
+    TRY(cut_run(call, memory, span.end));
+    gpuspv_run_node *const kept = run_node_at(memory, span.first);
+    for (size_t at = span.first; at < span.end;) {
+        gpuspv_run_node *old = run_node_at(memory, at);
+        runs->bytes_off_host -= old->contents.on_host ? 0 : gpuspv_length(old->node.span);
+        runs->bytes_off_device -= old->contents.on_device ? 0 : gpuspv_length(old->node.span);
+        at = old->node.span.end;
+        if (old != kept) {
+            gpuspv_remove_span(&runs->set, &old->node);
+            free(old);
+        }
     }
-    splice(runs, first, last + 1, pieces, count);
+    kept->node.span = span;
+    kept->contents = contents;
+    gpuspv_put_span(&runs->set, &kept->node);
+    runs->bytes_off_host += contents.on_host ? 0 : gpuspv_length(span);
+    runs->bytes_off_device += contents.on_device ? 0 : gpuspv_length(span);
     memory->writable = (gpuspv_span){0, 0};
     if (!contents.on_host) {
         memory->readable = (gpuspv_span){0, 0};
