@@ -136,7 +136,7 @@ class Output(Checked):
         if "ready" not in self._memo:
             # A scanner asks whether it may read the file. It reads again if the file is remade.
             return self.state != SCons.Node.executing and bool(self.rexists())
-        return not self.recipe.is_wanted() or super().is_up_to_date()
+        return not self.recipe.is_wanted() or (bool(self.rexists()) and super().is_up_to_date())
 
     def is_current(self) -> bool:
         return bool(self.rexists()) and not self.changed(self.rfile()) and self.is_intact()
