@@ -35,6 +35,7 @@ RULE_FILES = {
     "func": ("calls",),
     "gpu": (
         "grid",
+        "barriers",
         "allocation",
         "all_reduce",
         "subgroups",

@@ -1,10 +1,9 @@
-"""Where an invocation is in the grid, and the barrier."""
+"""Where an invocation is in the grid."""
 
 from __future__ import annotations
 
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
-from gpuspv.lowering.memory.aliasing import BufferWrites
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.values import Value
 
@@ -37,10 +36,3 @@ def within_cluster(context: Context, op: Op) -> Value:
 @rule("gpu.block_dim")
 def block_size(context: Context, op: Op) -> Value:
     return context.backend.workgroup_size(context, _axis(op))
-
-
-@rule("gpu.barrier")
-def barrier(context: Context, op: Op) -> None:
-    context.has_barrier = True
-    context.state(BufferWrites).add_barrier()
-    context.backend.barrier("WorkgroupMemory", context.backend.buffer_semantics)

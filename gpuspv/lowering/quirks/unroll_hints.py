@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.ir import Block
 
-from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.quirks import Quirk
 from gpuspv.mlir.analysis.lookup import constant_value
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.spirv.builder import Bounds, trip_count
 from gpuspv.spirv.values import Value
+
+if TYPE_CHECKING:
+    from gpuspv.lowering.core.context import Context
 
 QUIRK = Quirk(
     "opencl", "PoCL 7.1", "Unrolls only when asked, and else keeps a counter for each thread"
