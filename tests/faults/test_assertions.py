@@ -122,3 +122,19 @@ def test_an_assertion_that_surely_holds_costs_nothing():
     assert gpuspv.compile(source(ARGUMENTS, holds + STORE)) == gpuspv.compile(
         source(ARGUMENTS, STORE)
     )
+
+
+@pytest.mark.parametrize("target", BOTH_APIS)
+def test_an_assertion_in_the_region_of_a_reduction(target):
+    body = """%x = memref.load %m[%t] : memref<8xi32>
+        %sum = gpu.all_reduce %x uniform {
+        ^bb0(%a: i32, %b: i32):
+          %both = arith.addi %a, %b : i32
+          %fits = arith.cmpi uge, %both, %a : i32
+          cf.assert %fits, "overflow" // here
+          "gpu.yield"(%both) : (i32) -> ()
+        } : (i32) -> i32
+        memref.store %sum, %m[%t] : memref<8xi32>"""
+    text = source("%m: memref<8xi32>", body)
+    assert list(Program(text, target).run([np.ones(8, np.int32)])[0]) == [8] * 8
+    assert failure(text, target, [np.full(8, 2**30, np.int32)]) == "assertion failed: overflow"

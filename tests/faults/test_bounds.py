@@ -250,19 +250,37 @@ def test_printed_ir_is_not_checked_twice(name):
         assert again.record["kernels"][0][key] == direct.record["kernels"][0][key]
 
 
+LOOKUP = """%i = arith.index_cast %larger : i32 to index
+    %table = memref.get_global @table : memref<4xi32>
+    %entry = memref.load %table[%i] : memref<4xi32> // here
+"""
+REDUCTION = """%x = memref.load %m[%t] : memref<8xi32>
+    %is_late = arith.cmpi uge, %t, %c4 : index
+    scf.if %is_late {{
+      %most = gpu.all_reduce %x {{
+      ^bb0(%a: i32, %b: i32):
+        %larger = arith.maxsi %a, %b : i32
+        {}
+        "gpu.yield"(%entry) : (i32) -> ()
+      }} : (i32) -> i32
+      memref.store %most, %m[%t] : memref<8xi32>
+    }}"""
+TABLE = "memref.global constant @table : memref<4xi32> = dense<[0, 1, 2, 3]>"
+IN_A_REDUCTION = {
+    "directly": (REDUCTION.format(LOOKUP), TABLE),
+    "in a call": (
+        REDUCTION.format("%entry = func.call @look_up(%larger) : (i32) -> i32"),
+        f"{TABLE} func.func @look_up(%larger: i32) -> i32 {{ {LOOKUP} return %entry : i32 }}",
+    ),
+}
+
+
 @pytest.mark.parametrize("target", BOTH_APIS)
-def test_a_table_index_in_a_reduction_touches_no_memory_outside(target):
-    table = "memref.global constant @table : memref<4xi32> = dense<[0, 1, 2, 3]>"
-    body = """%x = memref.load %m[%t] : memref<8xi32>
-        %most = gpu.all_reduce %x uniform {
-        ^bb0(%a: i32, %b: i32):
-          %larger = arith.maxsi %a, %b : i32
-          %i = arith.index_cast %larger : i32 to index
-          %table = memref.get_global @table : memref<4xi32>
-          %entry = memref.load %table[%i] : memref<4xi32>
-          "gpu.yield"(%entry) : (i32) -> ()
-        } : (i32) -> i32
-        memref.store %most, %m[%t] : memref<8xi32>"""
-    program = Program(source("%m: memref<8xi32>", body, table), target, checked=True)
-    assert list(program.run([np.arange(8, dtype=np.int32) % 4])[0]) == [3] * 8
-    assert list(program.run([np.full(8, 2**30, np.int32)])[0]) == [0] * 8
+@pytest.mark.parametrize("how", IN_A_REDUCTION)
+def test_a_table_index_in_a_reduction_is_reported(how, target):
+    """The first thread combines the terms, though it has none of its own."""
+    text = source("%m: memref<8xi32>", *IN_A_REDUCTION[how])
+    [most] = Program(text, target, checked=True).run([np.arange(8, dtype=np.int32) % 4])
+    assert list(most) == [0, 1, 2, 3, 3, 3, 3, 3]
+    message = failure(text, target, [np.full(8, 2**30, np.int32)], checked=True)
+    assert f"index {2**30} is out of bounds: the size is 4" in message

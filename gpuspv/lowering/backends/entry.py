@@ -19,6 +19,7 @@ from gpuspv.lowering.core.errors import UnfitTargetError, placed
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.vectors import Vector
 from gpuspv.lowering.memory.descriptor import (
+    Globals,
     Memref,
     PrivateMemory,
     allocate,
@@ -30,7 +31,7 @@ from gpuspv.lowering.memory.tables import TableBuffers
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.ops.integer_widths import rules_by_op
 from gpuspv.mlir.analysis.device import Kernel
-from gpuspv.mlir.analysis.kernels import constants_of
+from gpuspv.mlir.analysis.kernels import FAULTS, constants_of
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import element_of
 from gpuspv.spirv.requirements import UnsupportedError
@@ -145,6 +146,10 @@ def _lower_body(context: Context, items: Iterable[tuple[Param, Any]]) -> None:
             arguments.append(allocate(context, value.type, [], f"memory_{position}", space))
         else:
             arguments.append(_argument(context, value, declared[position], received[position]))
+    if context.kernel.fault_messages and FAULTS in context.backend.module.symbols:
+        last = len(declared) - 1
+        record = _argument(context, region.first_block.args[last], declared[last], received[last])
+        context.state(Globals)[FAULTS] = cast("Memref", record)
     context.lower_region(region, arguments, ())
 
 

@@ -27,6 +27,10 @@ Index = int | Value
 _MAX_VARIABLE_BYTES = 2**31 - 1
 
 
+class Globals(dict[str, "Memref"]):
+    """A kernel's memrefs, by the name of their `memref.global`."""
+
+
 class PrivateMemory:
     """The arrays of one thread of a kernel. A driver may widen each element to a word."""
 

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import rule
-from gpuspv.lowering.memory.descriptor import Memref, allocate, describe, vector_shape
+from gpuspv.lowering.memory.descriptor import Globals, Memref, allocate, describe, vector_shape
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import Splat, TableBuffers, declare_table
 from gpuspv.mlir.ir.op import Op
@@ -20,10 +20,6 @@ from gpuspv.spirv.values import Value
 
 class _Allocations(dict[tuple[Op, tuple[Op, ...]], Memref]):
     """By the op that allocates, and the call stack that reaches it."""
-
-
-class _Globals(dict[Op, Memref]):
-    """By their `memref.global`."""
 
 
 class _TableVariables(dict[Op, Value]):
@@ -49,11 +45,11 @@ def get_global(context: Context, op: Op) -> Memref:
     name, type_ = op.string("name") or "", op.results[0].type
     assert isinstance(type_, MemRefType)
     declaration = context.backend.module.symbols[name]
-    memrefs = context.state(_Globals)
-    if declaration not in memrefs:
+    memrefs = context.state(Globals)
+    if name not in memrefs:
         make = _table if _is_table(declaration, type_) else _global_variable
-        memrefs[declaration] = make(context, declaration, type_, name)
-    return memrefs[declaration]
+        memrefs[name] = make(context, declaration, type_, name)
+    return memrefs[name]
 
 
 def _is_table(declaration: Op, type_: MemRefType[Any]) -> bool:

@@ -25,7 +25,14 @@ from gpuspv.mlir.ir.symbols import symbol_table
 from gpuspv.passes.cse import merge_common_subexpressions
 from gpuspv.passes.dead_code import remove_dead_code
 from gpuspv.passes.faults.messages import is_fault, number_messages
-from gpuspv.passes.faults.reports import CHECK, CHECKED, Thread, open_channel
+from gpuspv.passes.faults.reports import (
+    CHECK,
+    CHECKED,
+    Thread,
+    declare_record,
+    open_channel,
+    open_region_channel,
+)
 from gpuspv.passes.hoist import hoist_invariants
 
 PARTIAL = "gpuspv.partial"
@@ -40,9 +47,8 @@ _WAITING = ("gpu.barrier", "gpu.all_reduce", "memref.atomic_rmw", "memref.generi
 def lower_faults(module: Op) -> None:
     symbols, ops = symbol_table(module), module.nested()
     failing = _leading_to(filter(is_fault, ops), ops)
-    if reduction := next((op for op in failing if op.name == "gpu.all_reduce"), None):
-        note = "test the result after the reduction"
-        raise reduction.error("the region of a gpu.all_reduce cannot assert or be checked", note)
+    if any(op.name == "gpu.all_reduce" for op in failing):
+        declare_record(module)
     functions = {name: op for name, op in symbols.items() if op in failing}
     numbers = number_messages(functions)
     flow = ValueFlow(described(module))
@@ -169,11 +175,20 @@ class _Rewrite:
             for region in () if op.row.regions.isolated else op.regions:
                 self._region(region, repeats or (may_have_failed and not is_skipped))
             if can_fail:
-                if op.name == "func.call":
+                if op.name == "gpu.all_reduce":
+                    self._reduction(op)
+                elif op.name == "func.call":
                     op.operands = [*op.inputs, *self._channel.memrefs]
                     op.properties.pop("arg_attrs", None)
                 thread, may_have_failed, is_reported = Thread(self._channel), True, meets
         return may_have_failed
+
+    def _reduction(self, op: Op) -> None:
+        """Any thread may combine two terms, so a fault there is the launch's and no thread's."""
+        outer = self._channel
+        self._channel = open_region_channel(op, keeps_notes=bool(outer.note))
+        self._region(op.body, may_have_failed=False)
+        self._channel = outer
 
     def _may_go_on(self, b: Builder, test: Op) -> Value:
         """A loop that waits for other threads must also end when one of those fails."""

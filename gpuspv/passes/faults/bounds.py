@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import MemRefType, StringAttr, SymbolRefAttr, UnitAtt
 from xdsl.ir import Region, SSAValue
 
 from gpuspv.mlir.analysis.kernels import FAULTS
-from gpuspv.mlir.builder import Value
+from gpuspv.mlir.builder import Builder, Value
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.attributes import MmaMatrixType
 from gpuspv.mlir.ir.op import Op
@@ -59,52 +59,46 @@ def check_bounds(module: Op, _: bool) -> None:
     prover = Prover(module)
     is_used = False
     for function in functions_in(module):
-        b = Expander(function)
-        # Every proof comes first, while the function is as the analysis knows it.
-        ops = _checkable(function)
-        origins = Origins(ops, prover.flow)
-        checks = [(op, list(_unproved(b, prover, origins, op))) for op in ops]
-        loops = [op for op in ops if op.name == "scf.for" and not prover.is_positive(op.inputs[2])]
-        for reduction in function.nested():
-            if reduction.name == "gpu.all_reduce" and reduction.body.blocks:
-                _guard_silently(reduction, prover)
-        for op, tests in reversed(checks):  # A later test may use an earlier load's result.
-            if tests:
-                b.move_to(op)
-                (_guard if op.name in (*_ACCESSES, "memref.copy") else _assert)(b, op, tests)
-        for loop in loops:
-            _check_step(b, loop)
-        if loops or any(tests for _, tests in checks):
+        if sum(_check_scope(prover, *scope) for scope in _scopes(function)):
             function.attributes[CHECKED], is_used = UnitAttr(), True
     if is_used:
         signature = types.function_type([types.I1, types.INDEX, types.INDEX], [])
-        with b.inside(module.body.block):
-            b.op(
-                "func.func",
-                sym_name=StringAttr(CHECK),
-                sym_visibility=StringAttr("private"),
-                function_type=signature,
-                regions=[Region()],
-            )
+        Builder(module, module.body.block).op(
+            "func.func",
+            sym_name=StringAttr(CHECK),
+            sym_visibility=StringAttr("private"),
+            function_type=signature,
+            regions=[Region()],
+        )
     remove_dead_code(module)  # What the proved checks would have used.
 
 
-def _checkable(function: Op) -> list[Op]:
-    """Leave out the regions of `gpu.all_reduce`, which cannot report a fault."""
-    ops = function.nested()
-    reducing = {inner for op in ops if op.name == "gpu.all_reduce" for inner in op.nested()}
-    return [op for op in ops if op not in reducing]
+def _scopes(owner: Op) -> list[tuple[Op, list[Op]]]:
+    """Return a function and its ops, and the same for each region in it that captures nothing."""
+    ops = owner.nested()
+    inner = [scope for op in ops[1:] if _is_reduction(op) for scope in _scopes(op)]
+    isolated = {op for _, inside in inner for op in inside[1:]}
+    return [(owner, [op for op in ops if op not in isolated]), *dict(inner).items()]
 
 
-def _guard_silently(reduction: Op, prover: Prover) -> None:
-    """The region is isolated from the fault record, so a bad access there is only skipped."""
-    b, ops = Expander(reduction), reduction.nested()[1:]
+def _is_reduction(op: Op) -> bool:
+    return op.name == "gpu.all_reduce" and bool(op.body.blocks)
+
+
+def _check_scope(prover: Prover, owner: Op, ops: list[Op]) -> bool:
+    """Return whether anything needed a check."""
+    b = Expander(owner)
+    # Every proof comes first, while the function is as the analysis knows it.
     origins = Origins(ops, prover.flow)
-    checks = [(op, list(_unproved(b, prover, origins, op))) for op in ops if op.name in _ACCESSES]
-    for op, tests in reversed(checks):
+    checks = [(op, list(_unproved(b, prover, origins, op))) for op in ops]
+    loops = [op for op in ops if op.name == "scf.for" and not prover.is_positive(op.inputs[2])]
+    for op, tests in reversed(checks):  # A later test may use an earlier load's result.
         if tests:
             b.move_to(op)
-            b.guard(op, reduce(and_, _conditions(b, tests)))
+            (_guard if op.name in (*_ACCESSES, "memref.copy") else _assert)(b, op, tests)
+    for loop in loops:
+        _check_step(b, loop)
+    return bool(loops) or any(tests for _, tests in checks)
 
 
 def _unproved(b: Expander, prover: Prover, origins: Origins, op: Op) -> Iterator[_Test]:

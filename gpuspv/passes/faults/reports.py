@@ -10,11 +10,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.ir import Attribute, SSAValue
 
-from gpuspv.mlir.analysis.kernels import ROLE
+from gpuspv.mlir.analysis.kernels import FAULTS, ROLE
 from gpuspv.mlir.builder import Builder, Operand, Value
+from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.op import Op
 from gpuspv.passes.faults.arguments import add_argument
@@ -123,8 +124,28 @@ def open_channel(function: Op, keeps_notes: bool) -> Channel:
         del function.properties["arg_attrs"]
         return Channel(record, flag, note)
     record = add_argument(function, _RECORD, {ROLE: StringAttr("faults")})
-    entry = function.body.blocks[0]
-    b = Builder(function, entry, entry.first_op)  # type: ignore[arg-type]
+    return _with_variables(_at_start(function), record, variables)
+
+
+def open_region_channel(reduction: Op, keeps_notes: bool) -> Channel:
+    """The region of a `gpu.all_reduce` captures nothing, so it finds the buffer by `FAULTS`."""
+    b = _at_start(reduction)
+    record = b.insert(create("memref.get_global", (), [_RECORD], {"name": SymbolRefAttr(FAULTS)}))
+    return _with_variables(b, record.results[0], [_FLAG, *_NOTE * keeps_notes])
+
+
+def declare_record(module: Op) -> None:
+    """Declare the global that stands for the buffer of whichever kernel is running."""
+    properties = {"sym_name": StringAttr(FAULTS), "type": _RECORD}
+    module.body.block.add_op(create("memref.global", properties=properties, at=module))
+
+
+def _at_start(owner: Op) -> Builder:
+    entry = owner.body.blocks[0]
+    return Builder(owner, entry, entry.first_op)  # type: ignore[arg-type]
+
+
+def _with_variables(b: Builder, record: SSAValue, variables: Sequence[Attribute]) -> Channel:
     flag, *note = (b.value("memref.alloca", type=type).ssa for type in variables)
     channel = Channel(record, flag, note)
     b.op("memref.store", 1, flag, [])
