@@ -24,7 +24,7 @@ def scenario(builder, tmp_path_factory):
     # A folder of its own lets the program start without the rest of the loader's prefix.
     loader = tmp_path_factory.mktemp("loader") / "libvulkan.so.1"
     loader.symlink_to(VULKAN / "lib" / loader.name)
-    flags = [f"-I{ENGINE}", "-idirafter", VULKAN / "include", ENGINE / "engine.c"]
+    flags = ["-pthread", f"-I{ENGINE}", "-idirafter", VULKAN / "include", ENGINE / "engine.c"]
     flags += ["-Wl,--no-as-needed,--allow-shlib-undefined", loader, f"-Wl,-rpath,{loader.parent}"]
     flags += [f"-Wl,--wrap={name}" for name in WRAPPED]
     text, above = ((FILES / name).read_text() for name in ("functions.mlir", "scenarios.c"))
@@ -67,6 +67,7 @@ def test_a_store_uploads_what_it_changed(scenario, api):
     [
         "kept_results",
         "shared_global",
+        "global_in_threads",
         "far_view",
         pytest.param("failures", marks=pytest.mark.system),
     ],

@@ -73,7 +73,7 @@ static gpuspv_status allocate(gpuspv_context *ctx, gpuspv_buffer *buffer)
     return freed ? ctx->backend->alloc(ctx, buffer) : status;
 }
 
-gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **buffer)
+static gpuspv_status alloc_unlocked(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **buffer)
 {
     if (!buffer) {
         return REFUSE(ctx, "gpuspv_alloc: the place for the buffer is null");
@@ -98,6 +98,11 @@ gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **bu
     return gpuspv_own_buffer(ctx, made, buffer);
 }
 
+gpuspv_status gpuspv_alloc(gpuspv_context *ctx, size_t bytes, gpuspv_buffer **buffer)
+{
+    return LOCKED(ctx, alloc_unlocked(ctx, bytes, buffer));
+}
+
 gpuspv_status gpuspv_make_view(gpuspv_context *ctx, gpuspv_buffer *root, size_t offset,
                                size_t bytes, gpuspv_buffer **view)
 {
@@ -109,8 +114,8 @@ gpuspv_status gpuspv_make_view(gpuspv_context *ctx, gpuspv_buffer *root, size_t 
     return add_handle(ctx, made, view);
 }
 
-gpuspv_status gpuspv_view(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
-                          gpuspv_buffer **view)
+static gpuspv_status view_unlocked(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                   size_t bytes, gpuspv_buffer **view)
 {
     if (!view) {
         return REFUSE(ctx, "gpuspv_view: the place for the view is null");
@@ -120,7 +125,13 @@ gpuspv_status gpuspv_view(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t off
     return gpuspv_make_view(ctx, buffer->root, buffer->offset + offset, bytes, view);
 }
 
-gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer)
+gpuspv_status gpuspv_view(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
+                          gpuspv_buffer **view)
+{
+    return LOCKED(ctx, view_unlocked(ctx, buffer, offset, bytes, view));
+}
+
+static gpuspv_status free_unlocked(gpuspv_context *ctx, gpuspv_buffer *buffer)
 {
     if (!buffer || (ctx && gpuspv_is_inherited(ctx))) {
         return GPUSPV_OK;
@@ -132,6 +143,11 @@ gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer)
     gpuspv_map_remove(&ctx->buffers, buffer, NULL);
     drop_handle(ctx, buffer);
     return GPUSPV_OK;
+}
+
+gpuspv_status gpuspv_free(gpuspv_context *ctx, gpuspv_buffer *buffer)
+{
+    return LOCKED(ctx, free_unlocked(ctx, buffer));
 }
 
 size_t gpuspv_size(const gpuspv_buffer *buffer)

@@ -104,10 +104,15 @@ void gpuspv_close(gpuspv_context *ctx)
     free(ctx);
 }
 
-gpuspv_status gpuspv_flush(gpuspv_context *ctx)
+static gpuspv_status flush_unlocked(gpuspv_context *ctx)
 {
     TRY(gpuspv_check_context(ctx));
     return ctx->backend->flush(ctx);
+}
+
+gpuspv_status gpuspv_flush(gpuspv_context *ctx)
+{
+    return LOCKED(ctx, flush_unlocked(ctx));
 }
 
 gpuspv_status gpuspv_after_wait(gpuspv_context *ctx)
@@ -120,11 +125,16 @@ gpuspv_status gpuspv_after_wait(gpuspv_context *ctx)
     return check(ctx);
 }
 
-gpuspv_status gpuspv_wait(gpuspv_context *ctx)
+static gpuspv_status wait_unlocked(gpuspv_context *ctx)
 {
     TRY(gpuspv_check_context(ctx));
     TRY(ctx->backend->wait(ctx));
     return gpuspv_after_wait(ctx);
+}
+
+gpuspv_status gpuspv_wait(gpuspv_context *ctx)
+{
+    return LOCKED(ctx, wait_unlocked(ctx));
 }
 
 void gpuspv_pause_recording(gpuspv_context *ctx)

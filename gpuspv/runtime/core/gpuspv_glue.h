@@ -9,6 +9,12 @@
 extern "C" {
 #endif
 
+/* A lock that its holder can take again. It starts as zeros, and needs no freeing. */
+typedef struct gpuspv_mutex {
+    uintptr_t holder;
+    size_t depth;
+} gpuspv_mutex;
+
 /* The `args` of a launch. Each points at a value of the type given here. */
 enum {
     GPUSPV_LAUNCH_CONTEXT = 0,      /* gpuspv_context * */

@@ -172,10 +172,12 @@ struct gpuspv_context {
     interval timer[2];       /* where the timer started, and where it stopped */
     bool timer_is_running;
 
-    /* What host functions keep. The core knows only these calls, either of which may be null. */
+    /* What host functions keep. The core knows only these calls, which may be null. */
     struct gpuspv_host_state *host;
     void (*close_host)(gpuspv_context *ctx); /* comes first in gpuspv_close, while reads work */
     bool (*trim_host)(gpuspv_context *ctx);  /* frees idle buffers, and says whether it had any */
+    /* Set once it may hold a mutable global, which another context's thread may come to fetch. */
+    void (*lock)(gpuspv_context *ctx, bool takes);
 
     ral_entry *registered;
     address_map keys;
@@ -305,6 +307,17 @@ void gpuspv_release_driver(gpuspv_context *ctx);
 bool gpuspv_is_inherited(const gpuspv_context *ctx);
 gpuspv_status gpuspv_refuse_inherited(gpuspv_context *ctx, gpuspv_status status);
 
+static inline gpuspv_status gpuspv_set_lock(gpuspv_context *ctx, bool takes, gpuspv_status status)
+{
+    if (ctx && ctx->lock && !gpuspv_is_inherited(ctx)) {
+        ctx->lock(ctx, takes);
+    }
+    return status;
+}
+
+/* Makes a call that uses the context's buffers or its queue, and gives its status. */
+#define LOCKED(ctx, call) (gpuspv_set_lock(ctx, true, GPUSPV_OK), gpuspv_set_lock(ctx, false, call))
+
 /* ---- gpuspv_llvm_clash.c ---- */
 
 void gpuspv_separate_llvms(void);
@@ -333,6 +346,8 @@ uint64_t gpuspv_process_id(void);
 /* Guards all that contexts share. */
 void gpuspv_lock(void);
 void gpuspv_unlock(void);
+void gpuspv_lock_mutex(gpuspv_mutex *mutex);
+void gpuspv_unlock_mutex(gpuspv_mutex *mutex);
 void gpuspv_watch_forks(void (*in_child)(void));
 
 END_HIDDEN

@@ -125,7 +125,7 @@ static gpuspv_status launch(gpuspv_context *ctx, loaded_kernel *kernel, void **a
     return ctx->backend->launcher->launch(ctx, kernel);
 }
 
-gpuspv_status gpuspv_ral_launch(gpuspv_context *ctx, void **args, void *user)
+static gpuspv_status ral_launch_unlocked(gpuspv_context *ctx, void **args, void *user)
 {
     (void)user;
     TRY(gpuspv_check_context(ctx));
@@ -141,4 +141,9 @@ gpuspv_status gpuspv_ral_launch(gpuspv_context *ctx, void **args, void *user)
         gpuspv_fail(ctx, status, "%s::%s: %s", table->name, name, ctx->error);
     }
     return status;
+}
+
+gpuspv_status gpuspv_ral_launch(gpuspv_context *ctx, void **args, void *user)
+{
+    return LOCKED(ctx, ral_launch_unlocked(ctx, args, user));
 }

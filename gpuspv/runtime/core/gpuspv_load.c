@@ -274,7 +274,8 @@ static void match_module(const gpuspv_module *table, void *user)
     }
 }
 
-gpuspv_status gpuspv_chosen_variant(gpuspv_context *ctx, const char *module, const char **target)
+static gpuspv_status chosen_variant_unlocked(gpuspv_context *ctx, const char *module,
+                                             const char **target)
 {
     TRY(gpuspv_check_context(ctx));
     if (!module || !target) {
@@ -299,4 +300,9 @@ gpuspv_status gpuspv_chosen_variant(gpuspv_context *ctx, const char *module, con
     TRY(search.status);
     *target = search.target;
     return GPUSPV_OK;
+}
+
+gpuspv_status gpuspv_chosen_variant(gpuspv_context *ctx, const char *module, const char **target)
+{
+    return LOCKED(ctx, chosen_variant_unlocked(ctx, module, target));
 }

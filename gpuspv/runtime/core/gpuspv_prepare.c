@@ -10,7 +10,7 @@ static void prepare_unless_failed(const gpuspv_module *module, void *user)
 {
     preparation *state = user;
     if (state->status == GPUSPV_OK) {
-        state->status = gpuspv_prepare_module(state->ctx, module);
+        state->status = LOCKED(state->ctx, gpuspv_prepare_module(state->ctx, module));
     }
 }
 

@@ -19,7 +19,7 @@ static gpuspv_status mark_time(gpuspv_context *ctx, const char *call, interval *
     return ctx->backend->end_interval(ctx, mark);
 }
 
-gpuspv_status gpuspv_start_timer(gpuspv_context *ctx)
+static gpuspv_status start_timer_unlocked(gpuspv_context *ctx)
 {
     TRY(gpuspv_check_context(ctx));
     TRY(mark_time(ctx, "gpuspv_start_timer", &ctx->timer[0]));
@@ -27,7 +27,12 @@ gpuspv_status gpuspv_start_timer(gpuspv_context *ctx)
     return GPUSPV_OK;
 }
 
-gpuspv_status gpuspv_stop_timer(gpuspv_context *ctx, double *seconds)
+gpuspv_status gpuspv_start_timer(gpuspv_context *ctx)
+{
+    return LOCKED(ctx, start_timer_unlocked(ctx));
+}
+
+static gpuspv_status stop_timer_unlocked(gpuspv_context *ctx, double *seconds)
 {
     TRY(gpuspv_check_context(ctx));
     if (!seconds || !ctx->timer_is_running) {
@@ -40,6 +45,11 @@ gpuspv_status gpuspv_stop_timer(gpuspv_context *ctx, double *seconds)
     const uint64_t start = ctx->timer[0].end, end = ctx->timer[1].end;
     *seconds = end > start ? 1e-9 * (double)(end - start) : 0;
     return GPUSPV_OK;
+}
+
+gpuspv_status gpuspv_stop_timer(gpuspv_context *ctx, double *seconds)
+{
+    return LOCKED(ctx, stop_timer_unlocked(ctx, seconds));
 }
 
 /* ---- The profile ---- */

@@ -72,6 +72,15 @@ void gpuspv_unlock(void)
     ReleaseSRWLockExclusive(&lock);
 }
 
+static SRWLOCK mutexes = SRWLOCK_INIT;
+static CONDITION_VARIABLE mutex_freed = CONDITION_VARIABLE_INIT;
+
+#define THIS_THREAD() ((uintptr_t)GetCurrentThreadId())
+#define LOCK_MUTEXES() AcquireSRWLockExclusive(&mutexes)
+#define UNLOCK_MUTEXES() ReleaseSRWLockExclusive(&mutexes)
+#define AWAIT_A_MUTEX() SleepConditionVariableSRW(&mutex_freed, &mutexes, INFINITE, 0)
+#define WAKE_WAITERS() WakeAllConditionVariable(&mutex_freed)
+
 void gpuspv_watch_forks(void (*in_child)(void))
 {
     (void)in_child;
@@ -150,10 +159,21 @@ void gpuspv_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* The thread that held the lock does not exist in the child. */
+static pthread_mutex_t mutexes = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t mutex_freed = PTHREAD_COND_INITIALIZER;
+
+#define THIS_THREAD() ((uintptr_t)pthread_self())
+#define LOCK_MUTEXES() pthread_mutex_lock(&mutexes)
+#define UNLOCK_MUTEXES() pthread_mutex_unlock(&mutexes)
+#define AWAIT_A_MUTEX() pthread_cond_wait(&mutex_freed, &mutexes)
+#define WAKE_WAITERS() pthread_cond_broadcast(&mutex_freed)
+
+/* The thread that held a lock does not exist in the child. */
 static void reset_lock(void)
 {
     pthread_mutex_init(&lock, NULL);
+    pthread_mutex_init(&mutexes, NULL);
+    pthread_cond_init(&mutex_freed, NULL);
 }
 
 void gpuspv_watch_forks(void (*in_child)(void))
@@ -163,3 +183,23 @@ void gpuspv_watch_forks(void (*in_child)(void))
 }
 
 #endif
+
+void gpuspv_lock_mutex(gpuspv_mutex *mutex)
+{
+    LOCK_MUTEXES();
+    while (mutex->depth != 0 && mutex->holder != THIS_THREAD()) {
+        AWAIT_A_MUTEX();
+    }
+    mutex->holder = THIS_THREAD();
+    mutex->depth++;
+    UNLOCK_MUTEXES();
+}
+
+void gpuspv_unlock_mutex(gpuspv_mutex *mutex)
+{
+    LOCK_MUTEXES();
+    if (--mutex->depth == 0) {
+        WAKE_WAITERS();
+    }
+    UNLOCK_MUTEXES();
+}

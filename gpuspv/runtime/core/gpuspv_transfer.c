@@ -5,8 +5,8 @@ enum {
     FILL_SEED_BYTES = 4096
 };
 
-gpuspv_status gpuspv_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
-                           const void *host, size_t bytes)
+static gpuspv_status write_unlocked(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                    const void *host, size_t bytes)
 {
     TRY(gpuspv_check_range(ctx, "gpuspv_write", buffer, offset, bytes));
     if (bytes == 0) {
@@ -18,6 +18,12 @@ gpuspv_status gpuspv_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t of
     offset += buffer->offset;
     return PROFILED(ctx, ACTIVITY_WRITE, bytes,
                     ctx->backend->write(ctx, buffer->root, offset, host, bytes));
+}
+
+gpuspv_status gpuspv_write(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                           const void *host, size_t bytes)
+{
+    return LOCKED(ctx, write_unlocked(ctx, buffer, offset, host, bytes));
 }
 
 gpuspv_status gpuspv_write_now(gpuspv_context *ctx, gpuspv_buffer *buffer, const void *host,
@@ -32,8 +38,8 @@ gpuspv_status gpuspv_write_now(gpuspv_context *ctx, gpuspv_buffer *buffer, const
     return written == GPUSPV_OK ? resumed : written;
 }
 
-gpuspv_status gpuspv_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, void *host,
-                          size_t bytes)
+static gpuspv_status read_unlocked(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                   void *host, size_t bytes)
 {
     TRY(gpuspv_check_range(ctx, "gpuspv_read", buffer, offset, bytes));
     if (bytes == 0) {
@@ -49,6 +55,12 @@ gpuspv_status gpuspv_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t off
     TRY(PROFILED(ctx, ACTIVITY_READ, bytes,
                  ctx->backend->read(ctx, buffer->root, offset, host, bytes)));
     return gpuspv_after_wait(ctx);
+}
+
+gpuspv_status gpuspv_read(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, void *host,
+                          size_t bytes)
+{
+    return LOCKED(ctx, read_unlocked(ctx, buffer, offset, host, bytes));
 }
 
 static gpuspv_status copy_between_roots(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
@@ -71,8 +83,8 @@ static gpuspv_status copy_between_roots(gpuspv_context *ctx, gpuspv_buffer *to, 
     return status;
 }
 
-gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
-                          gpuspv_buffer *from, size_t from_offset, size_t bytes)
+static gpuspv_status copy_unlocked(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
+                                   gpuspv_buffer *from, size_t from_offset, size_t bytes)
 {
     TRY(gpuspv_check_range(ctx, "gpuspv_copy", to, to_offset, bytes));
     TRY(gpuspv_check_range(ctx, "gpuspv_copy", from, from_offset, bytes));
@@ -81,6 +93,12 @@ gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offs
     }
     return copy_between_roots(ctx, to->root, to->offset + to_offset, from->root,
                               from->offset + from_offset, bytes);
+}
+
+gpuspv_status gpuspv_copy(gpuspv_context *ctx, gpuspv_buffer *to, size_t to_offset,
+                          gpuspv_buffer *from, size_t from_offset, size_t bytes)
+{
+    return LOCKED(ctx, copy_unlocked(ctx, to, to_offset, from, from_offset, bytes));
 }
 
 /* Writes the start of the range, and then doubles it on the device. */
@@ -131,8 +149,8 @@ static bool repeats_every_word(const unsigned char *pattern, size_t bytes)
     return true;
 }
 
-gpuspv_status gpuspv_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
-                          const void *pattern, size_t pattern_bytes)
+static gpuspv_status fill_unlocked(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset,
+                                   size_t bytes, const void *pattern, size_t pattern_bytes)
 {
     TRY(gpuspv_check_range(ctx, "gpuspv_fill", buffer, offset, bytes));
     if (!pattern || pattern_bytes == 0 || bytes % pattern_bytes != 0) {
@@ -150,4 +168,10 @@ gpuspv_status gpuspv_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t off
         cycle[i] = ((const unsigned char *)pattern)[i % pattern_bytes];
     }
     return fill_by_words(ctx, buffer->root, offset, bytes, cycle);
+}
+
+gpuspv_status gpuspv_fill(gpuspv_context *ctx, gpuspv_buffer *buffer, size_t offset, size_t bytes,
+                          const void *pattern, size_t pattern_bytes)
+{
+    return LOCKED(ctx, fill_unlocked(ctx, buffer, offset, bytes, pattern, pattern_bytes));
 }

@@ -2,7 +2,7 @@
 #ifndef GPUSPV_HOST_H
 #define GPUSPV_HOST_H
 
-#include "gpuspv.h"
+#include "gpuspv_glue.h"
 #include "gpuspv_host_math.h"
 
 /* Only glue calls these functions. GPUSPV_SHARED_RUNTIME says that it may lie in another library.
@@ -209,6 +209,7 @@ struct gpuspv_global {
 
     /* The rest is for a mutable global. A constant has a memory in each context instead. */
     gpuspv_memory memory;
+    gpuspv_mutex mutex;      /* held by the call that uses it */
     const gpuspv_call *user; /* the latest call that has listed it */
     bool used_by_recording, written_by_recording;
 };

@@ -53,7 +53,9 @@ static gpuspv_status describe_pointer(gpuspv_call *call, void *pointer, size_t b
 static gpuspv_status describe_buffer(gpuspv_call *call, size_t position, gpuspv_buffer *buffer,
                                      size_t bytes, passed_memref *described)
 {
+    gpuspv_set_lock(call->ctx, true, GPUSPV_OK);
     const char *fault = gpuspv_buffer_fault(call->ctx, buffer);
+    gpuspv_set_lock(call->ctx, false, GPUSPV_OK);
     if (fault != NULL && call->state->allows_host_pointers) {
         return describe_pointer(call, buffer, bytes, described);
     }

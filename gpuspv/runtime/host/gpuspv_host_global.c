@@ -1,7 +1,8 @@
 /* What outlives a call: globals, and a context's state.
  *
  * A constant has a memory in each context, so that threads can share it. A mutable global has one
- * memory, whose mirrors are in the context that used it last. */
+ * memory, whose mirrors are in the context that used it last. Another thread may fetch it from
+ * there at any time, so that context locks itself for each of its calls. */
 #include "gpuspv_host_internal.h"
 
 /* ---- A context's state ---- */
@@ -25,20 +26,42 @@ static void free_state(gpuspv_host_state *state)
     free(state);
 }
 
+static void lock_context(gpuspv_context *ctx, bool takes)
+{
+    (takes ? gpuspv_lock_mutex : gpuspv_unlock_mutex)(&ctx->host->mutex);
+}
+
+static gpuspv_memory *first_variable(gpuspv_host_state *state)
+{
+    gpuspv_lock_mutex(&state->mutex);
+    gpuspv_memory *memory = state->variables;
+    gpuspv_unlock_mutex(&state->mutex);
+    return memory;
+}
+
+static void bring_home(gpuspv_call *call, gpuspv_memory *memory)
+{
+    /* A kernel's failure that nobody waited for fails only the first read. */
+    if (gpuspv_to_host(call, memory, gpuspv_whole(memory)) == GPUSPV_ERROR_PROGRAM) {
+        gpuspv_to_host(call, memory, gpuspv_whole(memory));
+    }
+    /* If the device is lost, all that is left is what the host last had. */
+    gpuspv_drop_mirrors(memory);
+    gpuspv_reset_runs(memory, ONLY_ON_HOST);
+}
+
 static void close_state(gpuspv_context *ctx)
 {
     gpuspv_call call = gpuspv_begin(ctx);
     gpuspv_pause_recording(ctx);
-    while (ctx->host->variables != NULL) {
-        gpuspv_memory *memory = ctx->host->variables;
-        /* A kernel's failure that nobody waited for fails only the first read. */
-        if (gpuspv_to_host(&call, memory, gpuspv_whole(memory)) == GPUSPV_ERROR_PROGRAM) {
-            gpuspv_to_host(&call, memory, gpuspv_whole(memory));
+    for (gpuspv_memory *memory; (memory = first_variable(ctx->host)) != NULL;) {
+        gpuspv_lock_mutex(&memory->global->mutex);
+        if (memory->ctx == ctx) { /* Another context may just have taken it. */
+            bring_home(&call, memory);
         }
-        /* If the device is lost, all that is left is what the host last had. */
-        gpuspv_drop_mirrors(memory);
-        gpuspv_reset_runs(memory, ONLY_ON_HOST);
+        gpuspv_unlock_mutex(&memory->global->mutex);
     }
+    ctx->lock = NULL;
     gpuspv_empty_pool(ctx);
     free_state(ctx->host);
     ctx->host = NULL;
@@ -63,6 +86,17 @@ gpuspv_status gpuspv_need_state(gpuspv_call *call)
         ctx->trim_host = gpuspv_empty_pool;
     }
     return GPUSPV_OK;
+}
+
+void gpuspv_list_variable(gpuspv_context *ctx, gpuspv_memory *memory, bool is_held)
+{
+    gpuspv_host_state *state = ctx->host;
+    gpuspv_lock_mutex(&state->mutex);
+    if (ctx->lock == NULL) {
+        ctx->lock = lock_context;
+    }
+    (is_held ? gpuspv_link : gpuspv_unlink)(&state->variables, memory);
+    gpuspv_unlock_mutex(&state->mutex);
 }
 
 gpuspv_status gpuspv_allow_host_pointers(gpuspv_context *ctx)
@@ -128,16 +162,21 @@ gpuspv_status gpuspv_get_global(gpuspv_call *call, gpuspv_memref *memref, gpuspv
         return get_constant(call, memref, global);
     }
     gpuspv_memory *memory = &global->memory;
+    gpuspv_lock_mutex(&global->mutex);
+    const bool is_listed = global->user == call;
+    const gpuspv_status status =
+        is_listed ? GPUSPV_OK : gpuspv_add_to_list(call, &call->variables, global);
+    if (is_listed || status != GPUSPV_OK) {
+        gpuspv_unlock_mutex(&global->mutex);
+        TRY(status);
+    }
+    global->user = call;
     if (memory->global == NULL) {
         TRY(initialise(call, memref, global, memory));
     }
     gpuspv_attach(memref, memory, 0, memory->bytes);
-    if (global->user == call) {
-        return GPUSPV_OK;
-    }
-    TRY(gpuspv_add_to_list(call, &call->variables, global));
-    global->user = call;
-    return gpuspv_is_recording(call) ? prepare_for_recording(call, memory) : GPUSPV_OK;
+    return !is_listed && gpuspv_is_recording(call) ? prepare_for_recording(call, memory)
+                                                   : GPUSPV_OK;
 }
 
 /* The application runs a recording unseen, so the device must always have a global that one uses,
@@ -164,6 +203,7 @@ gpuspv_status gpuspv_leave_globals(gpuspv_call *call)
         if (status == GPUSPV_OK) {
             status = share_with_recordings(call, global);
         }
+        gpuspv_unlock_mutex(&global->mutex);
     }
     free(call->variables.items);
     if (call->ctx == NULL && call->state != NULL) {

@@ -83,6 +83,7 @@ enum {
 typedef struct gpuspv_host_state {
     address_map constants;    /* a gpuspv_global leads to its memory here */
     gpuspv_memory *variables; /* the mutable globals that have mirrors here */
+    gpuspv_mutex mutex;       /* guards that list and the context itself */
     gpuspv_buffer *empty;     /* what a kernel gets for a memref with no elements */
     bool allows_host_pointers;
 
@@ -241,6 +242,9 @@ void gpuspv_repeat(unsigned char *to, size_t bytes, const void *pattern, size_t 
 
 /* Makes sure that the call has its `state`. */
 gpuspv_status gpuspv_need_state(gpuspv_call *call);
+
+/* Notes that a context has come to hold a mutable global's mirrors, or no longer does. */
+void gpuspv_list_variable(gpuspv_context *ctx, gpuspv_memory *memory, bool is_held);
 
 /* Ends a call's use of globals, and frees a state that no context holds. */
 gpuspv_status gpuspv_leave_globals(gpuspv_call *call);

@@ -28,7 +28,7 @@ bool gpuspv_is_mirrored(const gpuspv_call *call, gpuspv_memory *memory, gpuspv_s
 static void add(gpuspv_call *call, gpuspv_memory *memory, gpuspv_mirror *mirror)
 {
     if (memory->mirrors == NULL && gpuspv_is_variable(memory)) {
-        gpuspv_link(&call->state->variables, memory);
+        gpuspv_list_variable(call->ctx, memory, true);
     }
     memory->ctx = call->ctx;
     mirror->next = memory->mirrors;
@@ -49,7 +49,7 @@ static void drop(gpuspv_memory *memory, gpuspv_mirror **link)
     if (memory->mirrors == NULL) {
         memory->ctx = NULL;
         if (gpuspv_is_variable(memory)) {
-            gpuspv_unlink(&ctx->host->variables, memory);
+            gpuspv_list_variable(ctx, memory, false);
             memory->global->used_by_recording = memory->global->written_by_recording = false;
         }
     }

@@ -2,6 +2,8 @@
 #include "engine.h"
 #include "gpuspv_interop.h"
 
+#include <pthread.h>
+
 static struct {
     size_t up, down, reads, waits, fills, allocations;
 } seen;
@@ -162,6 +164,45 @@ static void shared_global(context *ctx)
     free(total);
 }
 
+enum {
+    THREAD_STEPS = 150
+};
+
+/* Between its steps, a thread goes on using its context, from which the other fetches the global.
+ */
+static void *step_and_work(void *unused)
+{
+    context *ctx = NULL;
+    for (int step = 0; step < THREAD_STEPS; ++step) {
+        int32_t x[] = {0, 0, 0, 0}, *total;
+        int64_t size;
+        if (step % 50 == 0) {
+            gpuspv_close(ctx);
+            OK(gpuspv_open(GPUSPV_API_ANY, &ctx));
+        }
+        OK(demo_step(ctx, x, 4, &total, &size));
+        free(total);
+        for (int32_t value = 0; value < 4; ++value) {
+            buffer *own = filled(ctx, 4, value);
+            assert(element(ctx, own, 3) == value);
+            OK(gpuspv_free(ctx, own));
+        }
+    }
+    gpuspv_close(ctx);
+    return unused;
+}
+
+static void global_in_threads(context *ctx)
+{
+    pthread_t other;
+    int32_t last;
+    assert(pthread_create(&other, NULL, step_and_work, NULL) == 0);
+    step_and_work(NULL);
+    assert(pthread_join(other, NULL) == 0);
+    OK(demo_peek(ctx, &last));
+    assert(last == 400 + 2 * THREAD_STEPS * 8);
+}
+
 static void host_accesses(context *ctx)
 {
     static int32_t words[1 << 14];
@@ -291,6 +332,7 @@ static void run_scenario(context *ctx, const char *name)
         SCENARIO(steps_with_buffers),
         SCENARIO(kept_results),
         SCENARIO(shared_global),
+        SCENARIO(global_in_threads),
         SCENARIO(host_accesses),
         SCENARIO(far_view),
         SCENARIO(misuse),
