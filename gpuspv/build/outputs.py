@@ -96,8 +96,9 @@ class Outputs:
             if old is not None:
                 os.remove(self._prefix + name)
 
-    def adopt(self, name: str) -> None:
-        if (data := read_plain_file(self._prefix + name)) is not None:
+    def adopt(self, name: str, contents: bytes | None = None) -> None:
+        """`contents` are the file's, if the caller has just read it."""
+        if (data := contents or read_plain_file(self._prefix + name)) is not None:
             self._write({}, [(name, data)])
 
     def remove(self, names: Iterable[str], recognise: Recognise = recognise_nothing) -> list[str]:

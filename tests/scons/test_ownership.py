@@ -2,6 +2,8 @@
 
 import pytest
 
+from gpuspv.scons.internals.signatures import LARGE_BYTES
+from tests.glue import weights_program
 from tests.scons.project import Project, module
 
 LIBRARY = 'env.SpirvLibrary("demo", Glob("*.mlir"), runtime=False)\n'
@@ -114,3 +116,21 @@ def test_outputs_are_known_without_sconss_records_and_after_an_added_action(proj
     (project / ".sconsign.dblite").unlink()
     project.build("-c")
     assert project.files() - {".sconsign.dblite"} == set(files)
+
+
+def test_large_outputs_are_known_by_their_records_and_mended(project):
+    sconstruct = 'env.SpirvLibrary("demo", "net.mlir", runtime=False)'
+    text = weights_program.source(count=2 * LARGE_BYTES // 4)
+    project.write({"SConstruct": sconstruct, "net.mlir": text}).build()
+    large = [project / f"demo.gpuspv/src/demo.net.{suffix}" for suffix in ("c.weights", "o")]
+    for path in large:
+        made = path.read_bytes()
+        assert len(made) > LARGE_BYTES
+        path.write_bytes(
+            made[:LARGE_BYTES] + bytes([made[LARGE_BYTES] ^ 1]) + made[LARGE_BYTES + 1 :]
+        )
+        assert path.name in project.build().remade
+        assert path.read_bytes() == made
+    (project / "demo.gpuspv/.gpuspv/.index").unlink()
+    project.build("-c")
+    assert not any(path.exists() for path in large)

@@ -11,10 +11,11 @@ import SCons.Node
 import SCons.Node.FS
 from SCons.Errors import BuildError
 
+from gpuspv.build.files import read_plain_file
 from gpuspv.build.outputs import Outputs
 from gpuspv.diagnostics import CompileError
 from gpuspv.scons import ownership
-from gpuspv.scons.internals import records
+from gpuspv.scons.internals import records, signatures
 from gpuspv.scons.recipe import Node
 
 
@@ -96,11 +97,21 @@ class _Object(Checked):
             self.attributes.has_made_way = True
         super().prepare()
 
+    def get_content_hash(self) -> str:
+        signature = getattr(self.attributes, "signature", None)
+        return str(signature() if signature else signatures.sign(self.get_contents()))
+
     def built(self) -> None:
         if getattr(self.attributes, "has_made_way", False):
             self.attributes.has_made_way = False
-            self.adopt()
-        super().built()
+            if (contents := read_plain_file(self.get_abspath())) is not None:
+                self.attributes.signature = signatures.start_signing(contents)
+                with self.among_outputs() as (outputs, name):
+                    outputs.adopt(name, contents)
+        try:
+            super().built()
+        finally:
+            self.attributes.signature = None
 
 
 def has_changed(node: Checked, target: Node, previous: Any, repository: Node = None) -> bool:

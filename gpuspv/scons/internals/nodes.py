@@ -10,8 +10,9 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import SCons.Action
@@ -26,7 +27,7 @@ from SCons.Node.FS import _my_normcase
 from SCons.Util import hash_signature
 
 from gpuspv.build.files import read_file
-from gpuspv.scons.internals import graph
+from gpuspv.scons.internals import graph, signatures
 from gpuspv.scons.internals.checked import Checked, has_changed
 from gpuspv.scons.internals.records import ACTION_NAME, parse_inputs, stored_signature
 from gpuspv.scons.recipe import Directory, Environment, Inputs, Node, Recipe, differences
@@ -61,9 +62,13 @@ def _write(target: list[Output], source: list[Node], env: Environment) -> None:
     node = target[0]
     try:
         contents = node.recipe.make()
+        if node.recipe.stands_for_inputs():  # Those are recorded only after this.
+            signature: Callable[[], str] = partial(node.sign, contents)
+        else:
+            signature = signatures.start_signing(contents)
         with node.among_outputs() as (outputs, name):
             outputs.write(name, contents, node.recognise)
-        node._memo["written"] = contents
+        node._memo["written"] = signature
         node.attributes.is_made = True
     except BaseException:
         with suppress(BuildError, OSError):
@@ -149,7 +154,7 @@ class Output(Checked):
         if record is None or getattr(record.binfo, "bact", None) != self.signature():
             return False
         try:
-            digest = self._sign(read_file(self.get_abspath()))
+            digest = self.sign(read_file(self.get_abspath()))
         except OSError:
             return False
         if digest != getattr(record.ninfo, "csig", None):
@@ -180,13 +185,13 @@ class Output(Checked):
     def get_csig(self) -> str:
         info = self.get_ninfo()
         if not hasattr(info, "csig"):
-            info.csig = self._sign(self.get_contents())
+            info.csig = self.sign(self.get_contents())
         return str(info.csig)
 
-    def _sign(self, contents: bytes) -> str:
+    def sign(self, contents: bytes) -> str:
         if self.recipe.stands_for_inputs():
             contents += stored_signature(self.rfile()).encode()
-        return str(hash_signature(contents))
+        return signatures.sign(contents)
 
     def retrieve_from_cache(self) -> bool:
         if not self._has_cache():
@@ -267,7 +272,7 @@ class Output(Checked):
             self.dir.sconsign().set_entry(self.name, entry)
             if written is not None and not self.executor.post_actions:
                 self._memo["exists"] = True
-                entry.ninfo.csig = self._sign(written)
+                entry.ninfo.csig = written()
             else:
                 self.adopt()
 

@@ -10,6 +10,7 @@ import SCons.SConsign
 from SCons.Node.FS import _my_normcase
 from SCons.Util import hash_signature
 
+from gpuspv.scons.internals.signatures import sign
 from gpuspv.scons.recipe import Directory, Inputs, Node
 
 ACTION_NAME = "gpuspv "
@@ -70,6 +71,8 @@ def has_record_of(folder: Directory, name: str, contents: bytes) -> bool:
     )
     if not own or not (own.startswith(ACTION_NAME) or source.startswith(ACTION_NAME)):
         return False
-    # A manifest's signature covers its inputs too.
-    signatures = (hash_signature(contents + more) for more in (b"", own.encode()))
-    return getattr(entries[name].ninfo, "csig", None) in signatures
+    # A manifest's signature covers its inputs too, and gpuspv 0.1 signed as SCons does.
+    signed = (
+        each(contents + more) for each in (sign, hash_signature) for more in (b"", own.encode())
+    )
+    return getattr(entries[name].ninfo, "csig", None) in signed
