@@ -48,6 +48,8 @@ def glue(tmp_path_factory):
     targets = [f"--target={target}" for target in TARGETS]
     gpuspv("compile", PROGRAMS / "kernels.mlir", *targets, "--glue=demo", "-o", folder)
     gpuspv("compile", PROGRAMS / "forms.mlir", *targets[1:], "--glue=demo_forms", "-o", folder)
+    targets = ["--target=vulkan1.1+GroupNonUniformArithmetic", "--target=opencl2.2+Groups"]
+    gpuspv("compile", PROGRAMS / "subgroups.mlir", *targets, "--glue=demo_subgroups", "-o", folder)
     return folder
 
 

@@ -44,11 +44,17 @@ class _Uniformity(defaultdict[Scope, dict[Cause, bool]]):
         super().__init__(dict)
 
 
+class Subgroups:
+    """Which of its two forms is being lowered, in a loop whose subgroups take different steps."""
+
+    go_apart: bool | None = None
+
+
 def collectives(context: Context) -> set[Op]:
     """Return the ops that all threads of a workgroup are brought to, and those that lead there."""
     spirv, survey = context.spirv, context.backend.survey
     if unconditional_barriers.QUIRK.applies(spirv):
-        return survey.leading_to(_any_op)
+        return set() if context.state(Subgroups).go_apart else survey.leading_to(_any_op)
     return survey.leading_to(_needs_all_on_opencl if spirv.is_opencl else _needs_all_on_vulkan)
 
 
@@ -77,6 +83,15 @@ def all_lanes_reach(context: Context, op: Op) -> bool:
     if op.get("uniform") is not None or op in collectives(context):
         return True
     return _is_uniform(context, op, "Subgroup")
+
+
+def needs_only_its_subgroup(context: Context, loop: Op) -> bool:
+    """Tell whether a loop's collectives are all subgroup ops that whole subgroups reach anyway."""
+    return all(
+        op.name not in ("func.call", "gpu.all_reduce", "gpu.barrier")
+        and (bool(op.regions) or "uniform" in op.properties or _is_uniform(context, op, "Subgroup"))
+        for op in collectives(context).intersection(loop.nested())
+    )
 
 
 def is_run_alike(context: Context, op: Op) -> bool:

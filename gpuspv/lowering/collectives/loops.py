@@ -6,21 +6,23 @@ to enter it, or have finished with it, go round idle.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from xdsl.ir import Block
 
 from gpuspv.lowering.collectives.active_count import repeat_while_any
 from gpuspv.lowering.collectives.convergence import (
+    Subgroups,
     collectives,
     is_reached_by_all,
     is_run_alike,
     is_steered_alike,
+    needs_only_its_subgroup,
 )
-from gpuspv.lowering.collectives.predication import must_predicate, under
+from gpuspv.lowering.collectives.predication import guarded, must_predicate, under
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.loop_control import loop_control
-from gpuspv.lowering.quirks import hidden_loops
+from gpuspv.lowering.quirks import hidden_loops, unconditional_barriers
 from gpuspv.mlir.ir.op import Op, ops_of
 from gpuspv.spirv.builder import Body, Bounds, LoopHints, Pace, Step, Test, counting, trip_count
 from gpuspv.spirv.values import Type, Value
@@ -36,6 +38,10 @@ def count(
     unrolls: bool = False,
 ) -> list[Value]:
     """Emit a loop shaped like `scf.for`."""
+    if _has_two_forms(context, op):
+        return _in_two_forms(
+            context, lambda: count(context, op, bounds, initial, step, is_signed, unrolls)
+        )
     if must_predicate(context, op, _ends_alike):
         test, body = counting(bounds, step, is_signed)
         return _test_first(context, op, [bounds[0], *initial], test, body, unrolls)[1:]
@@ -65,6 +71,10 @@ def loop(
     unrolls: bool,
 ) -> list[Value]:
     """Emit an `scf.while`."""
+    if _has_two_forms(context, op):
+        return _in_two_forms(
+            context, lambda: loop(context, op, initial, result_types, test, body, unrolls)
+        )
     testing = ops_of(op.regions[0].blocks[0])[:-1]
     if not must_predicate(context, op, _ends_alike):
         is_pure = all(each.name.startswith(("arith.", "index.")) for each in testing)
@@ -86,6 +96,28 @@ def loop(
 
     state = [*initial, *map(context.spirv.null, result_types)]
     return _repeat(context, op, state, once, unrolls)[len(initial) :]
+
+
+def _has_two_forms(context: Context, op: Op) -> bool:
+    """Tell whether only a workaround would make a loop's subgroups wait for each other."""
+    if not unconditional_barriers.QUIRK.applies(context.spirv) or op not in collectives(context):
+        return False
+    is_outermost = context.state(Subgroups).go_apart is None
+    return is_outermost and not _ends_alike(context, op) and needs_only_its_subgroup(context, op)
+
+
+def _in_two_forms(context: Context, lower: Callable[[], list[Value]]) -> list[Value]:
+    """The driver drops one form before it sees the other's barriers."""
+    subgroups = context.state(Subgroups)
+
+    def form(go_apart: bool) -> list[Value]:
+        subgroups.go_apart = go_apart
+        results = guarded(context, lower) if go_apart else lower()
+        subgroups.go_apart = None
+        return results
+
+    is_needed = unconditional_barriers.may_be_needed(context.spirv)
+    return context.spirv.if_else(is_needed, lambda: form(False), lambda: form(True))
 
 
 def has_barrier(block: Block) -> bool:

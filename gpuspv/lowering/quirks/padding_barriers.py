@@ -26,7 +26,7 @@ QUIRK = Quirk(
     "opencl", "Intel's CPU runtime 2026", "Corrupts its heap on a kernel with dozens of barriers"
 )
 
-_SPEC_ID = 0
+_IS_INTEL_CPU_SPEC_ID = 0
 _FIRST_GROWTH = 48
 _REGIONS_OF_A_KERNEL = 4
 _REGIONS_OF_A_LOOP = 3
@@ -75,7 +75,7 @@ class PaddingBarriers(OpaqueValues):
         if self._regions >= _FIRST_GROWTH:
             code, end = self.code, self._label
             self.code, self._label = [], entry
-            is_wanted = self.specialization(_SPEC_ID, 0).ne(0)
+            is_wanted = self.specialization(_IS_INTEL_CPU_SPEC_ID, 0).ne(0)
             self.if_else(is_wanted, lambda: self.if_else(self.never(), self._pad))
             self.code += code
             self._label = end

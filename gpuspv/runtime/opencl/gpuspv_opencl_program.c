@@ -5,6 +5,10 @@
 
 enum {
     OP_SPEC_CONSTANT = 50,
+    DECORATION_SPEC_ID = 1,
+    SPEC_ID_IS_INTEL_CPU = 0, /* of padding_barriers.py */
+    SPEC_ID_IS_GPU = 1,       /* of unconditional_barriers.py */
+    SPEC_IDS = 2,
     MODE_VECTOR_TYPE_HINT = 30,
     HINT_INT4 = 4 << 16 | 2
 };
@@ -128,25 +132,43 @@ static gpuspv_status restore_subgroups(opencl_context *cl, const spirv_words *co
     return status;
 }
 
-/* A module's only specialization constant guards barriers that never run, and that keep the
- * compiler of Intel's CPU driver from corrupting its heap. See padding_barriers.py. */
-static void enable_padding(opencl_context *cl, spirv_words *code)
+static gpuspv_status set_constant(opencl_context *cl, uint32_t spec_id, uint32_t *value)
 {
-    char version[128] = "";
-    cl->api.clGetDeviceInfo(cl->device, CL_DEVICE_VERSION, sizeof version, version, NULL);
-    if (cl->base.device.kind != GPUSPV_DEVICE_CPU || !strstr(version, " (Build ")) {
-        return;
+    const gpuspv_device_kind kind = cl->base.device.kind;
+    if (spec_id == SPEC_ID_IS_GPU) {
+        *value = kind == GPUSPV_DEVICE_DISCRETE_GPU || kind == GPUSPV_DEVICE_INTEGRATED_GPU;
+    } else if (spec_id == SPEC_ID_IS_INTEL_CPU && kind == GPUSPV_DEVICE_CPU) {
+        char version[256];
+        TRY(CL_CALL(cl, clGetDeviceInfo, cl->device, CL_DEVICE_VERSION, sizeof version, version,
+                    NULL));
+        *value = strstr(version, " (Build ") != NULL;
     }
-    for (size_t i = SPIRV_HEADER_WORDS; i < code->count; i += LENGTH(&code->words[i])) {
-        if (OPCODE(&code->words[i]) == OP_SPEC_CONSTANT) {
-            code->words[i + 3] = 1;
-        }
-    }
+    return GPUSPV_OK;
 }
 
-static gpuspv_status build(opencl_context *cl, const gpuspv_variant *variant,
-                           const spirv_words *code, cl_program *program)
+/* Tells a module's workarounds which kind of driver it has, by their specialization constants. */
+static gpuspv_status specialize(opencl_context *cl, spirv_words *code)
 {
+    uint32_t constants[SPEC_IDS] = {0};
+    for (uint32_t *at = code->words + SPIRV_HEADER_WORDS; OPCODE(at) != OP_FUNCTION;
+         at += LENGTH(at)) {
+        for (uint32_t spec_id = 0; spec_id < SPEC_IDS; spec_id++) {
+            if (OPCODE(at) == OP_DECORATE && at[2] == DECORATION_SPEC_ID && at[3] == spec_id) {
+                constants[spec_id] = at[1];
+            } else if (OPCODE(at) == OP_SPEC_CONSTANT && at[2] == constants[spec_id]) {
+                TRY(set_constant(cl, spec_id, &at[3]));
+            }
+        }
+    }
+    return GPUSPV_OK;
+}
+
+static gpuspv_status build(opencl_context *cl, const gpuspv_variant *variant, spirv_words *code,
+                           cl_program *program)
+{
+    if (!IS_FOREIGN(variant)) {
+        TRY(specialize(cl, code));
+    }
     const size_t bytes = code->count * sizeof *code->words;
     const uint64_t key = cl->base.cache ? gpuspv_hash(cl->driver_hash, code->words, bytes) : 0;
     *program = cl->base.cache ? load_cached_program(cl, key) : NULL;
@@ -169,11 +191,8 @@ gpuspv_status gpuspv_opencl_build(opencl_context *cl, opencl_module *module, ope
         return GPUSPV_OK;
     }
     spirv_words code;
-    cl_program program;
+    cl_program program = NULL;
     TRY(gpuspv_opencl_adapt(&cl->base, &module->base, form, &code));
-    if (!IS_FOREIGN(module->base.variant)) {
-        enable_padding(cl, &code);
-    }
     const gpuspv_status status = build(cl, module->base.variant, &code, &program);
     free(code.words);
     if (status == GPUSPV_OK) {

@@ -23,7 +23,7 @@ typedef struct scenario {
 /* Each list ends with a null name. */
 extern const scenario buffer_scenarios[], launch_scenarios[], choice_scenarios[], fault_scenarios[],
     interop_scenarios[], view_scenarios[], process_scenarios[], hardware_scenarios[],
-    timing_scenarios[], form_scenarios[];
+    timing_scenarios[], form_scenarios[], subgroup_scenarios[];
 
 /* The context that the macros report on. */
 extern _Thread_local gpuspv_context *ctx;

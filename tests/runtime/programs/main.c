@@ -72,7 +72,7 @@ int main(int argc, char **argv)
     const scenario *lists[] = {buffer_scenarios,  launch_scenarios,   choice_scenarios,
                                fault_scenarios,   interop_scenarios,  view_scenarios,
                                process_scenarios, hardware_scenarios, timing_scenarios,
-                               form_scenarios};
+                               form_scenarios,    subgroup_scenarios};
     for (size_t i = 0; argc == 2 && i < sizeof lists / sizeof *lists; i++) {
         for (const scenario *each = lists[i]; each->name; each++) {
             if (strcmp(each->name, argv[1]) == 0) {
