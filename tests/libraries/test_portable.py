@@ -12,6 +12,10 @@ from tests.libraries.sources import build, function, kernel, module, read, refus
 from tests.support.gpu_compilers import machine_code
 
 RICH, PLAIN, OPENCL = MEMBERS = ["portable-vulkan", "vulkan1.0", "portable-opencl"]
+STAND_IN = "portable-subgroups"
+HALVES_IN_SUBGROUPS = """%half = arith.sitofp %x : i32 to f16
+    %total = gpu.subgroup_reduce add %half : (f16) -> f16
+    %y = arith.fptosi %total : f16 to i32"""
 
 HALF_ADD = """gpu.module @m {
   gpu.func @k(%a: memref<?xf16>, %b: memref<?xf16>, %c: memref<?xf16>) kernel
@@ -38,6 +42,16 @@ def test_a_member_is_left_out_only_for_the_module_that_it_cannot_have():
     assert {result(unit, each, each.record["module"]) for each in artefacts} == {1}
 
 
+@pytest.mark.also_on("swiftshader")
+def test_subgroups_and_half_floats_run_on_a_device_that_has_no_half_floats():
+    unit = read(module(kernel(adds=1, needs=HALVES_IN_SUBGROUPS)))
+    rich, stand_in, _ = artefacts = build(unit, "portable")
+    assert names(artefacts) == [RICH, STAND_IN, OPENCL]
+    assert "Float16" in rich.record["capabilities"]
+    assert "Float16" not in stand_in.record["capabilities"]
+    assert result(unit, stand_in) == 1
+
+
 def test_opencl_uses_optional_features_only_where_a_module_needs_them():
     unit = read(module(kernel(adds=1), kernel("v", 20, needs="subgroups", of="k")))
     artefacts = build(unit, "portable")
@@ -57,12 +71,13 @@ def test_any_other_error_leaves_out_no_member():
 
 
 def test_a_member_that_is_also_named_is_required():
-    assert [each.name for each in parse_targets(["portable", PLAIN, "portable"])] == MEMBERS
+    targets = parse_targets(["portable", PLAIN, "portable"])
+    assert [each.name for each in targets] == [RICH, PLAIN, STAND_IN, OPENCL]
     for targets in (["portable", PLAIN], [PLAIN, "portable"]):
         assert "while building for vulkan1.0" in refusal(module(kernel(needs="f64")), *targets)
 
 
-@pytest.mark.parametrize("needs", ["f64", "matrices"])
+@pytest.mark.parametrize("needs", ["f64", "matrices", HALVES_IN_SUBGROUPS], ids=range(3))
 def test_a_members_fate_does_not_depend_on_which_others_are_built_with_it(needs):
     unit, members = read(module(kernel(needs=needs))), parse_targets(["portable"])
 
