@@ -51,6 +51,7 @@ class Translated(TypedDict):
     c_name: str
     parameters: list[Parameter]
     lines: list[Line]
+    unoptimized: bool
 
 
 class Entry(TypedDict):

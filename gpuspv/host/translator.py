@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gpuspv.diagnostics import CompileError, Diagnostic
-from gpuspv.host import boundary
+from gpuspv.host import boundary, long_functions
 from gpuspv.host.data import Entry, HostProgram, Translated
 from gpuspv.host.definitions import Definitions
 from gpuspv.host.expressions import CALL, OK, pointee, pointer
@@ -96,10 +96,13 @@ def _translate_function(definitions: Definitions, op: Op) -> Translated:
     if not exits:  # Compilers warn of a function without a return.
         function.emit(Simple(OK, "return"))
     parameters = inputs + outputs
+    lines = function.finish([CALL, *(name for _, name in parameters)])
+    is_long = len(lines) > long_functions.LONG
     return {
         "name": op.string("sym_name") or "",
         "type": spell(op.function_type),
         "c_name": definitions.function(op),
         "parameters": [{"type": type, "name": name} for type, name in parameters],
-        "lines": function.finish([CALL, *(name for _, name in parameters)]),
+        "lines": long_functions.share_memref_variables(lines) if is_long else lines,
+        "unoptimized": is_long and long_functions.only_launches_in_loops(op),
     }

@@ -23,6 +23,7 @@ from gpuspv.host.tree import (
     DispatchFunction,
     Element,
     Expression,
+    Keyword,
     MayWrite,
     Member,
     Named,
@@ -92,12 +93,13 @@ def _launch(function: HostFunction, op: Op) -> None:
         _check_block(function, signature, block)
     if signature.dynamic_shared_memory:
         operands += function.parts(*shared_bytes) or [0]
-    bindings = _bind(
-        function, kernel, signature, arguments, function.definitions.reinterprets(module)
-    )
-    for position, argument in enumerate(signature.arguments):
-        operands += _pass(function, argument, arguments[position], bindings.get(position))
-    function.attempt(Call(kernel, listed(operands)))
+    with function.block(Keyword("begin")):  # So launches share the stack of their bindings.
+        bindings = _bind(
+            function, kernel, signature, arguments, function.definitions.reinterprets(module)
+        )
+        for position, argument in enumerate(signature.arguments):
+            operands += _pass(function, argument, arguments[position], bindings.get(position))
+        function.attempt(Call(kernel, listed(operands)))
 
 
 def _dimensions(function: HostFunction, values: Sequence[SSAValue]) -> Expression:

@@ -15,6 +15,13 @@
 #define GPUSPV_FOR_GLUE
 #endif
 
+/* For a long function that mostly launches. GCC would take quadratic time, and gain nothing. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define GPUSPV_UNOPTIMIZED __attribute__((optimize("O0")))
+#else
+#define GPUSPV_UNOPTIMIZED
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -208,8 +215,8 @@ struct gpuspv_global {
     bool constant;
 
     /* The rest is for a mutable global. A constant has a memory in each context instead. */
+    gpuspv_mutex *mutex; /* one for a source's globals, so that no two calls wait for each other */
     gpuspv_memory memory;
-    gpuspv_mutex mutex;      /* held by the call that uses it */
     const gpuspv_call *user; /* the latest call that has listed it */
     bool used_by_recording, written_by_recording;
 };

@@ -55,11 +55,11 @@ static void close_state(gpuspv_context *ctx)
     gpuspv_call call = gpuspv_begin(ctx);
     gpuspv_pause_recording(ctx);
     for (gpuspv_memory *memory; (memory = first_variable(ctx->host)) != NULL;) {
-        gpuspv_lock_mutex(&memory->global->mutex);
+        gpuspv_lock_mutex(memory->global->mutex);
         if (memory->ctx == ctx) { /* Another context may just have taken it. */
             bring_home(&call, memory);
         }
-        gpuspv_unlock_mutex(&memory->global->mutex);
+        gpuspv_unlock_mutex(memory->global->mutex);
     }
     ctx->lock = NULL;
     gpuspv_empty_pool(ctx);
@@ -162,12 +162,12 @@ gpuspv_status gpuspv_get_global(gpuspv_call *call, gpuspv_memref *memref, gpuspv
         return get_constant(call, memref, global);
     }
     gpuspv_memory *memory = &global->memory;
-    gpuspv_lock_mutex(&global->mutex);
+    gpuspv_lock_mutex(global->mutex);
     const bool is_listed = global->user == call;
     const gpuspv_status status =
         is_listed ? GPUSPV_OK : gpuspv_add_to_list(call, &call->variables, global);
     if (is_listed || status != GPUSPV_OK) {
-        gpuspv_unlock_mutex(&global->mutex);
+        gpuspv_unlock_mutex(global->mutex);
         TRY(status);
     }
     global->user = call;
@@ -203,7 +203,7 @@ gpuspv_status gpuspv_leave_globals(gpuspv_call *call)
         if (status == GPUSPV_OK) {
             status = share_with_recordings(call, global);
         }
-        gpuspv_unlock_mutex(&global->mutex);
+        gpuspv_unlock_mutex(global->mutex);
     }
     free(call->variables.items);
     if (call->ctx == NULL && call->state != NULL) {
