@@ -104,9 +104,8 @@ def system_libraries(env: Environment) -> list[str]:
 
 def optimisation(env: Environment) -> dict[str, list[str]]:
     """Return the overrides that optimise a C file, unless `env`'s own flags say otherwise."""
-    # -O2 would take half as long again to compile, and save a dispatch 5% of its instructions.
     # The last -O wins. MSVC instead refuses to mix it with its debugging flags.
-    return {} if "msvc" in env["TOOLS"] else {"SHCFLAGS": ["-O1", "$SHCFLAGS"]}
+    return {} if "msvc" in env["TOOLS"] else {"SHCFLAGS": ["-O2", "$SHCFLAGS"]}
 
 
 def is_self_contained(env: Environment, folder: Directory) -> bool:

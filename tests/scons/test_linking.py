@@ -108,7 +108,7 @@ def test_dispatch_is_optimised_unless_the_user_chooses_a_level(tmp_path):
     project.write({"SConstruct": 'env["CCFLAGS"] = "-Og"\nenv.SpirvRuntime("shared")'})
     commands = [line.split() for line in project.build("-n").stdout.splitlines()]
     levels = {words[-1]: [word for word in words if word.startswith("-O")] for words in commands}
-    assert levels["shared.gpuspv/src/gpuspv_dispatch_core.c"] == ["-O1", "-Og"]
+    assert levels["shared.gpuspv/src/gpuspv_dispatch_core.c"] == ["-O2", "-Og"]
     assert levels["shared.gpuspv/src/gpuspv_all_core.c"] == ["-Og"]
 
 
@@ -160,7 +160,7 @@ env.Program("app", ["main.c", env.SpirvLibrary("demo", "a.mlir", templates="mine
     assert (project / "alone/a.one.vulkan1.0.spv").exists()
     assert "no work to do" in ninja()
     project.write({"a.mlir": module("one", 2) + HOST_FUNCTION})
-    assert "gpuspv_launch.o" not in ninja()
+    assert "gpuspv_dispatch_core.o" not in ninja()
     assert output_of(project / "app", "vulkan") == "2 "
     project.write({"mine/source.c.j2": extended + "{% block extra %}int mine;{% endblock %}"})
     ninja()
