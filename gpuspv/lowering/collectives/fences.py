@@ -24,7 +24,7 @@ _OWN_MEMORY = ("memref.alloc", "memref.alloca", "memref.get_global", "gpu.dynami
 _RUN_ONCE = ("scf.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
 
 
-class _Access(IntFlag):
+class _BufferUse(IntFlag):
     NONE = 0
     READ = 1
     WRITE = 2
@@ -34,7 +34,7 @@ class _Stretch:
     """Straight-line code that has no barrier."""
 
     def __init__(self, *before: _Stretch) -> None:
-        self.own = _Access.NONE
+        self.own = _BufferUse.NONE
         self.before = list(before)
         self.after: list[_Stretch] = []
         """Those that follow with no barrier in between."""
@@ -56,11 +56,13 @@ def orders_buffers(context: Context, barrier: Op) -> bool:
     backend, fences = context.backend, context.backend.state(_Fences)
     if fences.needless is None:
         types_tell = not backend.survey.has("memref.memory_space_cast")
-        fences.needless = _Flow(backend.module.symbols, types_tell).barriers_with_no_conflict()
+        fences.needless = _ControlFlow(
+            backend.module.symbols, types_tell
+        ).barriers_with_no_conflict()
     return barrier not in fences.needless
 
 
-class _Flow:
+class _ControlFlow:
     """The order in which a module's code can run. A function may return to any of its callers."""
 
     def __init__(self, symbols: Mapping[str, Op], types_tell: bool) -> None:
@@ -76,8 +78,8 @@ class _Flow:
     def barriers_with_no_conflict(self) -> set[Op]:
         since_barrier, to_come = self._spread(forwards=True), self._spread(forwards=False)
 
-        def conflict(a: _Access, b: _Access) -> bool:
-            return bool(a and b and _Access.WRITE in a | b)
+        def conflict(a: _BufferUse, b: _BufferUse) -> bool:
+            return bool(a and b and _BufferUse.WRITE in a | b)
 
         return {
             barrier
@@ -85,7 +87,7 @@ class _Flow:
             if not conflict(since_barrier[before], to_come[after])
         }
 
-    def _spread(self, forwards: bool) -> dict[_Stretch, _Access]:
+    def _spread(self, forwards: bool) -> dict[_Stretch, _BufferUse]:
         """Accesses spread forwards as far as a barrier, and backwards without end."""
         known = {stretch: stretch.own for stretch in self._stretches}
         waiting = [stretch for stretch in self._stretches if stretch.own]
@@ -136,10 +138,12 @@ class _Flow:
             end.leads_to(start)
         return self._stretch(end)
 
-    def _access(self, op: Op) -> _Access:
+    def _access(self, op: Op) -> _BufferUse:
         if not any(map(self._may_be_buffer, _memrefs(op.inputs))):
-            return _Access.NONE
-        return _Access.READ if op.effect in (Effect.READS, Effect.CONVERGENT) else _Access.WRITE
+            return _BufferUse.NONE
+        return (
+            _BufferUse.READ if op.effect in (Effect.READS, Effect.CONVERGENT) else _BufferUse.WRITE
+        )
 
     def _may_be_buffer(self, memref: SSAValue) -> bool:
         while isinstance(op := memref.owner, Op):
