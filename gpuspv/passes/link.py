@@ -22,6 +22,7 @@ from gpuspv.mlir.ir.op import Op, UnknownOp, ops_of
 from gpuspv.mlir.ir.spelling import spell
 from gpuspv.mlir.ir.symbols import SYMBOL_PROPERTIES, symbol_table, symbols_used_by
 from gpuspv.passes.dead_code import erase_moved_symbols
+from gpuspv.passes.mutable_globals import refuse_written_copies
 from gpuspv.passes.variants import check_variants
 
 _LINKABLE = ("func.func", "memref.global")
@@ -32,7 +33,9 @@ _PRIVATE = StringAttr("private")
 
 
 def link(root: Op, imports: Sequence[Source] = (), mlir_version: int = 0) -> None:
-    _link_inside(root, [], _Imports(imports, mlir_version))
+    shared = _Imports(imports, mlir_version)
+    _link_inside(root, [], shared)
+    refuse_written_copies(root, shared.originals)
 
 
 class _Table:
@@ -60,6 +63,8 @@ class _Imports:
     def __init__(self, sources: Sequence[Source], mlir_version: int) -> None:
         self.sources = list(dict.fromkeys(sources))
         self._mlir_version = mlir_version
+        self.originals: dict[Op, Op] = {}
+        """Of each copy that linking has made."""
 
     @cached_property
     def tables(self) -> list[_Table]:
@@ -178,6 +183,7 @@ class _Linker:
         copy.properties |= {"sym_name": StringAttr(self._names[symbol]), "sym_visibility": _PRIVATE}
         _check_movable(copy, self._on_device)
         self._symbols[self._names[symbol]] = copy
+        self._imports.originals[copy] = symbol
         self._waiting.append((copy, table))
         # A function's variants stand beside its definition, or beside a declaration of it.
         imported = () if table in self._own else self._imports.tables

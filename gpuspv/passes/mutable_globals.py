@@ -1,21 +1,25 @@
-"""Passes mutable globals to outlined code: a copy would part the kernel's from the host's."""
+"""Mutable globals that kernels use: a copy would part the kernel's from the host's."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from xdsl.dialects.builtin import MemRefType, SymbolRefAttr
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from gpuspv.mlir.analysis.lookup import host_ops
 from gpuspv.mlir.analysis.references import Variants, family_of
 from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir import types
+from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
+from gpuspv.mlir.ir.symbols import Symbols
 
 
 class MutableGlobals:
-    """Those of one `builtin.module`, whose symbols are given."""
+    """Passes those of one `builtin.module`, whose symbols are given, to outlined code."""
 
     def __init__(self, symbols: Mapping[str, Op], variants: Variants) -> None:
         self._variants = variants
@@ -85,6 +89,39 @@ class MutableGlobals:
                     reached += [callee for callee in callees if callee not in seen]
                     seen.update(callees)
         return [name for name in names if name in self._mutable]
+
+
+def refuse_written_copies(root: Op, originals: Mapping[Op, Op]) -> None:
+    """A `gpu.module` has a copy of each global that it imports, so the host must not write one."""
+    copied = {
+        original: cast(Op, copy.enclosing)
+        for copy, original in originals.items()
+        if _is_mutable_buffer(original) and cast(Op, copy.enclosing).name == "gpu.module"
+    }
+    symbols = Symbols()
+    for op in host_ops(root) if copied else ():
+        if op.name == "memref.get_global" and (writer := _possible_writer(op)):
+            variable = symbols.inside(symbols.module_of(op))[op.string("name") or ""]
+            if module := copied.get(originals.get(variable, variable)):
+                raise writer.error(
+                    f"this may change @{op.string('name')}, but the kernels of "
+                    f"@{module.string('sym_name')} have a copy of it and would not see that",
+                    "pass it to the kernel as an argument, or mark it `constant` if it is one",
+                )
+
+
+def _possible_writer(getter: Op) -> Op | None:
+    """Return an op that does more with a global, or with a view of it, than to read it."""
+    waiting = [getter.results[0]]
+    while waiting:
+        for use in waiting.pop().uses:
+            user = cast(Op, use.operation)
+            is_source = user.name == "memref.copy" and use.index == 0
+            only_reads = is_source or user.effect in (Effect.PURE, Effect.GUARDED, Effect.READS)
+            if user.row.terminator or not only_reads:
+                return user
+            waiting += (each for each in user.results if "memref" in each.type.name)
+    return None
 
 
 def _is_mutable_buffer(symbol: Op) -> bool:

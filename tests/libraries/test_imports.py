@@ -190,3 +190,32 @@ def test_the_passes_see_the_kinds_of_op_that_only_an_import_has():
     for text in (CALLS_F, declared("f") + launching(in_place(calls=["f"]))):
         assert results(read(text, a=library), *BOTH) == [61, 61]
     assert results(read(library + CALLS_F), *BOTH) == [61, 61]
+
+
+VARIABLE = """memref.global "private" @g : memref<i32> = dense<5>
+func.func @f(%x: i32) -> i32 {
+  %g = memref.get_global @g : memref<i32>
+  %y = memref.load %g[] : memref<i32>
+  return %y : i32
+}
+"""
+SETTER = """func.func @set(%x: i32) {
+  %g = memref.get_global @g : memref<i32>
+  memref.store %x, %g[] : memref<i32>
+  return
+}
+"""
+
+
+def test_a_module_may_read_a_mutable_global_that_the_host_never_writes():
+    assert results(read(VARIABLE + CALLS_F), "vulkan1.0") == [5]
+
+
+def test_the_host_may_not_write_a_global_of_which_a_module_has_a_copy():
+    caller = """func.func private @set(i32)
+        func.func @main(%x: i32) { func.call @set(%x) : (i32) -> () return }\n"""
+    for message in (
+        refusal(VARIABLE + SETTER + CALLS_F),
+        refusal(caller + CALLS_F, library=VARIABLE + SETTER),
+    ):
+        assert ":9:3: error: this may change @g, but the kernels of @" in message
