@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType, SymbolRefAttr
@@ -15,7 +17,7 @@ from gpuspv.mlir.dialects import create
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op
-from gpuspv.mlir.ir.symbols import Symbols
+from gpuspv.mlir.ir.symbols import Symbols, symbols_used_by
 
 
 class MutableGlobals:
@@ -24,8 +26,7 @@ class MutableGlobals:
     def __init__(self, symbols: Mapping[str, Op], variants: Variants) -> None:
         self._variants = variants
         self._symbols = symbols
-        self._mutable = {name for name, op in symbols.items() if _is_mutable_buffer(op)}
-        self._by_function: dict[str, list[str]] = {}
+        self._mutable = {name: op for name, op in symbols.items() if _is_mutable_buffer(op)}
 
     def hoist_out_of(self, launch: Op) -> None:
         """Get each global before the launch, which then captures it."""
@@ -44,7 +45,7 @@ class MutableGlobals:
     def add_parameters(self, copy: Op, original: str) -> None:
         """Make the copy of a function take each global after its own arguments."""
         entry = copy.regions[0].first_block
-        names = self._used_by_function(original)
+        names = self._by_function[original]
         if entry is None or not names:
             return
         values: dict[str, SSAValue] = {
@@ -59,27 +60,41 @@ class MutableGlobals:
     def _substitute(self, code: Op, values: Mapping[str, SSAValue]) -> None:
         for op in list(code.nested()) if values else ():
             if op.name == "func.call":
-                names = self._used_by_function(op.string("callee") or "")
+                names = self._by_function[op.string("callee") or ""]
                 op.operands = [*op.inputs, *(values[name] for name in names)]
                 op.properties.pop("arg_attrs", None)
             elif op.name == "memref.get_global" and (name := op.string("name") or "") in values:
                 Rewriter.replace_op(op, [], [values[name]])
 
-    def _used_by_function(self, name: str) -> Sequence[str]:
-        if name not in self._by_function:
-            self._by_function[name] = self._used_by(*self._family(name))
-        return self._by_function[name]
+    @cached_property
+    def _by_function(self) -> defaultdict[str, list[str]]:
+        """The globals that each function takes. Each is traced back through the callers once."""
+        users: defaultdict[str, set[str]] = defaultdict(set)
+        for name, symbol in self._symbols.items() if self._mutable else ():
+            if symbol.name == "func.func":
+                for _, used in symbols_used_by(symbol):
+                    users[used].add(name)
+                for relative in family_of(name, self._symbols, self._variants):
+                    users[relative].add(name)
+        taken = defaultdict(list)
+        for variable in self._mutable:
+            reached, seen = [variable], {variable}
+            for name in reached:  # It grows as callers are found.
+                reached += users[name] - seen
+                seen |= users[name]
+                taken[name].append(variable)
+        return taken
 
     def _family(self, name: str) -> list[Op]:
         """A function and its variants take the same arguments."""
         return [self._symbols[each] for each in family_of(name, self._symbols, self._variants)]
 
-    def _used_by(self, *code: Op) -> list[str]:
-        """Return the globals that some ops use, themselves or through the functions they call."""
+    def _used_by(self, launch: Op) -> list[str]:
+        """Return the globals that a launch uses, in the order in which its kernel takes them."""
         if not self._mutable:
             return []
         names: dict[str, None] = {}
-        reached, seen = [*code], {*code}
+        reached, seen = [launch], {launch}
         for caller in reached:  # It grows as calls are found.
             for op in caller.nested():
                 if op.name == "memref.get_global":

@@ -25,13 +25,13 @@ from gpuspv.passes.expand.builder import Expander, Index, dot
 from gpuspv.passes.expand.vectors.costs import is_large
 
 
-class Axis(NamedTuple):
+class WholeAxis(NamedTuple):
     """In `tabulate`, stands for every coordinate along one of the result's dimensions at once."""
 
     number: int
 
 
-Position = Sequence[Index | Axis]
+Position = Sequence[Index | WholeAxis]
 Step = Callable[..., Sequence[Value] | None]
 """Takes a position and the carried values, and returns those."""
 
@@ -51,8 +51,10 @@ def _flat_type(type: Attribute) -> Attribute:
 
 
 class LaneBuilder(Expander):
-    def __init__(self, function: Op) -> None:
+    def __init__(self, function: Op, symbols: set[str]) -> None:
         super().__init__(function)
+        self.symbols = symbols
+        """The names in the function's module, once a rule has asked for them."""
         self.is_in_kernel = (
             function.enclosing is not None and function.enclosing.name == "gpu.module"
         )
@@ -89,8 +91,8 @@ class LaneBuilder(Expander):
     def lanes(self, value: SSAValue) -> Lanes:
         return Lanes(self, value)
 
-    def output(self, type: Attribute) -> Output:
-        return Output(self, type, self.new_array(type) if self.loops else None)
+    def output(self, type: Attribute) -> ResultLanes:
+        return ResultLanes(self, type, self.new_array(type) if self.loops else None)
 
     def each(self, shape: Sequence[int], step: Step, *carried: Value) -> Sequence[Value]:
         """Take a step for each position in a shape, in the order of its lanes."""
@@ -127,7 +129,7 @@ class LaneBuilder(Expander):
         if self.loops or lane_count(type) == 1:
             return self.build(type, lane)
         self.tabulated = types.shape_of(type)
-        flat = lane([Axis(number) for number in range(len(self.tabulated))])
+        flat = lane([WholeAxis(number) for number in range(len(self.tabulated))])
         self.tabulated = ()
         return reshaped(flat, type)
 
@@ -154,7 +156,7 @@ class Lanes:
             return self[dot(cast("Sequence[Index]", position), self._strides)]
         start, strides = 0, [0] * len(self._b.tabulated)
         for coordinate, stride in zip(position, self._strides, strict=False):
-            if isinstance(coordinate, Axis):
+            if isinstance(coordinate, WholeAxis):
                 strides[coordinate.number] = stride
             else:
                 start += cast(int, coordinate) * stride
@@ -247,7 +249,7 @@ def is_variable(array: Value) -> bool:
     return cast(Op, array.ssa.owner).name == "memref.alloca"
 
 
-class Output:
+class ResultLanes:
     """Collects the lanes of a result, in `array` if there is one."""
 
     def __init__(self, b: LaneBuilder, type: Attribute, array: Value | None) -> None:

@@ -28,7 +28,7 @@ from gpuspv.mlir.ir.symbols import symbol_table
 from gpuspv.mlir.syntax.enums import keywords
 from gpuspv.passes.expand.builder import Index, add, dot, multiply
 from gpuspv.passes.expand.vectors.costs import is_short_copy
-from gpuspv.passes.expand.vectors.lanes import LaneBuilder, Output, is_variable, lane_count
+from gpuspv.passes.expand.vectors.lanes import LaneBuilder, ResultLanes, is_variable, lane_count
 from gpuspv.passes.expand.vectors.shapes import part_number
 
 
@@ -54,7 +54,10 @@ def _table(b: LaneBuilder, scalar: Attribute, length: int, data: bytes) -> Value
     name = f"constant_{types.scalar_name(scalar)}_{length}_{sha256(data).hexdigest()[:16]}"
     type = types.memref_type(scalar, [length])
     function = cast(Op, b.entry.parent_op())
-    if name not in symbol_table(cast(Op, function.enclosing)):
+    if not b.symbols:
+        b.symbols.update(symbol_table(cast(Op, function.enclosing)))
+    if name not in b.symbols:
+        b.symbols.add(name)
         properties = {
             "sym_name": StringAttr(name),
             "sym_visibility": StringAttr("private"),
@@ -74,14 +77,14 @@ def constant(b: LaneBuilder, op: Op) -> Sequence[Value]:
         cast("DenseIntOrFPElementsAttr[Any]", op.get("value")).data.data,
     )
     table = _table(b, types.element_of(type), lane_count(type), data)
-    return [Output(b, type, table).finish()]
+    return [ResultLanes(b, type, table).finish()]
 
 
 def _copy(
     b: LaneBuilder,
     shape: Sequence[int],
     source: Callable[[Sequence[Index]], Value],
-    output: Output,
+    output: ResultLanes,
     target: Callable[[Sequence[Index]], Index],
 ) -> None:
     def step(position: Sequence[Index]) -> None:
@@ -90,17 +93,19 @@ def _copy(
     (b.written_out if is_short_copy(prod(shape), output.type) else b.in_loops)(shape, step)
 
 
-def _output(b: LaneBuilder, type: Attribute) -> Output:
+def _output(b: LaneBuilder, type: Attribute) -> ResultLanes:
     """A short part of a large vector needs no array."""
-    return Output(b, type, None if is_short_copy(lane_count(type), type) else b.new_array(type))
+    return ResultLanes(
+        b, type, None if is_short_copy(lane_count(type), type) else b.new_array(type)
+    )
 
 
-def _updated(b: LaneBuilder, op: Op) -> Output:
+def _updated(b: LaneBuilder, op: Op) -> ResultLanes:
     """Return a result that starts as the op's second operand: that very array, if it dies here."""
     old = op.inputs[1]
     array = b.arrays.get(old)
     if array is not None and old.has_one_use() and home_of(old) is op.parent and is_variable(array):
-        return Output(b, old.type, b.arrays.pop(old))
+        return ResultLanes(b, old.type, b.arrays.pop(old))
     output, lanes = b.output(old.type), b.lanes(old)
     _copy(b, [lane_count(old.type)], lambda at: lanes[at[0]], output, lambda at: at[0])
     return output
@@ -110,7 +115,7 @@ def _number(window: Window, position: Sequence[Index]) -> Index:
     return dot(position, window.strides, window.start)
 
 
-def _apply(b: LaneBuilder, op: Op, move: Move, outputs: Sequence[Output]) -> None:
+def _apply(b: LaneBuilder, op: Op, move: Move, outputs: Sequence[ResultLanes]) -> None:
     lanes, output = b.lanes(op.inputs[move.source.value]), outputs[move.target.value]
     target = partial(_number, move.target)
     _copy(b, move.shape, lambda at: lanes[_number(move.source, at)], output, target)

@@ -65,8 +65,9 @@ EXPANDED = (*RULES, "vector.mask")
 def expand_vectors(root: Op) -> None:
     if root.name == "gpu.module":
         pass_in_memory(root)
+    symbols: set[str] = set()
     for function in functions_in(root):
-        b = LaneBuilder(function)
+        b = LaneBuilder(function, symbols)
         for op in [op for op in function.nested() if op.regions]:
             carry_in_memory(b, op)
         _expand_regions(b, function)
