@@ -23,7 +23,7 @@ _IMAGES = {"Image": "an image", "SampledImage": "an image", "Sampler": "a sample
 _LARGEST_AXIS = 65536
 
 
-class Kernel:
+class ForeignKernel:
     def __init__(self, reflected: Reflection, entry: EntryPoint, written: set[int]) -> None:
         self.reflected, self.entry, self.written = reflected, entry, written
         self._arguments: list[Argument] = []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gpuspv.abi.interface import Interface
 from gpuspv.abi.manifest import Artefact, ArtefactRecord, artefact_file, module_key
 from gpuspv.diagnostics import CompileError, Diagnostic
-from gpuspv.foreign.kernel import Kernel
+from gpuspv.foreign.kernel import ForeignKernel
 from gpuspv.foreign.opencl import add_opencl_parameters
 from gpuspv.foreign.vulkan import add_vulkan_parameters
 from gpuspv.options import Options
@@ -61,7 +61,7 @@ def read_module(name: str, data: bytes, options: Options) -> ForeignModule:
     return ForeignModule(stem, target, Artefact(record, binary), interface)
 
 
-def _kernels(reflected: Reflection) -> list[Kernel]:
+def _kernels(reflected: Reflection) -> list[ForeignKernel]:
     module = reflected.module
     entries = [e for e in reflected.entry_points if e.model == _COMPUTE_MODELS[reflected.api]]
     if not entries:
@@ -71,7 +71,7 @@ def _kernels(reflected: Reflection) -> list[Kernel]:
     if len({entry.name for entry in entries}) < len(entries):
         raise module.corrupt("two kernels have one name")
     written = possibly_written(module)
-    kernels = [Kernel(reflected, entry, written) for entry in entries]
+    kernels = [ForeignKernel(reflected, entry, written) for entry in entries]
     for kernel in kernels:
         (add_vulkan_parameters if reflected.api == "vulkan" else add_opencl_parameters)(kernel)
     return kernels

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from gpuspv.foreign.kernel import Kernel, label_of, memref_text
+from gpuspv.foreign.kernel import ForeignKernel, label_of, memref_text
 from gpuspv.spirv.data_types import round_up
 from gpuspv.spirv.reflection import Variable
 
 _MOST_ARGUMENTS = 255
 
 
-def add_opencl_parameters(kernel: Kernel) -> None:
+def add_opencl_parameters(kernel: ForeignKernel) -> None:
     if kernel.reflected.addressing != "Physical64":
         raise kernel.refusal(
             f"has the addressing model {kernel.reflected.addressing}, but gpuspv needs Physical64",
@@ -35,7 +35,7 @@ def add_opencl_parameters(kernel: Kernel) -> None:
             kernel.record["subgroup_size"] = values[0]
 
 
-def _add_buffer(kernel: Kernel, parameter: Variable, position: int) -> None:
+def _add_buffer(kernel: ForeignKernel, parameter: Variable, position: int) -> None:
     """A pointer may stand for any number of elements, but one to an array is for that array."""
     pointee = parameter.type
     is_array = pointee.kind == "Array"
@@ -46,7 +46,7 @@ def _add_buffer(kernel: Kernel, parameter: Variable, position: int) -> None:
     param["kernel_arg"] = position
 
 
-def _add_value(kernel: Kernel, parameter: Variable, position: int, label: str) -> None:
+def _add_value(kernel: ForeignKernel, parameter: Variable, position: int, label: str) -> None:
     whole = parameter.type
     if "Zext" in parameter.decorations and whole.kind == "Int":
         whole = replace(whole, scalar=f"u{whole.scalar}", text=f"u{whole.text}")

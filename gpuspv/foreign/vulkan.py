@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from gpuspv.abi.manifest import WorkgroupAxis
-from gpuspv.foreign.kernel import MOST_VALUE_BYTES, NUMBERS, Kernel, label_of, memref_text
+from gpuspv.foreign.kernel import MOST_VALUE_BYTES, NUMBERS, ForeignKernel, label_of, memref_text
 from gpuspv.foreign.vulkan_features import features_of
 from gpuspv.spirv.data_types import round_up
 from gpuspv.spirv.reflection import SpecConstant, Variable
@@ -18,7 +18,7 @@ _DESCRIPTORS = ("StorageBuffer", "Uniform", "UniformConstant")
 _LAST_BINDING = 65535
 
 
-def add_vulkan_parameters(kernel: Kernel) -> None:
+def add_vulkan_parameters(kernel: ForeignKernel) -> None:
     """A file's only entry point also takes what is declared for it and not used."""
     reflected, entry = kernel.reflected, kernel.entry
     if reflected.addressing != "Logical":
@@ -54,7 +54,7 @@ def _with_unused(used: Sequence[Variable], declared: Sequence[Variable]) -> list
 
 
 def _by_binding(
-    kernel: Kernel, variables: Sequence[Variable]
+    kernel: ForeignKernel, variables: Sequence[Variable]
 ) -> dict[tuple[int, int], list[Variable]]:
     """A shader may declare one binding several times, to see its buffer as different types."""
     bindings = defaultdict(list)
@@ -80,7 +80,7 @@ def _label(variable: Variable) -> str:
     return label_of(variable, "set {}, binding {}".format(*variable.binding or ()))
 
 
-def _add_descriptor(kernel: Kernel, place: tuple[int, int], aliases: list[Variable]) -> bool:
+def _add_descriptor(kernel: ForeignKernel, place: tuple[int, int], aliases: list[Variable]) -> bool:
     """Add a binding's parameters, and tell whether it is a uniform buffer."""
     first = aliases[0]
     kinds = {_is_uniform(kernel, each) for each in aliases}
@@ -105,26 +105,26 @@ def _add_descriptor(kernel: Kernel, place: tuple[int, int], aliases: list[Variab
     return is_uniform
 
 
-def _is_uniform(kernel: Kernel, variable: Variable) -> bool:
+def _is_uniform(kernel: ForeignKernel, variable: Variable) -> bool:
     """Before SPIR-V 1.3, a storage buffer is a Uniform variable whose type is a BufferBlock."""
     decorations = kernel.reflected.module.decorations[variable.type_id]
     return variable.storage_class == "Uniform" and "BufferBlock" not in decorations
 
 
-def _is_written(kernel: Kernel, variable: Variable) -> bool:
+def _is_written(kernel: ForeignKernel, variable: Variable) -> bool:
     decorations = kernel.reflected.module.decorations
     members = (decorations[variable.type_id, at] for at in range(len(variable.type.members)))
     is_read_only = "NonWritable" in variable.decorations or all("NonWritable" in m for m in members)
     return variable.id in kernel.written and not is_read_only
 
 
-def _buffer_name(kernel: Kernel, variable: Variable) -> str:
+def _buffer_name(kernel: ForeignKernel, variable: Variable) -> str:
     members = variable.type.members
     only_member = members[0].name if len(members) == 1 else ""
     return variable.name or only_member or kernel.reflected.module.names.get(variable.type_id, "")
 
 
-def _add_push_constants(kernel: Kernel, variables: Sequence[Variable]) -> None:
+def _add_push_constants(kernel: ForeignKernel, variables: Sequence[Variable]) -> None:
     if not variables:
         return
     block = variables[0].type
@@ -140,7 +140,7 @@ def _add_push_constants(kernel: Kernel, variables: Sequence[Variable]) -> None:
     kernel.record["push_constant_bytes"] = round_up(block.size, 4)
 
 
-def _add_workgroup_axes(kernel: Kernel) -> set[int]:
+def _add_workgroup_axes(kernel: ForeignKernel) -> set[int]:
     """Return the specialization constants that the launch's block gives."""
     if kernel.entry.workgroup_size is None:
         raise kernel.refusal("has no workgroup size")

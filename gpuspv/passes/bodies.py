@@ -16,7 +16,7 @@ from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.symbols import SYMBOL_PROPERTIES, symbols_used_by
 
 
-class Selection(NamedTuple):
+class BodySelection(NamedTuple):
     """Some of a module's kernels, and all that they reach with a choice of bodies."""
 
     kernels: Sequence[Kernel]
@@ -46,7 +46,7 @@ class Bodies:
             if SPECIALIZES in op.attributes
         }
 
-    def select(self, kernels: Sequence[Kernel], passed_over: Set[str]) -> Selection:
+    def select(self, kernels: Sequence[Kernel], passed_over: Set[str]) -> BodySelection:
         """Give each function its first variant that is not passed over, or else its own body."""
         bodies: dict[str, str] = {}
 
@@ -65,9 +65,9 @@ class Bodies:
                 if callee not in seen:
                     seen.add(callee)
                     reached.append(callee)
-        return Selection(kernels, bodies, sorted(reached, key=self._rank.__getitem__))
+        return BodySelection(kernels, bodies, sorted(reached, key=self._rank.__getitem__))
 
-    def copy(self, selection: Selection) -> DeviceModule:
+    def copy(self, selection: BodySelection) -> DeviceModule:
         """In the copy, a kernel's variant has the kernel's name, and a function's keeps its own."""
         module, bodies = copy(self.module), selection.bodies
         clones = {name: self._clone(name, bodies) for name in selection.symbols}

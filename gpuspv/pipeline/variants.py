@@ -19,7 +19,7 @@ from gpuspv.pipeline.target_passes import Chosen, Outcome, TargetPasses
 from gpuspv.targets import TargetEnv, richest_env
 
 if TYPE_CHECKING:
-    from gpuspv.passes.bodies import Bodies, Selection
+    from gpuspv.passes.bodies import Bodies, BodySelection
 
 
 class VariantChoice:
@@ -61,7 +61,7 @@ class VariantChoice:
         selection = self._bodies.select(self._module.kernels, self._unfit(env, set()))
         return self._bodies.copy(selection)
 
-    def _lower(self, selection: Selection, envs: Sequence[TargetEnv]) -> list[Outcome]:
+    def _lower(self, selection: BodySelection, envs: Sequence[TargetEnv]) -> list[Outcome]:
         outcomes = self._passes.lower(self._bodies.copy(selection), envs)
         if not all(isinstance(outcome, CompileError) for outcome in outcomes):
             self._sound.update(selection.variants)
@@ -90,7 +90,7 @@ class VariantChoice:
         causes = self._blamed(error, selection) or filter(is_the_cause, selection.variants[::-1])
         return next(iter(causes), None)
 
-    def _blamed(self, error: UnfitTargetError, selection: Selection) -> list[str]:
+    def _blamed(self, error: UnfitTargetError, selection: BodySelection) -> list[str]:
         """Return the innermost variant that was being lowered, if there was one."""
         if not error.functions:
             return []
@@ -112,7 +112,7 @@ class VariantChoice:
                 passed_over.add(selection.variants[-1])
         return None
 
-    def _error_on_every_target(self, selection: Selection) -> CompileError | None:
+    def _error_on_every_target(self, selection: BodySelection) -> CompileError | None:
         errors = []
         for api in ("vulkan", "opencl"):
             [outcome] = self._lower(selection, [richest_env(api)])

@@ -12,8 +12,8 @@ from gpuspv.options import RUN_DEFAULTS, Options
 from gpuspv.runner import marshal, printing
 from gpuspv.runner.cache import Built
 from gpuspv.runner.errors import NO_DEVICE, UNSUPPORTED, RunError
+from gpuspv.runner.loader import Loader
 from gpuspv.runner.request import AnyPath, Request, make_request
-from gpuspv.runner.selection import Selection
 
 _OTHER_TARGET = "`--target native` builds for the best device that this machine has"
 
@@ -45,7 +45,7 @@ def _call(request: Request, entry: str) -> Iterable[object]:
         if built.prints:
             printing.ask_for_layer()
 
-    built, session = Selection(request, None, before_opening).open()
+    built, session = Loader(request, None, before_opening).open()
     signature = _signature(request, built, entry)
     # Python's handler would wait for the C function to return.
     interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)

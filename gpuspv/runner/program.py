@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 from gpuspv.diagnostics import suggest
 from gpuspv.options import RUN_DEFAULTS, options_from
 from gpuspv.runner import marshal
+from gpuspv.runner.loader import Loader, Opened
 from gpuspv.runner.request import AnyPath, make_request
-from gpuspv.runner.selection import Opened, Selection
 
 if TYPE_CHECKING:
     from gpuspv.runner.device_arrays import DeviceArray
@@ -100,4 +100,4 @@ def load(
     request = make_request(
         path, targets, options_from(options, RUN_DEFAULTS), link, imports, defines
     )
-    return Program(Selection(request, api).open())
+    return Program(Loader(request, api).open())

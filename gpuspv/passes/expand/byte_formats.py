@@ -19,7 +19,7 @@ _WIDE_FORMATS = {32: (23, 127), 64: (52, 1023)}
 """The fraction's bits and the bias, by width."""
 
 
-class Format(NamedTuple):
+class ByteFormat(NamedTuple):
     fraction: int
     bias: int
     specials: Literal["ieee", "nan", "negative_zero", "unsigned"]
@@ -38,14 +38,14 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "f8E5M2": Format(2, 15, "ieee"),
-    "f8E4M3": Format(3, 7, "ieee"),
-    "f8E3M4": Format(4, 3, "ieee"),
-    "f8E4M3FN": Format(3, 7, "nan"),
-    "f8E5M2FNUZ": Format(2, 16, "negative_zero"),
-    "f8E4M3FNUZ": Format(3, 8, "negative_zero"),
-    "f8E4M3B11FNUZ": Format(3, 11, "negative_zero"),
-    "f8E8M0FNU": Format(0, 127, "unsigned"),
+    "f8E5M2": ByteFormat(2, 15, "ieee"),
+    "f8E4M3": ByteFormat(3, 7, "ieee"),
+    "f8E3M4": ByteFormat(4, 3, "ieee"),
+    "f8E4M3FN": ByteFormat(3, 7, "nan"),
+    "f8E5M2FNUZ": ByteFormat(2, 16, "negative_zero"),
+    "f8E4M3FNUZ": ByteFormat(3, 8, "negative_zero"),
+    "f8E4M3B11FNUZ": ByteFormat(3, 11, "negative_zero"),
+    "f8E8M0FNU": ByteFormat(0, 127, "unsigned"),
 }
 
 

@@ -75,10 +75,6 @@ class Product(NamedTuple):
     def depth(self) -> int:
         return sum(each.depth for each in self.contractions)
 
-    @property
-    def stores_along_n(self) -> bool:
-        return self.kernel.axes[-1] in self.n.axes
-
     def axes_of(self, contraction: Contraction) -> tuple[Axis, ...]:
         return *self.kernel.axes, *contraction.loop.axes
 

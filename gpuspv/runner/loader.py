@@ -32,7 +32,7 @@ class Opened(NamedTuple):
     session: Session
 
 
-class Selection:
+class Loader:
     """Whatever the cache has is used without importing the compiler."""
 
     def __init__(
