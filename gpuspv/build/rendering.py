@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 import traceback
-from collections.abc import Callable, Iterator, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from functools import cached_property
 from types import CodeType
 from typing import Any
 
 import jinja2
 from jinja2.ext import Extension
+from jinja2.filters import make_attrgetter
 from jinja2.lexer import Token, TokenStream
 
 from gpuspv.build.defines import Defines, thaw
@@ -61,6 +62,7 @@ class _Rendering(jinja2.BaseLoader):
         )
         environment.extend(files=self._texts if marked else None)
         del environment.filters["random"], environment.globals["lipsum"]  # Builds must repeat.
+        environment.filters["join"] = _join
         # As globals, the defines also reach the macros of an imported file.
         environment.globals.update(self._defines)
         return environment.get_template(self._top).render()
@@ -147,8 +149,19 @@ class _Marks(Extension):
             yield token
 
 
+@jinja2.pass_environment
+def _join(
+    environment: jinja2.Environment, value: Iterable[Any], d: str = "", attribute: Any = None
+) -> str:
+    """Jinja's own filter, with its parameters, but each item is spelt as MLIR does."""
+    items = value if attribute is None else map(make_attrgetter(environment, attribute), value)
+    return str(d).join(str(_as_mlir(item)) for item in items)
+
+
 def _as_mlir(value: object) -> object:
     """Spell a value as MLIR does: `true` for `True`, and `1.0e-05` for `1e-05`."""
+    if isinstance(value, list):
+        return f"[{', '.join(str(_as_mlir(each)) for each in value)}]"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float) and "." not in (text := repr(value)):

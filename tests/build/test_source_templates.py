@@ -7,6 +7,7 @@ import pytest
 import gpuspv
 from gpuspv.build import sources
 from gpuspv.build.defines import freeze, parse_assignment
+from gpuspv.build.sources import SourceFile
 
 FAMILY = """\
 {% import "parts/macros.j2" as parts %}
@@ -116,3 +117,16 @@ def test_values_on_a_command_line():
 def test_defines_that_could_not_be_signed_are_refused(defines):
     with pytest.raises(gpuspv.CompileError, match="define"):
         gpuspv.compile("src/fill.mlir.j2", defines=defines)
+
+
+@pytest.mark.parametrize(
+    ("expression", "text"),
+    [
+        ("[[1e-05, 2.0], [True, 'f32']]", "[[1.0e-05, 2.0], [true, f32]]"),
+        ("[1e-05, False] | join(', ')", "1.0e-05, false"),
+        ("[{'x': 1e20}, {'x': 3}] | join('x', attribute='x')", "1.0e+20x3"),
+    ],
+)
+def test_the_items_of_a_list_are_spelt_as_mlir_does(expression, text):
+    template = f"{{{{ {expression} }}}}".encode()
+    assert SourceFile("list.mlir.j2", template).source().text == text
