@@ -11,20 +11,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from functools import lru_cache
-from types import NoneType
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from gpuspv.diagnostics import Source
 from gpuspv.mlir import dialects
+from gpuspv.mlir.inference import GROUPS, NUMBERS, Typing, infer_types, stored_properties
 from gpuspv.mlir.ir import types
-from gpuspv.mlir.ir.attributes import Keywords
 from gpuspv.mlir.ir.blocks import append_block, new_block, new_region
 from gpuspv.mlir.ir.constants import (
-    dense_array,
     dense_attribute,
     element_bits,
     float_attribute,
@@ -33,12 +29,12 @@ from gpuspv.mlir.ir.constants import (
 )
 from gpuspv.mlir.ir.folding import fold, integer_of
 from gpuspv.mlir.ir.op import SEGMENT_SIZES, Op
-from gpuspv.mlir.ir.rows import Row
-from gpuspv.mlir.ir.signatures import bind
-from gpuspv.mlir.syntax.attributes import UNIT, AttributeParser
 
 Body = Callable[..., Sequence["Operand"] | None]
 """Fills a region. It takes the block's arguments, and returns what the block yields."""
+
+_typings: dict[tuple[object, ...], Typing] = {}
+"""By an op's name and the ids of the types that it was given."""
 
 
 def _binary(on_integers: str, on_floats: str = "", swapped: bool = False) -> Callable[..., Value]:
@@ -142,7 +138,7 @@ class Builder:
         """Give operators to a value, or make a constant of `type` from a number."""
         if isinstance(operand, Value):
             return operand if operand.builder is self else Value(self, operand.ssa)
-        if isinstance(operand, _NUMBERS):
+        if isinstance(operand, NUMBERS):
             return self.constant(operand, type)
         return Value(self, operand)
 
@@ -254,26 +250,22 @@ class Builder:
                 inputs.append(group.ssa)
                 key += id(group.ssa.type), ","
                 continue
-            for each in group if isinstance(group, _GROUPS) else (group,):
+            for each in group if isinstance(group, GROUPS) else (group,):
                 if each.__class__ is Value:
                     each = each.ssa
                 inputs.append(each)
-                key.append(None if isinstance(each, _NUMBERS) else id(each.type))
+                key.append(None if isinstance(each, NUMBERS) else id(each.type))
             key.append(",")
         if given is not None:
-            key += ("->", *map(id, given)) if isinstance(given, _GROUPS) else ("->", id(given))
+            key += ("->", *map(id, given)) if isinstance(given, GROUPS) else ("->", id(given))
         if (typing := _typings.get(tuple(key))) is None:
-            typing = _typings[tuple(key)] = _infer(dialects.row(name), operands, given)
+            typing = _typings[tuple(key)] = infer_types(dialects.row(name), operands, given)
         for position, wanted in typing.numbers:
             inputs[position] = self.constant(inputs[position], wanted).ssa
-        row = typing.row
-        if _WRITTEN.issuperset(map(type, properties.values())):
-            stored = _known_properties(row, *properties.items())
-        else:
-            stored = _properties(row, *properties.items())
+        stored = stored_properties(typing.row, properties)
         if typing.segments:
             stored = {SEGMENT_SIZES: typing.segments, **stored}
-        op = Op(row, inputs, typing.results, stored, attributes, regions)
+        op = Op(typing.row, inputs, typing.results, stored, attributes, regions)
         if successors:
             op.successors = successors
         return op
@@ -294,53 +286,6 @@ class _Excursion:
     __exit__ = __enter__
 
 
-class _Typing(NamedTuple):
-    """What follows from an op's name and the types of its operands."""
-
-    row: Row
-    numbers: list[tuple[int, Attribute]]
-    """The position of each operand that is a plain number, and its type."""
-    results: list[Attribute]
-    segments: Attribute | None
-    given: object
-    """Keeps alive the types whose ids are in the key."""
-
-
-_typings: dict[tuple[object, ...], _Typing] = {}
-_GROUPS, _NUMBERS = (list, tuple), (int, float)
-_WRITTEN = frozenset((str, bool, NoneType, Keywords))
-"""The kinds of property that are quick to hash."""
-
-
-def _infer(row: Row, operands: Sequence[Any], type: Any) -> _Typing:
-    groups = [each if isinstance(each, _GROUPS) else (each,) for each in operands]
-    groups += [()] * (len(row.operands) - len(groups))
-    found = [[each.type for each in group if not isinstance(each, _NUMBERS)] for group in groups]
-    variables, numbers = bind(row.operands, found), []
-    slots = (
-        (slot, each) for slot, group in zip(row.operands, groups, strict=True) for each in group
-    )
-    for position, (slot, each) in enumerate(slots):
-        if isinstance(each, _NUMBERS):
-            is_typed = not slot.is_list and (slot.fixed or slot.variable in variables)
-            wanted = slot.types(variables, 1)[0] if is_typed else types.INDEX
-            numbers.append((position, wanted))
-            variables.setdefault(slot.variable, wanted)
-    if type is None:
-        type = [each for slot in row.results for each in slot.types(variables, 1)]
-    results = [type] if isinstance(type, Attribute) else list(type)
-    segments = dense_array(list(map(len, groups)), types.I32) if row.has_segments else None
-    return _Typing(row, numbers, list(map(types.interned, results)), segments, (found, results))
-
-
-def _properties(row: Row, *given: tuple[str, Any]) -> dict[str, Attribute]:
-    parsed = {name: _property(row, name, value) for name, value in given}
-    return row.accept_properties({name: each for name, each in parsed.items() if each is not None})
-
-
-_known_properties = lru_cache(maxsize=4096)(_properties)
-
-
 def _constant(number: float, type: Attribute) -> Attribute:
     scalar = types.element_of(type)
     if types.is_float(scalar):
@@ -350,17 +295,3 @@ def _constant(number: float, type: Attribute) -> Attribute:
     if not isinstance(type, VectorType):
         return value
     return dense_attribute(type, element_bits(value)[0].to_bytes(types.byte_size(scalar), "little"))
-
-
-def _property(row: Row, name: str, value: Any) -> Attribute | None:
-    if value is None or isinstance(value, Attribute):
-        return value
-    if isinstance(value, bool) and row.properties[name].accept(UNIT) is not None:
-        return UNIT if value else None
-    text = str(list(value) if isinstance(value, tuple) else value)
-    return _parsed(row, name, text if isinstance(value, str) else text.lower())
-
-
-@lru_cache(maxsize=4096)
-def _parsed(row: Row, name: str, text: str) -> Attribute:
-    return row.properties[name].parse(AttributeParser(Source("", text)))
