@@ -139,4 +139,5 @@ def test_the_tested_pythons_are_the_ends_of_the_stated_range():
     stated = [each.split()[-1] for each in project["classifiers"] if "Python :: 3." in each]
     assert [stated[0], stated[-1]] == list(PYTHONS.values())
     assert project["requires-python"] == f">={stated[0]}"
-    assert f"Python {stated[0]} to {stated[-1]}" in (ROOT / "README.md").read_text()
+    readme = " ".join((ROOT / "README.md").read_text().split())
+    assert f"Python {stated[0]} to {stated[-1]}" in readme
