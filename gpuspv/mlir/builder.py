@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from gpuspv.mlir import dialects
-from gpuspv.mlir.inference import GROUPS, NUMBERS, Typing, infer_types, stored_properties
+from gpuspv.mlir.analysis.inference import GROUPS, NUMBERS, Typing, infer_types, stored_properties
 from gpuspv.mlir.ir import types
 from gpuspv.mlir.ir.blocks import append_block, new_block, new_region
 from gpuspv.mlir.ir.constants import (
