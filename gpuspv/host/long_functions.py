@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gpuspv.host.expressions import MEMREF
+from gpuspv.host.expressions import MEMREF, ZEROS
 from gpuspv.host.tree import Assignment, Definition, Line, Text
 from gpuspv.mlir.ir.op import Op
 
@@ -40,7 +40,7 @@ def share_memref_variables(lines: list[Line]) -> list[Line]:
     for at, (depth, statement) in enumerate(lines):
         if depth == 0 and isinstance(statement, Definition) and statement.type == MEMREF:
             name = statement.name
-            if free:
+            if free and statement.value != ZEROS:  # C takes that only as an initialiser.
                 renamed[name], statement = free.pop(), Assignment(name, statement.value)
             freed_at[last_use[name]].append(renamed.get(name, name))
         shared.append(Line(depth, _renamed(statement, renamed)))
