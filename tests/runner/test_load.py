@@ -1,7 +1,10 @@
 """`gpuspv.load`, on functions that need no device and so can run in this process."""
 
 import multiprocessing
+import socket
 import sys
+import threading
+import warnings
 from pathlib import Path
 
 import ml_dtypes
@@ -237,6 +240,35 @@ def test_a_program_without_a_device_works_after_a_fork(path):
     child.start()
     child.join(60)
     assert child.exitcode == 6
+
+
+def test_a_fork_while_another_thread_holds_a_global(tmp_path):
+    (tmp_path / "held.mlir").write_text("""
+    memref.global "private" @value : memref<i32> = dense<7>
+    func.func private @meet(i32)
+    func.func @get(%socket: i32) -> i32 {
+      %global = memref.get_global @value : memref<i32>
+      func.call @meet(%socket) : (i32) -> ()
+      %value = memref.load %global[] : memref<i32>
+      return %value : i32
+    }""")
+    (tmp_path / "meet.c").write_text("""#include <unistd.h>
+    void meet(int socket) { char c = 0; if (write(socket, &c, 1) == 1 && read(socket, &c, 1)) {} }
+    """)
+    program = gpuspv.load(tmp_path / "held.mlir", link=[tmp_path / "meet.c"])
+    child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(program.get(-1)))
+    ours, theirs = socket.socketpair()
+    holder = threading.Thread(target=program.get, args=[theirs.fileno()])
+    with ours, theirs:
+        holder.start()
+        ours.recv(1)
+        with warnings.catch_warnings(action="ignore"):  # Python warns of a fork beside a thread.
+            child.start()
+        child.join(20)
+        child.kill()
+        ours.send(b"x")
+        holder.join()
+    assert child.exitcode == 7
 
 
 def test_a_function_keeps_the_name_of_a_method(program):

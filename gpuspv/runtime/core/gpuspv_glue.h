@@ -13,6 +13,7 @@ extern "C" {
 typedef struct gpuspv_mutex {
     uintptr_t holder;
     size_t depth;
+    size_t forks; /* tells a forked child from the process in which it was last taken */
 } gpuspv_mutex;
 
 /* The `args` of a launch. Each points at a value of the type given here. */

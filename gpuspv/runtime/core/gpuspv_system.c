@@ -81,6 +81,11 @@ static CONDITION_VARIABLE mutex_freed = CONDITION_VARIABLE_INIT;
 #define AWAIT_A_MUTEX() SleepConditionVariableSRW(&mutex_freed, &mutexes, INFINITE, 0)
 #define WAKE_WAITERS() WakeAllConditionVariable(&mutex_freed)
 
+static size_t count_forks(void)
+{
+    return 0;
+}
+
 void gpuspv_watch_forks(void (*in_child)(void))
 {
     (void)in_child;
@@ -168,12 +173,27 @@ static pthread_cond_t mutex_freed = PTHREAD_COND_INITIALIZER;
 #define AWAIT_A_MUTEX() pthread_cond_wait(&mutex_freed, &mutexes)
 #define WAKE_WAITERS() pthread_cond_broadcast(&mutex_freed)
 
+static size_t forks;
+
 /* The thread that held a lock does not exist in the child. */
 static void reset_lock(void)
 {
     pthread_mutex_init(&lock, NULL);
+}
+
+static void reset_mutexes(void)
+{
     pthread_mutex_init(&mutexes, NULL);
     pthread_cond_init(&mutex_freed, NULL);
+    forks++;
+}
+
+/* Those since the first call. The caller holds `mutexes`. */
+static size_t count_forks(void)
+{
+    static bool watching;
+    watching = watching || pthread_atfork(NULL, NULL, reset_mutexes) == 0;
+    return forks;
 }
 
 void gpuspv_watch_forks(void (*in_child)(void))
@@ -187,6 +207,10 @@ void gpuspv_watch_forks(void (*in_child)(void))
 void gpuspv_lock_mutex(gpuspv_mutex *mutex)
 {
     LOCK_MUTEXES();
+    if (mutex->forks != count_forks() && mutex->holder != THIS_THREAD()) {
+        mutex->depth = 0; /* Its holder stayed in the parent. */
+    }
+    mutex->forks = count_forks();
     while (mutex->depth != 0 && mutex->holder != THIS_THREAD()) {
         AWAIT_A_MUTEX();
     }
