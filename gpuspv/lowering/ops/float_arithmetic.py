@@ -6,7 +6,7 @@ from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import elementwise
 from gpuspv.lowering.numerics import floats
-from gpuspv.lowering.quirks import negated_zero_divisions
+from gpuspv.lowering.quirks import negative_divisions
 from gpuspv.spirv.grammar import ENUMS
 from gpuspv.spirv.values import Value
 
@@ -45,14 +45,13 @@ for _name, _instruction in {"addf": "FAdd", "subf": "FSub", "mulf": "FMul"}.item
 
 @elementwise("arith.divf")
 def divide(context: Context, kind: Kind, a: Value, b: Value) -> Value:
-    def quotient(a: Value, b: Value) -> Value:
-        if kind.bits > 16:
-            return arithmetic(context, "FDiv", a, b)
-        return floats.round_to(kind, arithmetic(context, "FDiv", floats.widen(a), floats.widen(b)))
-
-    if negated_zero_divisions.QUIRK.applies(context.spirv):
-        return negated_zero_divisions.quotient(quotient, a, b)
-    return quotient(a, b)
+    by_negatives = negative_divisions.is_needed(context, a, b)
+    a, b = floats.widen(a), floats.widen(b)
+    if not by_negatives:
+        return floats.round_to(kind, arithmetic(context, "FDiv", a, b))
+    signs = floats.sign_word(a) ^ floats.sign_word(b)
+    a, b = (floats.with_sign_word(each, signs.type.constant(floats.SIGN)) for each in (a, b))
+    return floats.round_to(kind, floats.with_sign_word(arithmetic(context, "FDiv", a, b), signs))
 
 
 @elementwise("arith.negf")
