@@ -112,7 +112,7 @@ def macos_program(tmp_path_factory):
 
 
 def test_no_compiler_extension_and_no_overlong_line(glue):
-    for_one_compiler = re.compile(r"#define (THREAD_LOCAL|GPUSPV_EXPORT|GPUSPV_FOR_GLUE) .*")
+    for_one_compiler = re.compile(r"#define (THREAD_LOCAL|GPUSPV_(EXPORT|FOR_GLUE|UNOPTIMIZED)) .*")
     for path in glue.glob("*.[ch]"):
         text = for_one_compiler.sub("", path.read_text())
         assert max(map(len, text.splitlines())) < MSVC_LONGEST_LINE, path
