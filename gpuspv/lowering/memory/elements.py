@@ -10,24 +10,24 @@ from gpuspv.lowering.core.vectors import CHUNK, Vector
 from gpuspv.lowering.memory.access import load_scalar, note_write, store_scalar
 from gpuspv.lowering.memory.descriptor import Index, Memref
 from gpuspv.lowering.memory.storage import Storage
-from gpuspv.lowering.memory.words import Row, load_row, store_row
+from gpuspv.lowering.memory.words import MemoryRow, load_row, store_row
 from gpuspv.spirv.values import Type, Value
 
 
-def element_rows(memref: Memref, address: Index) -> list[Row]:
+def element_rows(memref: Memref, address: Index) -> list[MemoryRow]:
     """Return the rows of a vector element."""
     length = memref.vector[-1]
-    return [Row(address + lane, length) for lane in memref.lane_offsets()[::length]]
+    return [MemoryRow(address + lane, length) for lane in memref.lane_offsets()[::length]]
 
 
-def load_rows(memref: Memref, rows: Sequence[Row]) -> Vector:
+def load_rows(memref: Memref, rows: Sequence[MemoryRow]) -> Vector:
     def load_all(storage: Storage) -> list[Value]:
         return [lane for row in rows for lane in load_row(memref, storage, row)]
 
     return Vector.of(memref.in_storage(load_all))
 
 
-def store_rows(memref: Memref, rows: Sequence[Row], value: Vector) -> None:
+def store_rows(memref: Memref, rows: Sequence[MemoryRow], value: Vector) -> None:
     lanes = value.lanes()
 
     def store_all(storage: Storage) -> list[Value]:

@@ -13,7 +13,7 @@ from gpuspv.lowering.numerics.packing import WORD_BYTES, pack, unpack
 from gpuspv.spirv.values import Value
 
 
-class Row(NamedTuple):
+class MemoryRow(NamedTuple):
     """Scalars that lie side by side."""
 
     start: Index
@@ -22,7 +22,7 @@ class Row(NamedTuple):
     """A number of scalars that is known to divide the start."""
 
 
-def load_row(memref: Memref, storage: Storage, row: Row) -> list[Value]:
+def load_row(memref: Memref, storage: Storage, row: MemoryRow) -> list[Value]:
     kind, word_count = memref.kind, _whole_words(memref, storage, row)
     words = _read(_first_field(memref, storage, row), word_count) if word_count else []
     lanes = [lane for word in words for lane in unpack(kind, word)]
@@ -30,7 +30,7 @@ def load_row(memref: Memref, storage: Storage, row: Row) -> list[Value]:
     return lanes + [access.load_scalar(storage, kind, row.start + lane) for lane in rest]
 
 
-def store_row(memref: Memref, storage: Storage, row: Row, values: Sequence[Value]) -> None:
+def store_row(memref: Memref, storage: Storage, row: MemoryRow, values: Sequence[Value]) -> None:
     kind = memref.kind
     packed = _whole_words(memref, storage, row) * WORD_BYTES // kind.bytes
 
@@ -54,12 +54,12 @@ def _is_aligned(memref: Memref) -> bool:
     return row_bytes % WORD_BYTES == 0 and memref.base == 0
 
 
-def _is_on_a_word(memref: Memref, row: Row) -> bool:
+def _is_on_a_word(memref: Memref, row: MemoryRow) -> bool:
     """Tell whether a row starts on a word provided that its memory does, which a view may not."""
     return row.alignment * memref.kind.bytes % WORD_BYTES == 0
 
 
-def _whole_words(memref: Memref, storage: Storage, row: Row) -> int:
+def _whole_words(memref: Memref, storage: Storage, row: MemoryRow) -> int:
     """Return how many words of a row are best taken whole."""
     kind = memref.kind
     if kind.bytes >= WORD_BYTES:
@@ -72,7 +72,7 @@ def _whole_words(memref: Memref, storage: Storage, row: Row) -> int:
     return row.length * kind.bytes // WORD_BYTES if is_worthwhile else 0
 
 
-def _first_field(memref: Memref, storage: Storage, row: Row) -> access.Field:
+def _first_field(memref: Memref, storage: Storage, row: MemoryRow) -> access.Field:
     index, u32 = storage.context.index.type.coerce(row.start), storage.context.spirv.u32
     if _is_aligned(memref):
         storage.alignment = max(storage.alignment, WORD_BYTES)

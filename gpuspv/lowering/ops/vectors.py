@@ -11,7 +11,7 @@ from gpuspv.lowering.core.rules import elementwise, rule
 from gpuspv.lowering.core.vectors import CHUNK, Vector, lanes_of
 from gpuspv.lowering.memory.descriptor import Memref
 from gpuspv.lowering.memory.elements import element_rows, load_rows, store_rows
-from gpuspv.lowering.memory.words import Row
+from gpuspv.lowering.memory.words import MemoryRow
 from gpuspv.lowering.numerics.combining import apply
 from gpuspv.lowering.numerics.packing import WORD_BYTES
 from gpuspv.mlir.analysis.multiples import row_alignment
@@ -92,7 +92,7 @@ def to_elements(context: Context, op: Op, source: Vector) -> list[Value]:
 
 def _rows(
     context: Context, memref: Memref, indices: Sequence[Value], shape: Sequence[int]
-) -> list[Row]:
+) -> list[MemoryRow]:
     """Return a vector's rows of adjacent lanes. It lies along a memref's last dimensions."""
     start = memref.address(indices)
     if memref.vector:
@@ -109,7 +109,7 @@ def _rows(
     if is_narrow and length > 1 and memref.base == 0:
         source, *positions = context.op.inputs[-1 - len(indices) :]
         alignment = row_alignment(source, positions, len(shape))
-    return [Row(start, length, alignment) for start in starts]
+    return [MemoryRow(start, length, alignment) for start in starts]
 
 
 @rule("vector.load")
