@@ -30,6 +30,7 @@ class ForeignTable(NamedTuple):
     block_ids: tuple[int, ...]
     push_bytes: int
     structs: tuple[StructTable, ...]
+    shared_ids: tuple[int, ...]
 
 
 def foreign_table(kernel: KernelRecord) -> ForeignTable | None:
@@ -43,7 +44,8 @@ def foreign_table(kernel: KernelRecord) -> ForeignTable | None:
         *(StructTable(0, a["kernel_arg"], a["bytes"]) for a in kernel.get("aggregates", ())),
     ]
     ids = tuple(axis.get("spec_id", 0) for axis in kernel.get("workgroup_axes", ()))
-    return ForeignTable(ids or (0, 0, 0), kernel.get("push_constant_bytes", 0), tuple(structs))
+    push_bytes, shared = kernel.get("push_constant_bytes", 0), kernel.get("workgroup_variables", ())
+    return ForeignTable(ids or (0, 0, 0), push_bytes, tuple(structs), tuple(shared))
 
 
 def fixed_axes(kernel: KernelRecord) -> list[int]:

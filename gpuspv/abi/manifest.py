@@ -95,6 +95,7 @@ class KernelRecord(TypedDict):
     constants: NotRequired[list[Constant]]
     foreign: NotRequired[bool]  # It comes from a `.spv` source. Only such kernels have the rest.
     workgroup_axes: NotRequired[list[WorkgroupAxis]]  # on Vulkan, if the launch chooses any
+    workgroup_variables: NotRequired[list[int]]  # ids, if specialization constants size any
     push_constant_bytes: NotRequired[int]
     uniform_buffers: NotRequired[list[UniformBuffer]]
     aggregates: NotRequired[list[Aggregate]]

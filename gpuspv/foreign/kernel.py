@@ -26,6 +26,7 @@ _LARGEST_AXIS = 65536
 class ForeignKernel:
     def __init__(self, reflected: Reflection, entry: EntryPoint, written: set[int]) -> None:
         self.reflected, self.entry, self.written = reflected, entry, written
+        self._shared = [each for each in entry.variables if each.storage_class == "Workgroup"]
         self._arguments: list[Argument] = []
         self._names: list[str] = []
         self._defaults: list[float] = []
@@ -40,6 +41,8 @@ class ForeignKernel:
         }
         if private_memory := self._private_memory():
             self.record["private_memory"] = private_memory
+        if not all(each.type.is_sized for each in self._shared):
+            self.record["workgroup_variables"] = [each.id for each in self._shared]
 
     def interface(self, module: str) -> KernelInterface:
         name, size = self.entry.name, self.record["workgroup_size"]
@@ -127,8 +130,7 @@ class ForeignKernel:
 
     def _workgroup_memory(self) -> int:
         """Blocks in workgroup memory all start at one address."""
-        decorations = self.reflected.module.decorations
-        shared = [each for each in self.entry.variables if each.storage_class == "Workgroup"]
+        decorations, shared = self.reflected.module.decorations, self._shared
         blocks = [each.type.size for each in shared if "Block" in decorations[each.type_id]]
         return max(blocks) if blocks else sum(each.type.data_bytes for each in shared)
 

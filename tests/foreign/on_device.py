@@ -141,3 +141,13 @@ def test_kernels_take_structs_and_vectors(opencl):
     options = [-1, 0.1, [2, 3, 4], [5, 6, 7], [0] * 10]  # LLVM spells the padding out.
     opencl.launch("kernels.echo", 1, out, 200, *options, [8, 9, 10], 11, 12, 2**40, block=1)
     assert out.tolist() == [200, -1, 0.1, 2, 4, 5, 7, 8, 10, 11, 12, 2**40]
+
+
+def test_tiles():
+    program, total = gpuspv.load("tiles.spv"), np.zeros(1, np.float32)
+    program.launch("tiles.main", 1, total, 100, False, block=16)
+    assert total == 101
+    for rows, is_padded, block in [(100_000, False, 16), (100_000, True, 16), (4000, True, 128)]:
+        size = rows * (block // 2 + is_padded) * 16 + 4 * 4
+        with pytest.raises(RunError, match=f"at least {size} bytes of workgroup memory"):
+            program.launch("tiles.main", 1, total, rows, is_padded, block=block)

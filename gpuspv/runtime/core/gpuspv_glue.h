@@ -120,6 +120,8 @@ typedef struct gpuspv_foreign {
     uint32_t push_bytes;
     uint32_t struct_count;
     const gpuspv_struct *structs;
+    uint32_t shared_count;      /* zero unless specialization constants size its workgroup memory */
+    const uint32_t *shared_ids; /* of all its variables there */
 } gpuspv_foreign;
 
 /* A kernel as one variant holds it. */

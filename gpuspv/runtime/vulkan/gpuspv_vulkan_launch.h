@@ -93,6 +93,11 @@ gpuspv_status gpuspv_vulkan_load_foreign(vulkan_context *vk, vulkan_kernel *kern
 /* Fills in its buffers' `kernel->ranges`, or refuses a launch that would need a shift. */
 gpuspv_status gpuspv_vulkan_place_foreign(vulkan_context *vk, vulkan_kernel *kernel);
 
+/* ---- gpuspv_vulkan_shared.c ---- */
+
+/* Refuses constants that give a kernel from a `.spv` source too much workgroup memory. */
+gpuspv_status gpuspv_vulkan_check_shared(vulkan_context *vk, const vulkan_kernel *kernel);
+
 /* ---- gpuspv_vulkan_layout.c ---- */
 
 gpuspv_status gpuspv_vulkan_load_kernel(gpuspv_context *ctx, loaded_kernel *kernel);

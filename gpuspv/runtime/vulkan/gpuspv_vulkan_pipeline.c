@@ -169,6 +169,7 @@ static gpuspv_status add_pipeline(vulkan_context *vk, vulkan_kernel *kernel)
     const uint32_t pinned = pinned_subgroup_size(vk, base);
     TRY(gpuspv_check_subgroup_size(&vk->base, base,
                                    pinned ? pinned : vk->base.device.subgroup_size));
+    TRY(gpuspv_vulkan_check_shared(vk, kernel));
     TRY(gpuspv_vulkan_lay_out(vk, kernel));
     TRY(make_room(vk, form));
     const size_t bytes = kernel->constant_count * sizeof(uint32_t);
