@@ -10,7 +10,12 @@ from gpuspv.lowering.core.kinds import Kind
 from gpuspv.lowering.core.rules import elementwise
 from gpuspv.lowering.numerics import floats
 from gpuspv.lowering.numerics.combining import apply
-from gpuspv.lowering.quirks import expanded_exponentials, rounding_by_floor, widened_half_functions
+from gpuspv.lowering.quirks import (
+    expanded_exponentials,
+    rounding_by_floor,
+    selected_nans,
+    widened_half_functions,
+)
 from gpuspv.spirv.values import Value
 
 _MAY_APPROXIMATE = frozenset({"afn", "nnan", "ninf"})
@@ -46,6 +51,7 @@ def fused_multiply_add(context: Context, kind: Kind, a: Value, b: Value, c: Valu
 
 def _register_exponential(name: str) -> None:
     @elementwise(f"math.{name}")
+    @selected_nans.keeping_nan
     def exponential(context: Context, kind: Kind, x: Value) -> Value:
         x, is_opencl = floats.widen(x), context.spirv.is_opencl
         if expanded_exponentials.covers(name, x) or (kind.bits == 64 and not is_opencl):
@@ -100,11 +106,12 @@ def _narrow(kind: Kind, value: Value) -> Value:
 
 
 def _register_exact(name: str, glsl: str, opencl: str) -> None:
-    @elementwise(f"math.{name}")
     def exact(context: Context, kind: Kind, x: Value) -> Value:
         if widened_half_functions.QUIRK.applies(context.spirv):
             x = floats.widen(x)
         return _narrow(kind, x.extended(glsl, opencl))
+
+    elementwise(f"math.{name}")(exact if name == "absf" else selected_nans.keeping_nan(exact))
 
 
 _register_exact("absf", "FAbs", "fabs")
@@ -118,6 +125,7 @@ def _register_rounding(
     """`goes_up` takes the whole part of the operand's size, and its fraction."""
 
     @elementwise(f"math.{name}")
+    @selected_nans.keeping_nan
     def rounding(context: Context, kind: Kind, x: Value) -> Value:
         x = floats.widen(x)
         is_faulty = kind.bits == 64 and rounding_by_floor.QUIRK.applies(context.spirv)

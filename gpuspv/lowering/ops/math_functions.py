@@ -26,7 +26,7 @@ from gpuspv.lowering.numerics.elementary import (
 from gpuspv.lowering.numerics.elementary.steps import clamp
 from gpuspv.lowering.ops.math_basics import may_approximate
 from gpuspv.lowering.ops.math_integers import at_least_a_word
-from gpuspv.lowering.quirks import expanded_exponentials, scalar_trigonometry
+from gpuspv.lowering.quirks import expanded_exponentials, scalar_trigonometry, selected_nans
 from gpuspv.spirv.values import Value
 
 Function = Callable[..., Value]
@@ -93,6 +93,7 @@ def _evaluate(name: str, context: Context, kind: Kind, *operands: Value) -> Valu
 
 def _register(name: str) -> None:
     @elementwise(f"math.{name}")
+    @selected_nans.keeping_nan
     def function(context: Context, kind: Kind, *operands: Value) -> Value:
         return _evaluate(name, context, kind, *operands)
 

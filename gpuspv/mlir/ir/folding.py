@@ -1,7 +1,7 @@
 """What an op gives when its operands are constants, or make it trivial.
 
 Only results that MLIR defines exactly are folded: no division by zero, no shift past the width,
-and no float that is not finite, but for a NaN that a math function hands on.
+and no float that is not finite.
 """
 
 from __future__ import annotations
@@ -72,10 +72,6 @@ _FLOAT_OPS: dict[str, Callable[..., float]] = {
     "arith.truncf": float,
 }
 _EXACT_IN_F64 = 1 << 53
-_KEEP_NAN = (
-    "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor log log10 "
-    "log1p log2 round roundeven rsqrt sin sinh sqrt tan tanh trunc"
-)
 
 
 def constant_of(value: SSAValue) -> Attribute | None:
@@ -159,12 +155,6 @@ def _float_op(op: Op) -> Folded:
     return _float(_FLOAT_OPS[op.name](*numbers), op.results[0].type)
 
 
-def _of_nan(op: Op) -> Folded:
-    """A driver that folds its library's code for these may take the result for undefined."""
-    constant = constant_of(op.inputs[0])
-    return op.inputs[0] if type(constant) is FloatAttr and math.isnan(constant.value.data) else None
-
-
 def _float(number: float, type: Attribute) -> Folded:
     return float_attribute(float_bits(number, type.name), type) if math.isfinite(number) else None
 
@@ -180,7 +170,6 @@ def _dim(op: Op) -> Folded:
 RULES: dict[str, Callable[[Op], Folded]] = {
     **dict.fromkeys(_BINARY, _integer_op),
     **dict.fromkeys(_FLOAT_OPS, _float_op),
-    **{f"math.{name}": _of_nan for name in _KEEP_NAN.split()},
     **dict.fromkeys(("arith.cmpi", "index.cmp"), _compare),
     **dict.fromkeys(
         ("arith.extsi", "arith.trunci", "arith.index_cast", "index.casts", "arith.sitofp"),
