@@ -10,6 +10,8 @@ from gpuspv.mlir.builder import Builder
 from gpuspv.mlir.ir.folding import CONSTANTS, RULES, integer_of
 from gpuspv.mlir.ir.op import Op
 
+_ALL_BITS = 1 << 64
+
 
 def fold_constants(module: Op) -> None:
     waiting: list[SSAValue] = [op.results[0] for op in module.nested() if op.name in CONSTANTS]
@@ -35,7 +37,11 @@ def _is_constant(value: SSAValue) -> bool:
 
 
 def _taken_region(op: Op) -> list[SSAValue]:
-    """Replace a branch on a constant with the code that it runs, and return its results."""
+    """Replace flow that constants decide with the code that it runs, and return its results."""
+    if op.name == "scf.for" and _takes_no_step(op):
+        initial = list(op.inputs[3:])
+        op.replace_by(initial)
+        return initial
     if op.name not in ("scf.if", "scf.index_switch"):
         return []
     selector = integer_of(op.inputs[0])
@@ -45,3 +51,12 @@ def _taken_region(op: Op) -> list[SSAValue]:
         return op.inline(0 if selector else 1)
     cases = op.integers("cases")
     return op.inline(1 + cases.index(selector) if selector in cases else 0)
+
+
+def _takes_no_step(loop: Op) -> bool:
+    start, stop = map(integer_of, loop.inputs[:2])
+    if start is None or stop is None:
+        return False
+    if loop.get("unsignedCmp") is not None:
+        return start % _ALL_BITS >= stop % _ALL_BITS
+    return start >= stop
