@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from gpuspv.abi.manifest import KernelRecord, TableRecord
@@ -13,7 +14,7 @@ from gpuspv.lowering.core.errors import placed
 from gpuspv.lowering.core.survey import Survey
 from gpuspv.mlir.analysis.device import DeviceModule
 from gpuspv.options import Options
-from gpuspv.spirv.requirements import Requirements, UnsupportedError
+from gpuspv.spirv.requirements import Answer, Requirements, UnsupportedError
 from gpuspv.targets.env import TargetEnv
 
 
@@ -54,14 +55,19 @@ def _lower_for(
 ) -> Lowered:
     """Targets of one API mostly differ in what the kernels never ask about, and share a walk."""
     for backend, kernels in walks:
-        needs = Requirements(env.version, env.capabilities, env.extensions)
         is_alike = (backend.env.api, backend.env.limits) == (env.api, env.limits)
-        if is_alike and needs.adopt(backend.spirv.needs):
+        if is_alike and (needs := _answering_alike(env, *backend.spirv.needs.answers.items())):
             return _finished(backend, kernels, needs)
     backend = _backend_class(env.api)(module, survey, env, options)
     kernels = [lower_kernel(backend, kernel) for kernel in module.kernels]
     walks.append(_Walk(backend, kernels))
     return _finished(backend, kernels, backend.spirv.needs)
+
+
+@lru_cache(maxsize=256)  # A library's modules mostly ask the same questions.
+def _answering_alike(env: TargetEnv, *answers: Answer) -> Requirements | None:
+    needs = Requirements(env.version, env.capabilities, env.extensions)
+    return needs if needs.adopt(answers) else None
 
 
 def _backend_class(api: str) -> type[Backend]:

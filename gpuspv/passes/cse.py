@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from struct import pack
 
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, Block
 
 from gpuspv.mlir.ir.attributes import Keywords
@@ -77,6 +77,8 @@ class _Numbering:
             value = attribute.value.data
         elif type(attribute) is FloatAttr:
             value = pack("d", attribute.value.data)
+        elif type(attribute) is DenseIntOrFPElementsAttr:
+            value = id(attribute.type), attribute.data.data
         else:
             value = attribute.data if type(attribute) is Keywords else spell(attribute)
         number = self._by_id[id(attribute)] = self._numbers.setdefault(value, len(self._alive) + 1)

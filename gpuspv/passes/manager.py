@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
@@ -29,11 +30,6 @@ class Pass(NamedTuple):
     """For a per-target pass: all that it needs of the target and the options, which is its second
     argument. A false one leaves it out. Targets that choose alike share one copy of the IR."""
 
-    def load(self) -> Callable[..., None]:
-        module, _, name = self.function.partition(":")
-        function: Callable[..., None] = getattr(import_module(f"{__package__}.{module}"), name)
-        return function
-
     def has_work_in(self, root: Op) -> bool:
         return not self.triggers or may_hold(root, self.triggers)
 
@@ -49,10 +45,18 @@ def run(
         choice = choices is None or choices[position]
         is_idle = not (choice and each.has_work_in(root))
         if not is_idle:
-            each.load()(root, *[choice] * (each.choice is not None), *arguments.get(each.name, ()))
+            chosen = [choice] * (each.choice is not None)
+            _load(each.function)(root, *chosen, *arguments.get(each.name, ()))
             if each.triggers:  # The others bring in no new kind of op.
                 note_new_contents(root)
         show(each.name, root, is_idle)
+
+
+@cache
+def _load(function: str) -> Callable[..., None]:
+    module, _, name = function.partition(":")
+    loaded: Callable[..., None] = getattr(import_module(f"{__package__}.{module}"), name)
+    return loaded
 
 
 def show(name: str, root: Op, is_idle: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -25,6 +25,8 @@ class MissingCapabilityError(UnsupportedError):
     """A target with another capability, extension, version or API could express it."""
 
 
+Question = tuple[Callable[..., Any], tuple[Any, ...]]
+Answer = tuple[Question, Any]
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -53,16 +55,15 @@ class Requirements:
         """The lowest that has all that the module has used."""
         self.capabilities: set[str] = set()
         self.extensions: set[str] = set()
-        self.answers: dict[tuple[Callable[..., Any], tuple[Any, ...]], Any] = {}
+        self.answers: dict[Question, Any] = {}
         self._allowed_capabilities = capabilities
         self._allowed_extensions = extensions
 
-    def adopt(self, other: Requirements) -> bool:
-        """Ask all that `other` was asked, and tell whether every answer is the same."""
+    def adopt(self, answers: Iterable[Answer]) -> bool:
+        """Ask all that another target was asked, and tell whether every answer is the same."""
         try:
             return all(
-                method(self, *arguments) == answer
-                for (method, arguments), answer in other.answers.items()
+                method(self, *arguments) == answer for (method, arguments), answer in answers
             )
         except UnsupportedError:
             return False

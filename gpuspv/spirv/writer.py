@@ -30,9 +30,10 @@ def string_words(text: str | bytes) -> tuple[int, ...]:
 
 def instruction(name: str, *operands: int) -> tuple[int, ...]:
     """Encode an instruction that needs no capability."""
-    if len(operands) >= MAX_INSTRUCTION_WORDS:
+    count = len(operands) + 1
+    if count > MAX_INSTRUCTION_WORDS:
         raise UnsupportedError(f"is too large for one SPIR-V instruction (Op{name})")
-    return ((len(operands) + 1) << 16 | OPCODES[name], *operands)
+    return (count << 16 | OPCODES[name], *operands)
 
 
 class Writer:
@@ -128,9 +129,9 @@ class Writer:
 
     @cached_property
     def _tail(self) -> bytes:
-        debug = self._debug_strings, self._names
-        sections = self._modes, *debug, self.annotations, self.declarations, self.definitions
-        return b"".join(map(_packed, sections))
+        debug = self._debug_strings + self._names
+        before_code = self._modes + debug + self.annotations + self.declarations
+        return _packed(before_code) + _packed(self.definitions)
 
 
 def _packed(words: list[int]) -> bytes:

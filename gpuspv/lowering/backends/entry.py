@@ -136,7 +136,8 @@ def _lower_body(context: Context, items: Iterable[tuple[Param, Any]]) -> None:
         shared = _memref(DYNAMIC_SHARED_MEMORY, context.backend.kind("i8"), (), received[None])
         context.dynamic_shared_memory = shared
     for value in region.first_block.args:
-        _check_type(context, value)
+        if value.first_use is not None and id(value.type) not in context.kinds:
+            _check_type(context, value)
     arguments: list[Memref | Vector | Value | None] = []
     for position, value in enumerate(region.first_block.args):
         if value.first_use is None:
@@ -155,8 +156,6 @@ def _lower_body(context: Context, items: Iterable[tuple[Param, Any]]) -> None:
 
 def _check_type(context: Context, argument: BlockArgument) -> None:
     """Blame the first op that uses an argument for a type that the target lacks."""
-    if argument.first_use is None:
-        return
     try:
         context.kind(argument.type)
     except UnsupportedError as error:

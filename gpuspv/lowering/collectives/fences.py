@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from enum import IntFlag
+from functools import cache
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
@@ -68,6 +69,7 @@ class _ControlFlow:
     def __init__(self, symbols: Mapping[str, Op], types_tell: bool) -> None:
         self._types_tell = types_tell
         """Whether a memref's type can be trusted if it says that it is no buffer."""
+        self._is_buffer = cache(self._may_be_buffer)
         self._stretches: list[_Stretch] = []
         self._barriers: list[tuple[_Stretch, Op, _Stretch]] = []
         functions = {name: op for name, op in symbols.items() if op.regions}
@@ -139,7 +141,7 @@ class _ControlFlow:
         return self._stretch(end)
 
     def _access(self, op: Op) -> _BufferUse:
-        if not any(map(self._may_be_buffer, _memrefs(op.inputs))):
+        if not any(map(self._is_buffer, _memrefs(op.inputs))):
             return _BufferUse.NONE
         return (
             _BufferUse.READ if op.effect in (Effect.READS, Effect.CONVERGENT) else _BufferUse.WRITE
@@ -160,7 +162,7 @@ class _ControlFlow:
 
 
 def _memrefs(values: Iterable[SSAValue]) -> list[SSAValue]:
-    return [value for value in values if isinstance(value.type, MemRefType | UnrankedMemRefType)]
+    return [value for value in values if type(value.type) in (MemRefType, UnrankedMemRefType)]
 
 
 def _is_attribution(value: SSAValue) -> bool:

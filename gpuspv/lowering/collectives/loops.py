@@ -57,7 +57,7 @@ def count(
 
 def _has_shared_steps(context: Context, op: Op) -> bool:
     # A compiler may replace a loop by its last step, if a value does not depend on those before.
-    accumulates = all(arg.first_use is not None for arg in op.regions[0].blocks[0].args[1:])
+    accumulates = all(arg.first_use is not None for arg in op.regions[0].block.args[1:])
     return accumulates and is_steered_alike(context, op)
 
 

@@ -49,18 +49,19 @@ class Survey:
         return ops
 
     def named(self, names: Iterable[str]) -> list[Op]:
-        return [op for name in names for op in self._ops_by_name.get(name, ())]
+        by_name = self._ops_by_name
+        return [op for name in filter(by_name.__contains__, names) for op in by_name[name]]
 
     def has(self, name: str) -> bool:
         return name in self._ops_by_name
 
     @property
     def has_group_ops(self) -> bool:
-        return any(map(self.has, _GROUP_OPS))
+        return not _GROUP_OPS.isdisjoint(self._ops_by_name)
 
     @property
     def has_subgroups(self) -> bool:
-        return any(map(self.has, _SUBGROUP_OPS))
+        return not _SUBGROUP_OPS.isdisjoint(self._ops_by_name)
 
     @cached_property
     def atomic_types(self) -> frozenset[str]:

@@ -55,10 +55,11 @@ class Memref(NamedTuple):
         """Return an element's position in its storage, in scalars."""
         position = self.offset
         for index, stride in zip(indices, self.strides, strict=True):
-            position = position + index * stride
+            term = index if stride == 1 else index * stride
+            position = term if position == 0 else position + term
         if self.vector:
             position = position * prod(padded_shape(self.vector))
-        return position + self.base
+        return position if self.base == 0 else position + self.base
 
     def lane_offsets(self) -> list[int]:
         """Return where each lane of an element lies, in scalars from its start."""
@@ -85,7 +86,7 @@ def row_major(sizes: Sequence[Index]) -> list[Index]:
 
 def vector_shape(type_: Attribute) -> tuple[int, ...]:
     """Return the shape of a vector type, and nothing for a scalar type."""
-    return (type_.get_shape() or (1,)) if isinstance(type_, VectorType) else ()
+    return (type_.get_shape() or (1,)) if type(type_) is VectorType else ()
 
 
 def describe(

@@ -70,7 +70,7 @@ def execute_region(context: Context, op: Op) -> list[Any]:
 @rule("scf.for")
 def counted_loop(context: Context, op: Op, *operands: Any, is_unsigned: bool = False) -> list[Any]:
     bounds, initial = cast("Bounds", operands[:3]), operands[3:]
-    body = op.regions[0].blocks[0]
+    body = op.regions[0].block
     kind, carrier = context.kind(body.args[0].type), Carrier(context, body.args[1:])
     is_signed = not is_unsigned and op.get("unsignedCmp") is None
     is_narrow = kind.bits < 32 or kind.is_emulated
@@ -91,7 +91,7 @@ def counted_loop(context: Context, op: Op, *operands: Any, is_unsigned: bool = F
 
 @rule("scf.while")
 def while_loop(context: Context, op: Op, *initial: Any) -> list[Any]:
-    before, after = (region.blocks[0] for region in op.regions)
+    before, after = (region.block for region in op.regions)
     looping, passing = Carrier(context, before.args), Carrier(context, after.args)
 
     def test(state: list[Value]) -> tuple[Value, list[Value]]:

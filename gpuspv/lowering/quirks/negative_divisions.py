@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 QUIRK = Quirk("vulkan", "lavapipe 26", "Takes `+0 / x` for 0, and `x / +0` for undefined")
 
 _DEEPEST = 6
+_ARITHMETIC = (Effect.PURE, Effect.GUARDED)
 
 
 def is_needed(context: Context, *operands: Value) -> bool:
@@ -36,13 +37,16 @@ def is_needed(context: Context, *operands: Value) -> bool:
 def _may_be_constant(context: Context, value: SSAValue, depth: int) -> bool:
     if depth == 0:
         return False
-    if isinstance(value, BlockArgument):
-        firsts = _first_values(context, value)
+    op = value.owner
+    if type(op) is not Op:
+        firsts = _first_values(context, cast(BlockArgument, value))
         return any(_may_be_constant(context, first, depth - 1) for first in firsts)
-    op = cast(Op, value.owner)
-    if not op.inputs or op.effect not in (Effect.PURE, Effect.GUARDED):
+    if not op.inputs or op.effect not in _ARITHMETIC:
         return op.name.endswith(".constant")
-    return all(_may_be_constant(context, each, depth - 1) for each in op.inputs)
+    for each in reversed(op.inputs):  # noqa: SIM110 - a generator would double the cost
+        if not _may_be_constant(context, each, depth - 1):
+            return False
+    return True
 
 
 def _first_values(context: Context, argument: BlockArgument) -> list[SSAValue]:

@@ -7,12 +7,12 @@ takes the result for undefined and drops the store. It finds more constants than
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, cast
 
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr
-from xdsl.ir import BlockArgument, SSAValue
+from xdsl.ir import Block, SSAValue
 
 from gpuspv.lowering.quirks import Quirk
 from gpuspv.mlir.ir.effects import Effect
@@ -26,7 +26,22 @@ if TYPE_CHECKING:
 
 QUIRK = Quirk("opencl", "PoCL 7.1", "Loses the result of a math function of a constant NaN")
 
-_DEEPEST = 6
+
+class _Varying(dict[SSAValue, bool]):
+    """Whether a value comes from a kernel's arguments, by arithmetic with no NaN in it."""
+
+    def holds(self, value: SSAValue) -> bool:
+        waiting = [value]
+        while waiting:
+            sources = _sources(waiting[-1])
+            if waiting[-1] not in self:
+                self[waiting[-1]] = False  # In unreachable blocks, ops may form a circle.
+                waiting += [each for each in sources if each not in self]
+            else:
+                current = waiting.pop()
+                is_derived = bool(sources) and all(self[each] for each in sources)
+                self[current] = is_derived or _is_kernel_argument(current)
+        return self[value]
 
 
 def keeping_nan(compute: Callable[..., Value]) -> Callable[..., Value]:
@@ -46,7 +61,8 @@ def keeping_nan(compute: Callable[..., Value]) -> Callable[..., Value]:
 def is_needed(context: Context) -> bool:
     if not QUIRK.applies(context.spirv) or "nnan" in context.fast_math:
         return False
-    return not all(_is_number(each) or _varies(each, _DEEPEST) for each in context.op.inputs)
+    varying = context.backend.state(_Varying)
+    return not all(_is_number(each) or varying.holds(each) for each in context.op.inputs)
 
 
 def _is_number(value: SSAValue) -> bool:
@@ -56,15 +72,17 @@ def _is_number(value: SSAValue) -> bool:
     return type(constant) is IntegerAttr
 
 
-def _varies(value: SSAValue, depth: int) -> bool:
-    """Tell whether a value comes from a kernel's arguments, by arithmetic with no NaN in it."""
-    if isinstance(value, BlockArgument):
-        is_first = value.block.prev_block is None
-        return is_first and cast(Op, value.block.parent_op()).name == "gpu.func"
-    op = cast(Op, value.owner)
+def _is_kernel_argument(value: SSAValue) -> bool:
+    block = value.owner
+    is_first = type(block) is Block and block.prev_block is None
+    return is_first and cast(Op, block.parent_op()).name == "gpu.func"
+
+
+def _sources(value: SSAValue) -> Sequence[SSAValue]:
+    op = value.owner
+    if type(op) is not Op:
+        return ()
     if op.name in ("memref.load", "vector.load"):
-        return _varies(op.inputs[0], depth)
-    if depth == 0 or op.effect not in (Effect.PURE, Effect.GUARDED):
-        return False
-    variables = [each for each in op.inputs if not _is_number(each)]
-    return bool(variables) and all(_varies(each, depth - 1) for each in variables)
+        return op.inputs[:1]
+    is_arithmetic = op.effect in (Effect.PURE, Effect.GUARDED)
+    return [each for each in op.inputs if not _is_number(each)] if is_arithmetic else ()

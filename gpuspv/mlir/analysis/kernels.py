@@ -251,9 +251,9 @@ def _has_fault_record(op: Op) -> bool:
 
 
 def _argument(op: Op, position: int, type: Attribute) -> Argument:
-    layout = types.layout_of(type) if isinstance(type, MemRefType) else None
+    layout = types.layout_of(type) if type.__class__ is MemRefType else None
     element = type if layout is None else types.element_of(type)
-    scalar = types.element_of(element) if isinstance(element, VectorType) else element
+    scalar = types.element_of(element) if element.__class__ is VectorType else element
     if not types.is_scalar(scalar):
         raise op.error(
             f"a kernel cannot take {spell(type)}, as argument {position} would",

@@ -77,7 +77,7 @@ def yields(op: Op, region: Region, wanted: Sequence[Attribute], skip: int = 0) -
     """Check what each block that leaves a region hands back, after `skip` other operands."""
     for block in blocks_of(region):
         last = cast(Op, block.last_op)
-        if last.name not in BRANCHES and not isinstance(last, UnknownOp):
+        if last.name not in BRANCHES and type(last) is not UnknownOp:
             found = types_of(last.inputs[skip:])
             require(
                 last, found == list(wanted), "gives {}, but '{}' needs {}", found, op.name, wanted

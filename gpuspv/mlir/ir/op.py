@@ -135,6 +135,10 @@ class Op(Operation):
     dialect_name = vars(Operation)["dialect_name"].__func__
 
     @property
+    def result_types(self) -> Sequence[Attribute]:
+        return tuple([result.type for result in self.results])
+
+    @property
     def body(self) -> Region:
         """The first region, under the name that xDSL's passes use."""
         return self.regions[0]
@@ -267,7 +271,7 @@ class Op(Operation):
     def integer(self, name: str) -> int | None:
         """Return an integer, boolean or integer-coded enum, or None if it is absent."""
         value = self.get(name)
-        return _number(value) if isinstance(value, IntegerAttr) else None
+        return _number(value) if type(value) is IntegerAttr else None
 
     def integers(self, name: str) -> list[int]:
         """Return a dense array, or an array of integers or booleans; empty if it is absent."""
@@ -276,18 +280,18 @@ class Op(Operation):
     def words(self, name: str) -> tuple[str, ...]:
         """Return the keywords of an enum, however it is stored; empty if absent or `none`."""
         value = self.get(name)
-        if isinstance(value, Keywords):
+        if type(value) is Keywords:
             return value.data.words
-        if isinstance(value, IntegerAttr):
+        if type(value) is IntegerAttr:
             return (self.row.properties[name].cases[value.value.data],)
         return ()
 
     def string(self, name: str) -> str | None:
         """Return a string, or the first name in a symbol reference."""
         value = self.get(name)
-        if isinstance(value, SymbolRefAttr):
+        if type(value) is SymbolRefAttr:
             return value.root_reference.data
-        return value.data if isinstance(value, StringAttr) else None
+        return value.data if type(value) is StringAttr else None
 
     def affine_map(self, name: str) -> AffineMap:
         return cast(AffineMapAttr, self.properties[name]).data
@@ -316,7 +320,8 @@ class Op(Operation):
 
     @property
     def enclosing(self) -> Op | None:
-        return cast("Op | None", self.parent_op())
+        region = self.parent and self.parent.parent
+        return cast("Op | None", region and region.parent)
 
     def nested(self) -> list[Op]:
         """Return this op and every op inside it in order, as `walk` does but at a flat cost."""
@@ -384,9 +389,9 @@ def home_of(value: SSAValue) -> Block:
 
 def integers_of(value: Attribute | None) -> list[int]:
     """Return the numbers in an `array<i32>`, an `array<i64>` or a list; else nothing."""
-    if isinstance(value, DenseArrayBase):
+    if type(value) is DenseArrayBase:
         return memoryview(value.data.data).cast("q" if value.elt_type is i64 else "i").tolist()
-    if isinstance(value, ArrayAttr):
+    if type(value) is ArrayAttr:
         return [_number(item) for item in value.data]
     return []
 
