@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from gpuspv import host
 from gpuspv.abi.manifest import Artefact
 from gpuspv.diagnostics import CompileError, Source
+from gpuspv.garbage import paused_collection
 from gpuspv.mlir import reader
 from gpuspv.mlir.analysis.contents import DECLARATION
 from gpuspv.mlir.analysis.device import DeviceModule, device_modules
@@ -104,7 +105,7 @@ def compile(
     """
     checked = options_from(options)
     chosen = parse_targets([targets] if isinstance(targets, str) else targets or ())
-    with reader.paused_collection():
+    with paused_collection():
         return build_all(read(source, options=checked, imports=imports), chosen, checked)
 
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 _LINE_WIDTH = 200
 """A longer source line is shown only around the caret."""
 _MESSAGE_WIDTH = 2000
+_CHUNK = 1024
 
 CUT = "..."
 """Stands in a source's text for the digits of a blob."""
@@ -60,7 +63,10 @@ class Source(NamedTuple):
             start = at + len(CUT)
         return "".join([*pieces, self.text[start:end]])
 
-    def file_and_line(self, line: int) -> tuple[str, int]:
+    def file_and_line(self, offset: int) -> tuple[str, int]:
+        """Return where an offset was written. It is quick enough to ask of every op."""
+        chunk, rest = divmod(offset, _CHUNK)
+        line = _first_lines(self.text)[chunk] + self.text.count("\n", offset - rest, offset)
         return self.origin(line) if self.origin else (self.name, line)
 
     def place(self, offset: int) -> Place:
@@ -72,12 +78,19 @@ class Source(NamedTuple):
         shown = text[first : min(end, first + _LINE_WIDTH)].rstrip("\r")
         if first + _LINE_WIDTH < end:
             shown += "..."
-        file, line = self.file_and_line(text.count("\n", 0, start) + 1)
+        file, line = self.file_and_line(start)
         before = self.written_length(start, offset)
         return Place(file, line, before + 1, shown, before - (offset - first))
 
     def error(self, offset: int, message: str, *notes: str) -> CompileError:
         return CompileError(Diagnostic(message, self.place(offset), notes))
+
+
+@lru_cache(maxsize=16)  # A module may hold ops from several imports.
+def _first_lines(text: str) -> list[int]:
+    """Return the number of the line on which each chunk of a text starts."""
+    counts = (text.count("\n", at, at + _CHUNK) for at in range(0, len(text), _CHUNK))
+    return list(accumulate(counts, initial=1))
 
 
 class Diagnostic(NamedTuple):

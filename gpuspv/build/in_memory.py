@@ -11,6 +11,7 @@ from gpuspv.abi.manifest import Artefact
 from gpuspv.build import sources
 from gpuspv.build.defines import freeze
 from gpuspv.build.native import resolve_native
+from gpuspv.garbage import paused_collection
 from gpuspv.options import options_from
 
 if TYPE_CHECKING:
@@ -41,7 +42,8 @@ def compile(
     if foreign.is_binary(name):
         data = sources.load(name, values).data
         return [foreign.compile(name, data, options_from(options)).artefact]
-    from gpuspv import compiler
+    with paused_collection():  # Importing makes many objects, and no garbage.
+        from gpuspv import compiler
 
     text = sources.load(name, values).source() if sources.is_template(name) else None
     return compiler.compile(text or source, resolve_native(texts), imports=imported, **options)

@@ -17,9 +17,9 @@ from gpuspv.build.runtime_library import RUNNER_FILES, runtime_archive
 from gpuspv.build.sources import imported
 from gpuspv.build.toolchain import SOURCE_SUFFIXES, CBuild, Toolchain
 from gpuspv.diagnostics import CompileError, Diagnostic
+from gpuspv.garbage import paused_collection
 from gpuspv.glue import Glue
 from gpuspv.host.weights import take_weights
-from gpuspv.mlir import reader
 from gpuspv.mlir.analysis.lookup import host_ops, named_envs
 from gpuspv.runner import cache
 from gpuspv.runner.cache import Built, SourceFacts
@@ -37,7 +37,7 @@ Read: TypeAlias = "compiler.Unit | ForeignModule"
 def read(request: Request) -> Read:
     if foreign.is_binary(request.name):
         return foreign.compile(request.name, request.source.data, request.options)
-    with reader.paused_collection():
+    with paused_collection():
         source, imports = request.source.source(), imported(request.imports)
         return compiler.read(source, glue=True, options=request.options, imports=imports)
 
@@ -55,7 +55,7 @@ def source_facts(unit: Read) -> SourceFacts:
 
 def build(request: Request, unit: Read, key: str) -> Built:
     if isinstance(unit, compiler.Unit):
-        with reader.paused_collection():
+        with paused_collection():
             targets = parse_targets(request.targets)
             program = compiler.host_program(unit)
             artefacts = compiler.build_all(unit, targets, request.options)

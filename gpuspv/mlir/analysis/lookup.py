@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from functools import lru_cache
 from os.path import basename
 
 from xdsl.dialects.builtin import ArrayAttr
@@ -82,18 +79,12 @@ def written_at(op: Op) -> tuple[str, int, int]:
     """
     if op.source is None:
         return "", 1, 1
-    starts = _line_starts(op.source.text)
-    line = bisect_right(starts, op.offset)
-    file, own_line = op.source.file_and_line(line)
-    return basename(file), own_line, op.source.written_length(starts[line - 1], op.offset) + 1
+    file, line = op.source.file_and_line(op.offset)
+    start = op.source.text.rfind("\n", 0, op.offset) + 1
+    return basename(file), line, op.source.written_length(start, op.offset) + 1
 
 
 def place_of(op: Op) -> str:
     """Return `FILE:LINE:COL`, for a note on an error at another op."""
     place = op.error("").diagnostics[0].place
     return "an unknown place" if place is None else f"{place.file}:{place.line}:{place.column}"
-
-
-@lru_cache(maxsize=16)  # A module may hold ops from several imports.
-def _line_starts(text: str) -> list[int]:
-    return [0, *(newline.end() for newline in re.finditer("\n", text))]

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import codecs
-import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike, fspath, stat
 from typing import TYPE_CHECKING
 
 from gpuspv import source_files
 from gpuspv.diagnostics import CompileError, Diagnostic, Source
+from gpuspv.garbage import paused_collection
 from gpuspv.mlir.ir import limits
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.reader.blobs import source_without_blobs
@@ -74,15 +72,3 @@ def read(source: Source, mlir_version: int = 0) -> list[Op]:
         empty = source.error(0, "this file is empty: it has no kernel", advice)
         raise spirv_module_error(source) or empty
     return modules
-
-
-@contextmanager
-def paused_collection() -> Iterator[None]:
-    """Nearly all that a compile makes stays alive to its end, so collections only cost time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
