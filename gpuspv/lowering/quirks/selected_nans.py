@@ -33,14 +33,15 @@ class _Varying(dict[SSAValue, bool]):
     def holds(self, value: SSAValue) -> bool:
         waiting = [value]
         while waiting:
-            sources = _sources(waiting[-1])
-            if waiting[-1] not in self:
-                self[waiting[-1]] = False  # In unreachable blocks, ops may form a circle.
-                waiting += [each for each in sources if each not in self]
+            current = waiting[-1]
+            sources = _sources(current)
+            if unknown := [each for each in sources if each not in self]:
+                self[current] = False  # In unreachable blocks, ops may form a circle.
+                waiting += unknown
+            elif sources:
+                self[waiting.pop()] = all(map(self.get, sources))
             else:
-                current = waiting.pop()
-                is_derived = bool(sources) and all(self[each] for each in sources)
-                self[current] = is_derived or _is_kernel_argument(current)
+                self[waiting.pop()] = _is_kernel_argument(current)
         return self[value]
 
 
@@ -62,7 +63,11 @@ def is_needed(context: Context) -> bool:
     if not QUIRK.applies(context.spirv) or "nnan" in context.fast_math:
         return False
     varying = context.backend.state(_Varying)
-    return not all(_is_number(each) or varying.holds(each) for each in context.op.inputs)
+    op = context.op
+    if not all(varying.get(each) or _is_number(each) or varying.holds(each) for each in op.inputs):
+        return True
+    varying[op.results[0]] = any(map(varying.get, op.inputs))  # It may be the next one's operand.
+    return False
 
 
 def _is_number(value: SSAValue) -> bool:
