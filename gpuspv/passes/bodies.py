@@ -71,7 +71,7 @@ class Bodies:
         """In the copy, a kernel's variant has the kernel's name, and a function's keeps its own."""
         module, bodies = copy(self.module), selection.bodies
         clones = {name: self._clone(name, bodies) for name in selection.symbols}
-        module.kernels = []
+        module.kernels, module.has_chosen_variants = [], bool(selection.variants)
         for kernel in selection.kernels:
             name = kernel.signature.name
             if (body := bodies.get(name, name)) != name:

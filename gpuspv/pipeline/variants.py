@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from gpuspv.diagnostics import CompileError
@@ -70,35 +71,44 @@ class VariantChoice:
     def _unfit(self, env: TargetEnv, passed_over: set[str]) -> frozenset[str]:
         """Add the other variants that a target cannot have."""
         for kernel in self._module.kernels:
-            while unfit := self._first_unfit(kernel, env, passed_over):
-                passed_over.add(unfit)
+            while unfit := self._found_unfit(kernel, env, passed_over):
+                passed_over.update(unfit)
         return frozenset(passed_over)
 
-    def _first_unfit(self, kernel: Kernel, env: TargetEnv, passed_over: Set[str]) -> str | None:
+    def _found_unfit(self, kernel: Kernel, env: TargetEnv, passed_over: Set[str]) -> list[str]:
         selection = self._bodies.select([kernel], passed_over)
         if not selection.variants:
-            return None
+            return []
         [error] = self._lower(selection, [env])
         if not isinstance(error, UnfitTargetError):
-            return None
+            return []
 
         def is_the_cause(variant: str) -> bool:
             """A callee's atomics, say, decide how the kernel declares its buffers."""
             [without] = self._lower(self._bodies.select([kernel], {*passed_over, variant}), [env])
             return not isinstance(without, CompileError) or without.args != error.args
 
-        causes = self._blamed(error, selection) or filter(is_the_cause, selection.variants[::-1])
-        return next(iter(causes), None)
+        causes = filter(is_the_cause, selection.variants[::-1])
+        return self._blamed(error, selection) or list(islice(causes, 1))
 
     def _blamed(self, error: UnfitTargetError, selection: BodySelection) -> list[str]:
-        """Return the innermost variant that was being lowered, if there was one."""
+        """Return the innermost variant that was being lowered, then those of later calls."""
         if not error.functions:
             return []
         entry_point, *callees = error.functions
         written = self._module.symbols[entry_point]
         kernel = written.string(SPECIALIZES) or selection.bodies.get(entry_point, entry_point)
         variants = set(selection.variants)
-        return [name for name in (kernel, *callees) if name in variants][-1:]
+        first = [name for name in (kernel, *callees) if name in variants][-1:]
+        if not first:
+            return []
+        # What fails later may lie in a variant that has just failed, and then it is never called.
+        blamed = dict.fromkeys(first)
+        for calls in error.later_calls if first != [kernel] else ():
+            inside = [name for name in calls if name in variants]
+            if inside and blamed.keys().isdisjoint(inside):
+                blamed[inside[-1]] = None
+        return list(blamed)
 
     def _error_in_unused_variants(self) -> CompileError | None:
         """A mistake in a variant must not wait for the first build for a richer target."""

@@ -29,6 +29,7 @@ from gpuspv.lowering.memory.descriptor import (
 from gpuspv.lowering.memory.storage import Storage
 from gpuspv.lowering.memory.tables import TableBuffers
 from gpuspv.lowering.numerics import floats
+from gpuspv.lowering.ops import unfit_calls
 from gpuspv.lowering.ops.integer_widths import rules_by_op
 from gpuspv.mlir.analysis.device import Kernel
 from gpuspv.mlir.analysis.kernels import FAULTS, constants_of
@@ -84,7 +85,8 @@ def _lower(context: Context) -> KernelRecord:
         received.extend(backend.receive(context, params, function_parameters))
         own = received[len(params) - len(added) :]
         context.state(TableBuffers).update(zip(tables, own, strict=False))
-        _lower_body(context, zip(params, received, strict=True))
+        with unfit_calls.raising_the_first(context):
+            _lower_body(context, zip(params, received, strict=True))
         return []
 
     types = backend.parameter_types(context, params)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from gpuspv.diagnostics import CompileError
 from gpuspv.mlir.ir.op import Op
 from gpuspv.spirv.requirements import MissingCapabilityError, UnsupportedError
@@ -12,6 +14,8 @@ class UnfitTargetError(CompileError):
 
     functions: tuple[str, ...] = ()
     """The kernel that needs it, then each function that was being called, the innermost last."""
+    later_calls: Sequence[Sequence[str]] = ()
+    """The same, without the kernel, for its later calls that the target cannot have either."""
 
 
 def placed(error: UnsupportedError, op: Op, subject: str) -> CompileError:

@@ -11,6 +11,7 @@ from gpuspv.lowering.collectives.convergence import collectives
 from gpuspv.lowering.core.context import Context
 from gpuspv.lowering.core.rules import rule
 from gpuspv.lowering.memory.carrying import Carrier
+from gpuspv.lowering.ops import unfit_calls
 from gpuspv.lowering.quirks import inlined_workgroup_memory, unconditional_barriers
 from gpuspv.mlir.ir.op import Op
 from gpuspv.mlir.ir.types import space_of
@@ -35,6 +36,12 @@ class _Inlining:
 
 @rule("func.call")
 def call(context: Context, op: Op, *arguments: Any) -> list[Any]:
+    if context.backend.module.has_chosen_variants:
+        return unfit_calls.or_zeros(context, op, lambda: _call(context, op, arguments))
+    return _call(context, op, arguments)
+
+
+def _call(context: Context, op: Op, arguments: Sequence[Any]) -> list[Any]:
     name = op.string("callee") or ""
     callee = context.backend.module.symbols[name]
     if callee.regions[0].first_block is None:

@@ -29,6 +29,9 @@ _Launches = Mapping[tuple[Op | None, str, str], Sequence[Op]]
 class DeviceModule:
     """A `gpu.module` that holds at least one kernel."""
 
+    has_chosen_variants = False
+    """Whether it is a copy in which variants stand in for some functions."""
+
     def __init__(self, op: Op, key: str, symbols: dict[str, Op], kernels: list[Kernel]) -> None:
         self.op = op
         self.name = op.string("sym_name") or ""
