@@ -33,7 +33,21 @@ DIVIDE = """func.func @divide(%a: f32, %b: f32) -> f32 {
   %q = arith.divf %a, %b : f32
   return %q : f32
 }"""
+ZERO = "%zero = arith.constant 0.0 : f32\n"
+DIVIDE_BY_Z = "\n%q = arith.divf %x, %z : f32\nmemref.store %q, %out[%c0] : memref<2xf32>"
 HIDDEN_ZEROS = {
+    "memory": f"""{ZERO}%own = memref.alloca() : memref<f32>
+    memref.store %zero, %own[] : memref<f32>
+    %z = memref.load %own[] : memref<f32>{DIVIDE_BY_Z}""",
+    "while": f"""{ZERO}%z = scf.while (%a = %zero) : (f32) -> f32 {{
+      %more = arith.cmpf ogt, %a, %zero : f32
+      scf.condition(%more) %a : f32
+    }} do {{ ^bb0(%b: f32): scf.yield %b : f32 }}{DIVIDE_BY_Z}""",
+    "block": f"{ZERO}cf.br ^next(%zero : f32)\n^next(%z: f32):{DIVIDE_BY_Z}",
+    "last step": f"""{ZERO}%c1 = arith.constant 1 : index
+    %z = scf.for %i = %c0 to %c1 step %c1 iter_args(%a = %x) -> f32 {{
+      scf.yield %zero : f32
+    }}{DIVIDE_BY_Z}""",
     "call": """%zero = arith.constant 0.0 : f32
     %q = func.call @divide(%x, %zero) : (f32, f32) -> f32
     memref.store %q, %out[%c0] : memref<2xf32>""",
