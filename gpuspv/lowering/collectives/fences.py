@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 from xdsl.ir import Block, BlockArgument, Region, SSAValue
 
 from gpuspv.lowering.core.context import Context
+from gpuspv.lowering.memory.aliasing import RUN_ONCE
 from gpuspv.mlir.analysis.kernels import FAULTS
 from gpuspv.mlir.ir.effects import Effect
 from gpuspv.mlir.ir.op import Op, ops_of
@@ -22,7 +23,6 @@ from gpuspv.mlir.ir.types import space_of
 
 _TOUCH_NO_MEMORY = (Effect.PURE, Effect.GUARDED, Effect.ALLOCATES, Effect.NESTED)
 _OWN_MEMORY = ("memref.alloc", "memref.alloca", "memref.get_global", "gpu.dynamic_shared_memory")
-_RUN_ONCE = ("scf.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
 
 
 class _BufferUse(IntFlag):
@@ -136,7 +136,7 @@ class _ControlFlow:
         end = self._stretch(start)
         for region in op.regions:
             self._add_region(region, start, end)
-        if op.name not in _RUN_ONCE:
+        if op.name not in RUN_ONCE:
             end.leads_to(start)
         return self._stretch(end)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gpuspv.lowering.core.context import Context
 
 _PLAIN_STORES = frozenset({"memref.store", "vector.store"})
-_RUN_ONCE = frozenset({"scf.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope"})
+RUN_ONCE = frozenset({"scf.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope"})
 _FUNCTIONS = frozenset({"gpu.func", "func.func"})
 
 
@@ -56,6 +56,6 @@ def _may_repeat(op: Op) -> bool:
         region, op = op.parent_region(), cast("Op", op.enclosing)
         assert region is not None
         is_graph = region.first_block is not region.last_block
-        if is_graph or not (op.name in _RUN_ONCE or op.name in _FUNCTIONS):
+        if is_graph or not (op.name in RUN_ONCE or op.name in _FUNCTIONS):
             return True
     return False
